@@ -1,0 +1,130 @@
+//! Which instance has each key, and which may have an old copy of one.
+
+use crate::Record;
+use redistinto_protocol::Key;
+use std::collections::{BTreeSet, HashMap};
+
+/// An instance's place in the order of first joining, from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct InstanceId(pub u32);
+
+impl InstanceId {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Eight bytes, since there is one for each key.
+#[derive(Clone, Copy, Debug)]
+pub struct Home {
+    pub instance: InstanceId,
+    /// An ESI found the instance away, so the next `SET` may place the key anew.
+    pub movable: bool,
+    /// The record of it may not survive a loss of power yet.
+    pub unsynced: bool,
+    /// The instance has offered the key during its present join.
+    offered: bool,
+}
+
+/// Every change goes into `records` as it is made.
+#[derive(Default)]
+pub struct Directory {
+    homes: HashMap<Key, Home>,
+    old_copies: BTreeSet<(InstanceId, Key)>,
+    /// Keys for each instance.
+    counts: Vec<usize>,
+}
+
+impl Directory {
+    pub fn home(&self, key: &Key) -> Option<Home> {
+        self.homes.get(key).copied()
+    }
+
+    pub fn home_mut(&mut self, key: &Key) -> Option<&mut Home> {
+        self.homes.get_mut(key)
+    }
+
+    /// In no order.
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = &Key> {
+        self.homes.keys()
+    }
+
+    pub fn count(&self, instance: InstanceId) -> usize {
+        self.counts.get(instance.index()).copied().unwrap_or(0)
+    }
+
+    pub fn old_copies(&self, instance: InstanceId) -> impl Iterator<Item = &Key> {
+        self.old_copies.iter().filter(move |copy| copy.0 == instance).map(|copy| &copy.1)
+    }
+
+    pub fn set_home(&mut self, key: &Key, instance: Option<InstanceId>, records: &mut Vec<Record>) {
+        self.rehome(key.clone(), instance, true);
+        records.push(Record::Home(key.clone(), instance));
+    }
+
+    pub fn set_old_copy(
+        &mut self,
+        at: InstanceId,
+        key: &Key,
+        old: bool,
+        records: &mut Vec<Record>,
+    ) {
+        let record = Record::OldCopy(at, key.clone(), old);
+        self.replay(record.clone());
+        records.push(record);
+    }
+
+    /// An instance starts to offer its keys.
+    pub fn begin_offer(&mut self, instance: InstanceId) {
+        let own = self.homes.values_mut().filter(|home| home.instance == instance);
+        own.for_each(|home| home.offered = false);
+    }
+
+    /// Adopts an offered key, unless the directory knows better.
+    pub fn offer(&mut self, instance: InstanceId, key: Key, records: &mut Vec<Record>) {
+        match self.homes.get_mut(&key) {
+            Some(home) if home.instance == instance => home.offered = true,
+            Some(_) => self.set_old_copy(instance, &key, true, records),
+            None if self.old_copies.contains(&(instance, key.clone())) => {}
+            None => self.set_home(&key, Some(instance), records),
+        }
+    }
+
+    /// The instance is back: forgets the keys that it did not offer, and clears its marks. Returns
+    /// how many were forgotten.
+    pub fn end_offer(&mut self, instance: InstanceId, records: &mut Vec<Record>) -> usize {
+        let mut missing = Vec::new();
+        for (key, home) in self.homes.iter_mut().filter(|(_, home)| home.instance == instance) {
+            // The caller syncs before the instance is used.
+            (home.movable, home.unsynced) = (false, false);
+            missing.extend((!home.offered).then(|| key.clone()));
+        }
+        missing.sort_unstable();
+        missing.iter().for_each(|key| self.set_home(key, None, records));
+        missing.len()
+    }
+
+    /// Applies a record that is already on disk.
+    pub fn replay(&mut self, record: Record) {
+        match record {
+            Record::Home(key, instance) => self.rehome(key, instance, false),
+            Record::OldCopy(instance, key, true) => _ = self.old_copies.insert((instance, key)),
+            Record::OldCopy(instance, key, false) => _ = self.old_copies.remove(&(instance, key)),
+            Record::Instance(..) | Record::FenceCeiling(_) | Record::Leases(_) => {}
+        }
+    }
+
+    fn rehome(&mut self, key: Key, instance: Option<InstanceId>, unsynced: bool) {
+        let old = match instance {
+            None => self.homes.remove(&key),
+            Some(instance) => {
+                self.counts.resize(self.counts.len().max(instance.index() + 1), 0);
+                self.counts[instance.index()] += 1;
+                self.homes.insert(key, Home { instance, movable: false, unsynced, offered: true })
+            }
+        };
+        if let Some(old) = old {
+            self.counts[old.instance.index()] -= 1;
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! Lock clients: their requests, leases and longest holds.
+//!
+//! A client's token is never taken from it behind its back. Either the client lets go, or a whole
+//! lease passes in which the client, counting more strictly, has found out that it lost it.
+
+use super::instances::Pending;
+use super::writes::{Origin, Write};
+use super::{Asker, Coordinator, Reply, Timer};
+use crate::tokens::Party;
+use redistinto_protocol::limits::{CLAIMS, UNANSWERED};
+use redistinto_protocol::messages::client::{Call, Denial, Done, News, Pass, Request, Revocation};
+use redistinto_protocol::messages::instance;
+use redistinto_protocol::{ConnId, FailureKind, Fence, Key, Label, RequestId, Secret};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub(super) struct Client {
+    pub label: Label,
+    secret: Secret,
+    /// Its lease runs from here.
+    heard: Duration,
+    claims: BTreeMap<RequestId, Claim>,
+    /// The id of its latest `Lock`.
+    latest: Option<RequestId>,
+    open_calls: usize,
+}
+
+/// One request for a token, from the queue to the release.
+struct Claim {
+    key: Key,
+    max_hold: Option<Duration>,
+    state: State,
+    /// When its [`Timer::Hold`] rings.
+    alarm: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Queued,
+    Held(Fence),
+    /// The client has been told to let go, and can write no more.
+    Revoked(Fence),
+}
+
+impl Client {
+    pub fn new(label: Label, secret: Secret, now: Duration) -> Self {
+        Self { label, secret, heard: now, claims: BTreeMap::new(), latest: None, open_calls: 0 }
+    }
+}
+
+impl Coordinator {
+    pub(super) fn client_says(
+        &mut self,
+        conn: ConnId,
+        request: Request,
+    ) -> Result<(), &'static str> {
+        let Some(client) = self.clients.get_mut(&conn) else { return Ok(()) };
+        client.heard = self.now;
+        match request {
+            Request::Renew(number) => self.tell_client(conn, News::Renewed(number)),
+            Request::Release(id) => self.drop_claim(conn, id),
+            Request::Lock { id, .. } if client.latest >= Some(id) => {
+                return Err("a client used a request's id twice");
+            }
+            Request::Lock { id, key, wait, max_hold } => {
+                self.lockers += usize::from(client.latest.replace(id).is_none());
+                let claim = Claim { key, max_hold, state: State::Queued, alarm: None };
+                if let Err(denial) = self.lock(conn, id, claim, wait) {
+                    self.tell_client(conn, News::Denied(id, denial));
+                }
+            }
+            Request::Call(..) if client.open_calls >= UNANSWERED => {
+                return Err("a client has too many calls unanswered");
+            }
+            Request::Call(id, call) => {
+                client.open_calls += 1;
+                if let Err(denial) = self.call(conn, id, call) {
+                    self.answer_call(conn, id, Err(denial));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn lock(
+        &mut self,
+        conn: ConnId,
+        id: RequestId,
+        claim: Claim,
+        wait: bool,
+    ) -> Result<(), Denial> {
+        let key = claim.key.clone();
+        if !wait && (self.epoch.grace_ends.is_some() || self.tokens.get(&key).is_some()) {
+            return Err(Denial::Busy);
+        }
+        if !self.epoch.covers(self.config.lease) {
+            self.check_room().map_err(Denial::Failed)?;
+            self.note_lockers();
+        }
+        match self.clients.get_mut(&conn) {
+            Some(client) if client.claims.len() < CLAIMS => client.claims.insert(id, claim),
+            _ => {
+                let cause =
+                    format!("the connection holds or awaits {CLAIMS} tokens, which is the limit");
+                return Err(Denial::Failed(FailureKind::TooManyTokens.because(cause)));
+            }
+        };
+        self.request(&key, Party::Client(conn, id));
+        Ok(())
+    }
+
+    fn call(&mut self, conn: ConnId, id: RequestId, call: Call) -> Result<(), Denial> {
+        match call {
+            Call::Read { key, pass } => {
+                pass.map(|pass| self.check_pass(&key, pass)).transpose()?;
+                match self.directory.home(&key) {
+                    None => self.answer_call(conn, id, Ok(Done::Value(None))),
+                    Some(home) => {
+                        self.check_reachable(&key, home.instance).map_err(Denial::Failed)?;
+                        let pending = Pending::Read(conn, id, key.clone());
+                        self.send_to(home.instance, instance::Request::Read(key), pending);
+                    }
+                }
+            }
+            Call::Write { key, pass, value, release } => {
+                let (owner, claim) = self.check_pass(&key, pass)?;
+                let write = Write::Set { value, durable: true };
+                let started = self.start_write(key, write, Origin::Client(conn, id));
+                if release {
+                    self.drop_claim(owner, claim);
+                }
+                started.map_err(Denial::Failed)?;
+            }
+            Call::Unblock(key) => self.unblock(Asker::Client(conn, id), &key),
+            Call::Locks => self.answer_call(conn, id, Ok(Done::Locks(self.locks(usize::MAX)))),
+        }
+        Ok(())
+    }
+
+    pub(super) fn answer_call(
+        &mut self,
+        conn: ConnId,
+        id: RequestId,
+        result: Result<Done, Denial>,
+    ) {
+        if let Some(client) = self.clients.get_mut(&conn) {
+            client.open_calls -= 1;
+            let news =
+                result.map_or_else(|denial| News::Denied(id, denial), |done| News::Done(id, done));
+            self.tell_client(conn, news);
+        }
+    }
+
+    /// The claim that `pass` proves, if that is the token's present grant.
+    fn check_pass(&self, key: &Key, pass: Pass) -> Result<(ConnId, RequestId), Denial> {
+        let Some(Party::Client(conn, id)) = self.tokens.holder(key) else {
+            return Err(Denial::OldGrant);
+        };
+        let client = self.clients.get(&conn).filter(|client| client.secret == pass.secret);
+        match client.and_then(|client| client.claims.get(&id)) {
+            Some(claim) if claim.state == State::Held(pass.fence) => Ok((conn, id)),
+            _ => Err(Denial::OldGrant),
+        }
+    }
+
+    pub(super) fn fence_of(&self, party: Party) -> Option<Fence> {
+        let Party::Client(conn, id) = party else { return None };
+        match self.clients.get(&conn)?.claims.get(&id)?.state {
+            State::Held(fence) | State::Revoked(fence) => Some(fence),
+            State::Queued => None,
+        }
+    }
+
+    pub(super) fn grant_to_client(&mut self, conn: ConnId, id: RequestId) {
+        let (fence, reservation) = self.epoch.next_fence();
+        self.out.write_ahead(reservation);
+        let claim = self.claim(conn, id).expect("a request leaves the queue with its claim");
+        claim.state = State::Held(fence);
+        if let Some(max_hold) = claim.max_hold {
+            self.set_alarm(conn, id, max_hold);
+        }
+        self.tell_client(conn, News::Granted(id, fence));
+    }
+
+    /// Tells a holder to let go, and gives it a lease's time to do so.
+    pub(super) fn revoke(&mut self, conn: ConnId, id: RequestId, why: Revocation) {
+        if let Some(claim) = self.claim(conn, id)
+            && let State::Held(fence) = claim.state
+        {
+            claim.state = State::Revoked(fence);
+            self.set_alarm(conn, id, self.config.lease);
+            self.tell_client(conn, News::Revoked(id, why));
+        }
+    }
+
+    pub(super) fn hold_is_over(&mut self, conn: ConnId, id: RequestId) {
+        match self.claim(conn, id).map(|claim| claim.state) {
+            Some(State::Held(_)) => self.revoke(conn, id, Revocation::MaxHold),
+            _ => self.drop_claim(conn, id),
+        }
+    }
+
+    /// A closed connection ends the client's queue places at once. Its tokens wait for the end of
+    /// its lease, since a broken connection does not prove that the work has stopped.
+    pub(super) fn client_leaves(&mut self, conn: ConnId) {
+        let Some(client) = self.clients.get_mut(&conn) else { return };
+        client.claims.retain(|&id, _| self.tokens.cancel(Party::Client(conn, id)).is_none());
+        let lease_ends = client.heard + self.config.lease;
+        if client.claims.is_empty() || lease_ends <= self.now {
+            self.end_client(conn);
+        } else {
+            self.timers.insert((lease_ends, Timer::Lease(conn)));
+        }
+    }
+
+    pub(super) fn end_client(&mut self, conn: ConnId) {
+        while let Some(&id) = self.clients.get(&conn).and_then(|c| c.claims.keys().next()) {
+            self.drop_claim(conn, id);
+        }
+        if self.clients.remove(&conn).is_some_and(|client| client.latest.is_some()) {
+            self.lockers -= 1;
+            self.note_lockers();
+        }
+    }
+
+    /// Keeps on disk whether a restart would have to wait for leases.
+    pub(super) fn note_lockers(&mut self) {
+        if self.lockers > 0 {
+            let record = self.epoch.record_leases(Some(self.config.lease));
+            self.out.write_ahead(record);
+        } else if self.check_room().is_ok() {
+            // Losing this one costs only a needless wait.
+            self.out.records.extend(self.epoch.record_leases(None));
+        }
+    }
+
+    /// Gives back a claim's token, or its place in the queue.
+    fn drop_claim(&mut self, conn: ConnId, id: RequestId) {
+        let Some(claim) = self.clients.get_mut(&conn).and_then(|c| c.claims.remove(&id)) else {
+            return;
+        };
+        if let Some(at) = claim.alarm {
+            self.timers.remove(&(at, Timer::Hold(conn, id)));
+        }
+        match claim.state {
+            State::Queued => drop(self.tokens.cancel(Party::Client(conn, id))),
+            State::Held(_) | State::Revoked(_) => self.release(&claim.key),
+        }
+    }
+
+    fn set_alarm(&mut self, conn: ConnId, id: RequestId, after: Duration) {
+        let (at, timer) = (self.now.saturating_add(after), Timer::Hold(conn, id));
+        if let Some(earlier) = self.claim(conn, id).and_then(|claim| claim.alarm.replace(at)) {
+            self.timers.remove(&(earlier, timer));
+        }
+        self.timers.insert((at, timer));
+    }
+
+    fn claim(&mut self, conn: ConnId, id: RequestId) -> Option<&mut Claim> {
+        self.clients.get_mut(&conn)?.claims.get_mut(&id)
+    }
+
+    fn tell_client(&mut self, conn: ConnId, news: News) {
+        self.out.send(conn, Reply::Client(news));
+    }
+}

@@ -1,0 +1,67 @@
+//! What the machine wants done.
+
+use crate::{Activity, Record};
+use redistinto_protocol::messages::planner::Verdict;
+use redistinto_protocol::messages::{Greeting, Terms, client, instance, planner};
+use redistinto_protocol::{ConnId, EsiId};
+
+/// To be carried out in this order: write `records`, sync if asked to before sending, do `outputs`,
+/// sync if asked to after. All of it comes before the next step.
+#[derive(Debug, Default)]
+pub struct Effects {
+    pub records: Vec<Record>,
+    pub sync: SyncWhen,
+    pub outputs: Vec<Output>,
+    /// For the operations log: the ESI, the line number, the statement's text and how it went.
+    pub operations: Vec<(EsiId, u64, String, Verdict)>,
+    pub activity: Vec<Activity>,
+}
+
+/// When all records so far must be durable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SyncWhen {
+    #[default]
+    Never,
+    /// The messages only start work whose confirmation comes in a later step, so the instance's
+    /// sync and this one can overlap.
+    AfterSending,
+    BeforeSending,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    /// A refusal also closes the connection. A `trusted` peer may send and be sent long listings.
+    Greet {
+        conn: ConnId,
+        greeting: Greeting<Terms>,
+        trusted: bool,
+    },
+    Send(ConnId, Reply),
+    Close(ConnId),
+}
+
+/// A message from the coordinator. Only what is inside goes on the wire.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    Planner(planner::News),
+    Instance(instance::Request),
+    Client(client::News),
+}
+
+impl Effects {
+    pub(super) fn send(&mut self, conn: ConnId, reply: Reply) {
+        self.outputs.push(Output::Send(conn, reply));
+    }
+
+    pub(super) fn sync(&mut self, when: SyncWhen) {
+        self.sync = self.sync.max(when);
+    }
+
+    /// Writes a record that must be durable before anything is sent.
+    pub(super) fn write_ahead(&mut self, record: Option<Record>) {
+        if let Some(record) = record {
+            self.records.push(record);
+            self.sync(SyncWhen::BeforeSending);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The coordinator's settings.
+
+use clap::{Parser, value_parser};
+use redistinto_host::settings::{Common, seconds};
+use redistinto_protocol::limits::MEMORY_BYTES;
+use redistinto_protocol::net::check_address;
+use redistinto_protocol::{DEFAULT_COORDINATOR, Distribution, Eviction, Layout};
+use std::{path::PathBuf, time::Duration};
+
+/// The central server: grants each key's token in order of arrival, and places keys on instances.
+#[derive(Clone, Debug, Parser)]
+#[command(name = "coordinator", version, allow_negative_numbers = true)]
+#[command(after_help = "Example:\n  coordinator --entries 20 --entry-size 10 --delay-ms 500")]
+pub struct Settings {
+    /// Where to listen; beyond loopback only with credentials
+    #[arg(long, env = "REDISTINTO_LISTEN", value_name = "HOST:PORT")]
+    #[arg(default_value = DEFAULT_COORDINATOR, value_parser = check_address)]
+    pub listen: String,
+    /// How a new key's instance is chosen: EL, LSU or KE
+    #[arg(long, env = "REDISTINTO_DISTRIBUTION", default_value = "EL", value_name = "ALGORITHM")]
+    pub distribution: Distribution,
+    /// Entries in each instance's memory
+    #[arg(long, env = "REDISTINTO_ENTRIES", default_value = "65536", value_name = "N")]
+    #[arg(value_parser = value_parser!(i64).range(1..=MEMORY_BYTES as i64))]
+    entries: i64,
+    /// Bytes in one entry
+    #[arg(long, env = "REDISTINTO_ENTRY_SIZE", default_value = "64", value_name = "BYTES")]
+    #[arg(value_parser = value_parser!(i64).range(1..=MEMORY_BYTES as i64))]
+    entry_size: i64,
+    /// A wait before each ESI statement, for watching
+    #[arg(long, env = "REDISTINTO_DELAY_MS", default_value = "0", value_name = "MILLISECONDS")]
+    #[arg(value_parser = value_parser!(u32).range(0..=3_600_000))]
+    pub delay_ms: u32,
+    /// What becomes of an evicted value: keep (on disk) or drop
+    #[arg(long, env = "REDISTINTO_EVICTED", default_value = "keep", value_name = "RULE")]
+    evicted: Eviction,
+    /// How long any peer may be silent before it counts as dead
+    #[arg(long, env = "REDISTINTO_LEASE_S", value_name = "SECONDS")]
+    #[arg(default_value = "10", value_parser = lease)]
+    pub lease_s: Duration,
+    /// The folder for the directory of keys and operations.log
+    #[arg(
+        long,
+        env = "REDISTINTO_DATA_DIR",
+        default_value = "data/coordinator",
+        value_name = "DIR"
+    )]
+    pub data_dir: PathBuf,
+    #[command(flatten)]
+    pub common: Common,
+    /// Start knowing no key and no instance, and set the old state aside
+    #[arg(long)]
+    pub fresh: bool,
+    /// Stop when standard input ends
+    #[arg(long, hide = true)]
+    pub lifeline: bool,
+}
+
+impl Settings {
+    /// Fails if the two sizes together are over the limit.
+    pub fn layout(&self) -> Result<Layout, String> {
+        let (entries, entry_size) = (self.entries.unsigned_abs(), self.entry_size.unsigned_abs());
+        if entries.saturating_mul(entry_size) > MEMORY_BYTES {
+            return Err(format!(
+                "`entries` ({entries}) × `entry_size` ({entry_size}) is over an instance's limit of 16 GiB. Lower one of them"
+            ));
+        }
+        Ok(Layout { entries, entry_size, evicted: self.evicted })
+    }
+}
+
+fn lease(text: &str) -> Result<Duration, String> {
+    let sane = Duration::from_millis(50)..=Duration::from_secs(86_400);
+    let lease = seconds(text).ok().filter(|lease| sane.contains(lease));
+    lease.ok_or_else(|| "write a number of seconds from 0.05 to 86400".into())
+}

@@ -1,0 +1,38 @@
+//! Time as a state machine sees it: a duration since its process started.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+use tokio::time::{Instant, Sleep, sleep_until};
+
+pub struct Clock {
+    start: Instant,
+    alarm: Pin<Box<Sleep>>,
+    armed: bool,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        let start = Instant::now();
+        Self { start, alarm: Box::pin(sleep_until(start)), armed: false }
+    }
+
+    pub fn now(&self) -> Duration {
+        self.start.elapsed()
+    }
+
+    /// Ready at `deadline`, or now and then before it: moving a timer costs more than a needless
+    /// wake-up, so it is only ever moved forward in time once it has rung.
+    pub fn poll_until(&mut self, cx: &mut Context<'_>, deadline: Option<Duration>) -> Poll<()> {
+        let Some(at) = deadline.and_then(|deadline| self.start.checked_add(deadline)) else {
+            return Poll::Pending;
+        };
+        if !self.armed || at < self.alarm.deadline() {
+            self.alarm.as_mut().reset(at);
+            self.armed = true;
+        }
+        ready!(self.alarm.as_mut().poll(cx));
+        self.armed = false;
+        Poll::Ready(())
+    }
+}

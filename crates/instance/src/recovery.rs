@@ -1,0 +1,145 @@
+//! Opening a mount folder, and making its files and its store agree.
+//!
+//! After a clean stop the files count: whatever differs is a person's doing, and the store takes it
+//! over. After a crash the store counts: a file may be torn, so it is set aside and written again.
+
+use crate::file_names::FileNames;
+use crate::mount::{CLEAN, Mount};
+use crate::{Change, Disk};
+use redistinto_protocol::limits::VALUE_BYTES;
+use redistinto_protocol::text::count;
+use redistinto_protocol::{InstanceName, Key, Value};
+use redistinto_store::{Durability, Folder, HIDDEN, OpenError, Store};
+use rustix::fs::{Mode, OFlags};
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, OpenError> {
+    let failed = |cause| OpenError::Io(path.into(), cause);
+    let mut folder = Folder::lock(path)?;
+    if fresh {
+        // Either encoding may have named them.
+        let any = [true, false].map(|ignores_case| FileNames { ignores_case });
+        let mut files = plain_files(path).map_err(failed)?.0;
+        files.retain(|file| any.iter().any(|names| names.key(file).is_some()));
+        if let Some(aside) = folder.start_fresh(&files)? {
+            tracing::info!("starting fresh; the old state is now in {aside:?}");
+        }
+    }
+    let store = Store::open(folder, &format!("instance {name}"), redistinto_host::random() as u64)?;
+    let names = FileNames { ignores_case: path.join(HIDDEN.to_uppercase()).exists() };
+    let mut mount = Mount { store, names, obstructed: HashSet::new() };
+    reconcile(&mut mount, path).map_err(|cause| match cause.raw_os_error() {
+        Some(_) => failed(cause),
+        None => OpenError::Damaged(path.join(HIDDEN), cause.to_string()),
+    })?;
+    Ok(mount)
+}
+
+fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
+    if mount.store.is_new() {
+        // Files that were there first count, even if a crash interrupts taking them over.
+        if plain_files(path)? == Default::default() {
+            return Ok(());
+        }
+        mount.mark_clean()?;
+    }
+    // Files named under the other encoding would look removed, so they cannot count.
+    let clean = mount.store.get(CLEAN)? == Some(vec![u8::from(mount.names.ignores_case)]);
+    let (differing, mut keys) = differences(mount, path)?;
+    for key in &differing {
+        let name = mount.names.name(key);
+        let stored = mount.get(key)?;
+        let on_file = match read_file(mount.store.folder().handle(), &name) {
+            Ok(value) => Some(value),
+            Err(cause) => {
+                tracing::warn!("skipped the file {name:?}: {cause}");
+                mount.obstructed.insert(key.clone());
+                None
+            }
+        };
+        match on_file {
+            Some(value) if clean => {
+                keys = keys + usize::from(value.is_some()) - usize::from(stored.is_some());
+                let change = Change { value, durable: true };
+                mount.commit(&BTreeMap::from([(key.clone(), change)]), false)?;
+            }
+            None if stored.is_none() => {}
+            _ => {
+                if let Some(aside) = mount.store.folder().set_aside(&name)? {
+                    tracing::warn!(
+                        "the file of {key} differed from the store; it is now {aside:?}"
+                    );
+                }
+                mount.write_file(key, stored.as_ref())?;
+            }
+        }
+    }
+    mount.store.commit([(CLEAN.into(), None::<&[u8]>)], Durability::Synced)?;
+    let (keys, changed) = (count(keys, "key", "keys"), count(differing.len(), "file", "files"));
+    let how =
+        if clean { "a clean stop, so the files count" } else { "a crash, so the store counts" };
+    tracing::info!("recovered {keys} from {path:?} after {how}; {changed} differed");
+    Ok(())
+}
+
+/// The keys whose file is not what the store has, in order, and how many keys the store has.
+fn differences(mount: &mut Mount, path: &Path) -> io::Result<(Vec<Key>, usize)> {
+    let (files, others) = plain_files(path)?;
+    let mut unmatched = HashSet::with_capacity(files.len());
+    for name in files.into_iter().chain(others) {
+        match mount.names.key(&name) {
+            Some(key) => _ = unmatched.insert(key),
+            None => tracing::warn!("skipped the file {name:?}: its name can be no key's"),
+        }
+    }
+    let (names, folder) = (mount.names, mount.store.folder().handle().try_clone()?);
+    let (mut differing, mut keys) = (Vec::new(), 0);
+    mount.scan(&mut |key, value| {
+        keys += 1;
+        let same = |on_file: Option<Value>| on_file == Some(value);
+        if !(unmatched.remove(&key) && read_file(&folder, &names.name(&key)).is_ok_and(same)) {
+            differing.push(key);
+        }
+    })?;
+    differing.extend(unmatched);
+    differing.sort_unstable();
+    Ok((differing, keys))
+}
+
+/// The names of the folder's plain files, and of whatever else is in it.
+fn plain_files(path: &Path) -> io::Result<(Vec<String>, Vec<String>)> {
+    let (mut files, mut others) = (Vec::new(), Vec::new());
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        match entry.file_name().into_string() {
+            Ok(name) if name == HIDDEN => {}
+            Ok(name) if entry.file_type()?.is_file() => files.push(name),
+            Ok(name) => others.push(name),
+            Err(name) => tracing::warn!("skipped the file {name:?}: its name is not UTF-8"),
+        }
+    }
+    Ok((files, others))
+}
+
+/// `None` if there is no such file, and an error if what is there can be no value.
+fn read_file(folder: &File, name: &str) -> io::Result<Option<Value>> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK;
+    let file = match rustix::fs::openat(folder, name, flags, Mode::empty()) {
+        Err(rustix::io::Errno::NOENT) => return Ok(None),
+        Err(rustix::io::Errno::LOOP) => return Err(io::Error::other("it is a link")),
+        opened => File::from(opened?),
+    };
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    if metadata.len() > VALUE_BYTES as u64 {
+        return Err(io::Error::other("it is over the limit of 1 MiB"));
+    }
+    let mut bytes = vec![0; metadata.len() as usize];
+    (&file).read_exact(&mut bytes)?;
+    Value::from_bytes(bytes).map(Some).ok_or_else(|| io::Error::other("it is not UTF-8 text"))
+}

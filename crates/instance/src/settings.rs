@@ -1,0 +1,41 @@
+//! The instance's settings.
+
+use clap::Parser;
+use redistinto_host::settings::{Member, seconds};
+use redistinto_protocol::{InstanceName, Replacement};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Stores values for the coordinator: in a table of entries in memory, and in one file for each key.
+#[derive(Clone, Debug, Parser)]
+#[command(name = "instance", version, allow_negative_numbers = true)]
+#[command(after_help = "Example:\n  instance --name Inst2 --replacement LRU")]
+pub struct Settings {
+    /// How the coordinator knows this instance
+    #[arg(long, env = "REDISTINTO_NAME", default_value = "Inst1")]
+    pub name: InstanceName,
+    /// How a victim is chosen when memory is full: CIRC, LRU or BSU
+    #[arg(long, env = "REDISTINTO_REPLACEMENT", default_value = "CIRC", value_name = "ALGORITHM")]
+    pub replacement: Replacement,
+    /// The folder of key files [default: data/NAME]
+    #[arg(long, env = "REDISTINTO_MOUNT", value_name = "DIR")]
+    pub mount: Option<PathBuf>,
+    /// How often changed values are made durable; 0 for only at a clean stop
+    #[arg(long, env = "REDISTINTO_DUMP_INTERVAL_S", value_name = "SECONDS")]
+    #[arg(default_value = "10", value_parser = seconds)]
+    pub dump_interval_s: Duration,
+    #[command(flatten)]
+    pub member: Member,
+    /// Start with no keys, and set the old ones aside
+    #[arg(long)]
+    pub fresh: bool,
+    /// Stop when standard input ends
+    #[arg(long, hide = true)]
+    pub lifeline: bool,
+}
+
+impl Settings {
+    pub fn mount(&self) -> PathBuf {
+        self.mount.clone().unwrap_or_else(|| Path::new("data").join(self.name.as_str()))
+    }
+}

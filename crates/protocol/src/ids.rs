@@ -1,0 +1,53 @@
+//! Numbers that name things.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A reading of the planner's clock: one tick for each statement.
+pub type Tick = u64;
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub u64);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+id! {
+    /// An ESI's number: 1, 2, 3… in order of arrival at the planner.
+    EsiId
+}
+id! {
+    /// One connection to a server. A server never uses a number twice.
+    ConnId
+}
+id! {
+    /// Pairs an answer with its request, within one connection.
+    RequestId
+}
+id! {
+    /// A grant's fencing number, greater than that of every earlier grant.
+    Fence
+}
+id! {
+    /// The random identity of a data folder.
+    FolderId
+}
+
+/// A random number that the coordinator tells to one connection only. Showing it proves that one
+/// acts for that connection.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Secret(pub u128);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}

@@ -1,0 +1,25 @@
+//! The bound on everything that a peer or a person can make grow.
+
+/// Characters (not bytes) in a key.
+pub const KEY_CHARS: usize = 40;
+/// Bytes in a value.
+pub const VALUE_BYTES: usize = 1 << 20;
+/// Bytes in a script line.
+pub const LINE_BYTES: usize = VALUE_BYTES + 4096;
+/// Bytes in a network frame.
+pub const FRAME_BYTES: usize = VALUE_BYTES + 8192;
+/// Bytes in an instance's block of entries.
+pub const MEMORY_BYTES: u64 = 16 << 30;
+/// Connections to one server.
+pub const CONNECTIONS: usize = 16_384;
+/// Tokens held plus requests queued, for one connection.
+pub const CLAIMS: usize = 1_000_000;
+/// Reads, writes and commands that one connection may have unanswered. Each may weigh a whole
+/// value, so this is what bounds the memory that one peer can tie up.
+pub const UNANSWERED: usize = 64;
+/// Events that the planner sends ahead of a watcher that must not miss any.
+pub const UNSEEN_EVENTS: u64 = 16_384;
+/// CPU and I/O bursts in one textbook job.
+pub const BURSTS: usize = 255;
+/// Ticks in one `step`, burst or arrival time.
+pub const TICKS: u64 = 1_000_000_000;

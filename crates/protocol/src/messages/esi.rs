@@ -1,0 +1,41 @@
+//! Between an ESI and the planner.
+//!
+//! An ESI first dials the coordinator, which tells it a secret, and shows that secret to the
+//! planner. The planner gives it an id and vouches for it to the coordinator, so no connection can
+//! choose which ESI it is. For each order it then sends the coordinator one
+//! [`Instruction`](crate::Instruction), and the coordinator reports to the planner.
+
+use crate::event::Ending;
+use crate::{EsiId, Job, Label, Secret};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    pub secret: Secret,
+    pub name: Label,
+    pub pid: u32,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Work {
+    /// A script with no statement.
+    Nothing,
+    /// `estimate` replaces the planner's initial estimate.
+    Script {
+        estimate: Option<f64>,
+    },
+    Job(Job),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Order {
+    Admitted(EsiId),
+    /// Not admitted, for this reason.
+    Refused(String),
+    /// Run the next statement.
+    Next,
+    /// Run the `GET` that blocked once more.
+    Again,
+    Ended(Ending),
+}

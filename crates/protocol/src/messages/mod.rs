@@ -1,0 +1,85 @@
+//! The messages of each kind of connection.
+//!
+//! Whoever dials says hello first, and the server's first message is a [`Greeting`].
+//!
+//! | Dials | Server | Module |
+//! |---|---|---|
+//! | planner | coordinator | [`planner`] |
+//! | instance | coordinator | [`instance`] |
+//! | lock client | coordinator | [`client`] |
+//! | ESI | both | [`esi`] |
+//! | console, `ctl`, `run`, `web` | planner | [`operator`] |
+
+pub mod client;
+pub mod esi;
+pub mod instance;
+pub mod operator;
+pub mod planner;
+
+use crate::console::Command;
+use crate::{FolderId, InstanceName, Instruction, Label, Layout, RequestId, Secret};
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// Everything that the coordinator can be sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ToCoordinator {
+    Hello(Role),
+    Esi(Instruction),
+    Planner(RequestId, planner::Request),
+    Instance(instance::Report),
+    Client(client::Request),
+}
+
+/// Who dials the coordinator.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    Planner,
+    Esi,
+    /// `fresh` says that the folder is new on purpose.
+    Instance {
+        name: InstanceName,
+        folder: FolderId,
+        fresh: bool,
+    },
+    Client(Label),
+}
+
+/// Everything that the planner's listener can be sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ToPlanner {
+    /// An ESI's hello, and all that it ever says to the planner.
+    Esi(esi::Arrival),
+    /// An operator's hello.
+    Operator(operator::Watch),
+    Command(RequestId, Command),
+    /// How many events this operator has dealt with so far.
+    Seen(u64),
+}
+
+/// A server's answer to a hello.
+pub type Greeting<T> = Result<Welcome<T>, Refusal>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Welcome<T> {
+    /// Either side treats the other as dead after a silence this long.
+    pub lease: Duration,
+    pub terms: T,
+}
+
+/// What the coordinator tells each newcomer. The planner's terms are `()`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Terms {
+    /// This connection's own.
+    pub secret: Secret,
+    pub layout: Layout,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{}", crate::text::printable(reason))]
+pub struct Refusal {
+    pub reason: String,
+    /// Whether whoever is in the way may be the dialer's own earlier connection, not yet known to
+    /// be dead.
+    pub transient: bool,
+}

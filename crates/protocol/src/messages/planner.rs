@@ -1,0 +1,66 @@
+//! Between the planner and the coordinator.
+//!
+//! A statement's result reaches the planner on this connection, not through the ESI, and after
+//! every wake-up that the statement caused. One ordered stream is what makes the schedule the same
+//! on any network, and it saves a hop.
+
+use crate::console::{Query, Reply};
+use crate::event::ClusterEvent;
+use crate::{EsiId, Failure, Key, Op, RequestId, Secret};
+use serde::{Deserialize, Serialize};
+
+/// Each gets one [`News::Reply`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request {
+    /// The console takes these tokens.
+    Claim(Vec<Key>),
+    /// The connection that was told this secret is that ESI from now on.
+    Admit(EsiId, Secret),
+    /// The ESI leaves its queue and its tokens are released; if it aborted, those that the console
+    /// still has.
+    End(EsiId),
+    Park(EsiId, Key),
+    Unblock(Key),
+    /// Whether to be told what lock clients' writes do to the instances.
+    Watch(bool),
+    /// Answered with the keys of each ESI's tokens, in [`News::Holdings`].
+    Holdings,
+    Ask(Query),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum News {
+    Ran(Ran),
+    Woken(EsiId),
+    /// The ESI's connection to the coordinator is gone.
+    Gone(EsiId),
+    Event(ClusterEvent),
+    Reply(RequestId, Reply),
+    Holdings(RequestId, Vec<(EsiId, Key)>),
+    /// The reply waits for a lock client to let go. Statements need not wait for it.
+    Deferred(RequestId),
+}
+
+/// How a statement went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ran {
+    pub esi: EsiId,
+    pub line: u64,
+    /// Absent for a line that is no valid statement.
+    pub what: Option<(Op, Key)>,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    Ok,
+    /// It was the last statement, and the ESI's tokens are released.
+    Finished,
+    /// The `GET` joined this key's queue.
+    Blocked(Key),
+    /// `tokens` is how many passed to the console.
+    Aborted {
+        failure: Failure,
+        tokens: usize,
+    },
+}

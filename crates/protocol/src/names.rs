@@ -1,0 +1,182 @@
+//! Text that is checked once, where it enters: from a person or from the wire.
+
+use crate::limits::{KEY_CHARS, VALUE_BYTES};
+use crate::text::{excerpt, printable};
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+
+macro_rules! checked_text {
+    ($name:ident, $inner:ty, $error:ty) => {
+        impl $name {
+            /// The text itself, unescaped.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = $error;
+
+            fn from_str(text: &str) -> Result<Self, $error> {
+                Self::try_from(<$inner>::from(text))
+            }
+        }
+
+        /// Safe for a terminal or a log.
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                printable(&self.0).fmt(f)
+            }
+        }
+    };
+}
+
+/// 1 to 40 characters, none of them white space or control. Keys order by their bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "CompactString")]
+pub struct Key(CompactString);
+checked_text!(Key, CompactString, KeyError);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum KeyError {
+    #[error("a key cannot be empty")]
+    Empty,
+    #[error("the key has {0} characters, and the limit is {KEY_CHARS}")]
+    TooLong(usize),
+    #[error("a key cannot hold white space or a control character, and this one has U+{:04X}", *.0 as u32)]
+    BadCharacter(char),
+}
+
+impl TryFrom<CompactString> for Key {
+    type Error = KeyError;
+
+    fn try_from(text: CompactString) -> Result<Self, KeyError> {
+        if let Some(bad) = text.chars().find(|c| c.is_whitespace() || c.is_control()) {
+            return Err(KeyError::BadCharacter(bad));
+        }
+        match text.chars().count() {
+            0 => Err(KeyError::Empty),
+            1..=KEY_CHARS => Ok(Self(text)),
+            chars => Err(KeyError::TooLong(chars)),
+        }
+    }
+}
+
+/// UTF-8 text of at most 1 MiB.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Value(String);
+checked_text!(Value, String, ValueTooLarge);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the value is over the limit of 1 MiB ({VALUE_BYTES} bytes)")]
+pub struct ValueTooLarge;
+
+impl TryFrom<String> for Value {
+    type Error = ValueTooLarge;
+
+    fn try_from(text: String) -> Result<Self, ValueTooLarge> {
+        if text.len() <= VALUE_BYTES { Ok(Self(text)) } else { Err(ValueTooLarge) }
+    }
+}
+
+impl Value {
+    /// The value that these bytes spell, if they are UTF-8 and within the limit.
+    pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Option<Self> {
+        String::from_utf8(bytes.into()).ok()?.try_into().ok()
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
+    pub fn into_string(self) -> String {
+        self.0
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest(xxhash_rust::xxh3::xxh3_128(self.as_bytes()))
+    }
+}
+
+/// A value's fingerprint. With it a `STORE` names the `SET` that it means to confirm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Digest(u128);
+
+/// An instance's name. It is also the default name of its folder, hence the narrow alphabet.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "CompactString")]
+pub struct InstanceName(CompactString);
+checked_text!(InstanceName, CompactString, NameError);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "an instance's name has 1 to 40 letters, digits, `-`, `_` or `.`, and starts with a letter or a digit"
+)]
+pub struct NameError;
+
+impl TryFrom<CompactString> for InstanceName {
+    type Error = NameError;
+
+    fn try_from(text: CompactString) -> Result<Self, NameError> {
+        let plain = text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        let fits = text.starts_with(char::is_alphanumeric) && text.chars().count() <= KEY_CHARS;
+        if plain && fits { Ok(Self(text)) } else { Err(NameError) }
+    }
+}
+
+/// What a client or a script is called. Any text makes one: it is escaped and cut to 120 characters.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String")]
+pub struct Label(String);
+
+impl Label {
+    pub fn new(text: &str) -> Self {
+        // Cutting after escaping makes this idempotent, so a label crosses the wire unchanged.
+        Self(excerpt(&printable(text).to_string(), 120).to_string())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Label {
+    fn from(text: String) -> Self {
+        Self::new(&text)
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_measured_in_characters() {
+        assert!("ñ".repeat(40).parse::<Key>().is_ok());
+        assert_eq!("a".repeat(41).parse::<Key>(), Err(KeyError::TooLong(41)));
+        assert_eq!("".parse::<Key>(), Err(KeyError::Empty));
+        assert_eq!("a\u{a0}b".parse::<Key>(), Err(KeyError::BadCharacter('\u{a0}')));
+    }
+
+    #[test]
+    fn an_instance_name_cannot_leave_its_folder() {
+        for name in ["..", "a/b", "", ".hidden"] {
+            assert_eq!(name.parse::<InstanceName>(), Err(NameError), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_label_survives_being_checked_twice() {
+        let label = Label::new(&"a\n".repeat(100));
+        assert!(!label.as_str().contains('\n'));
+        assert_eq!(Label::new(label.as_str()), label);
+    }
+}

@@ -1,0 +1,360 @@
+//! One connection: framed messages both ways, with heartbeats.
+//!
+//! Sending only appends to a buffer, so no one ever waits for a slow peer, and all that is ready
+//! goes out in one write. Whoever waits in [`Link::recv`] finishes partial writes, sends the
+//! heartbeats and notices silence.
+
+use super::frame::{self, Decoder, FrameError, HEARTBEAT, HELLO_BYTES, LISTING_BYTES};
+use super::opening::{Service, Stream};
+use crate::limits::{CONNECTIONS, FRAME_BYTES, UNANSWERED};
+use bytes::BytesMut;
+use serde::{Serialize, de::DeserializeOwned};
+use std::future::poll_fn;
+use std::io;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
+use tokio::io::AsyncWrite;
+use tokio::time::{Instant, Sleep, sleep};
+
+/// Unsent bytes that a server keeps for an ordinary peer: room for all the answers it may be owed.
+const BACKLOG_BYTES: usize = 2 * UNANSWERED * FRAME_BYTES;
+/// A buffer that has grown past this is given back once it is empty.
+const IDLE_BUFFER_BYTES: usize = 64 << 10;
+const BEATS_PER_LEASE: u32 = 4;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LinkError {
+    #[error("it closed the connection")]
+    Closed,
+    #[error("it was silent for {0:?}")]
+    Silent(Duration),
+    #[error("it does not read what it is sent")]
+    NotReading,
+    #[error(transparent)]
+    Frame(#[from] FrameError),
+    #[error("it does not speak the protocol of a Re Distinto {0}; check the address and port")]
+    Stranger(Service),
+    #[error(
+        "it speaks protocol version {theirs} and this program speaks {ours}; run one release everywhere"
+    )]
+    Version { ours: u16, theirs: u16 },
+    #[error(
+        "the server is at its limit of connections ({CONNECTIONS}, or what its descriptor limit allows)"
+    )]
+    Full,
+    #[error(
+        "it uses credentials and this side has none; pass the cluster's file with `--credentials`"
+    )]
+    WantsTls,
+    #[error(
+        "it does not use credentials and this side does; give both the same `--credentials` file"
+    )]
+    NoTls,
+    #[error("its credentials are not ours ({0}); give both sides the same `--credentials` file")]
+    WrongCredentials(String),
+    #[error(transparent)]
+    Io(io::Error),
+}
+
+impl From<io::Error> for LinkError {
+    fn from(error: io::Error) -> Self {
+        use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+        use tokio_rustls::rustls::Error as Tls;
+        match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(Tls::InvalidMessage(_)) => Self::NoTls,
+            Some(tls) => Self::WrongCredentials(tls.to_string()),
+            None if matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof) => {
+                Self::Closed
+            }
+            None => Self::Io(error),
+        }
+    }
+}
+
+/// What the receiving task and the senders share.
+struct Wire {
+    stream: Box<dyn Stream>,
+    out: Vec<u8>,
+    /// How much of `out` the stream has taken.
+    taken: usize,
+    /// Whether `out` or the stream's own buffer holds anything.
+    unflushed: bool,
+    /// Since when the peer has taken nothing of what waits for it.
+    stalled_since: Option<Instant>,
+    wrote_since_beat: bool,
+    receiver: Waker,
+    lease: Option<Duration>,
+    trusted: bool,
+    closing: bool,
+    failure: Option<LinkError>,
+}
+
+impl Wire {
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if !self.unflushed {
+            return Poll::Ready(Ok(()));
+        }
+        let result = self.poll_write_all(cx);
+        if result.is_pending() {
+            self.stalled_since.get_or_insert_with(Instant::now);
+            if self.taken > self.out.len() / 2 {
+                self.out.drain(..std::mem::take(&mut self.taken));
+            }
+        } else {
+            self.out.clear();
+            self.out.shrink_to(IDLE_BUFFER_BYTES);
+            (self.taken, self.unflushed, self.stalled_since) = (0, false, None);
+        }
+        result
+    }
+
+    fn poll_write_all(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while self.taken < self.out.len() {
+            match ready!(Pin::new(&mut self.stream).poll_write(cx, &self.out[self.taken..]))? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                written => self.taken += written,
+            }
+            (self.wrote_since_beat, self.stalled_since) = (true, None);
+        }
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    /// Writes what the socket takes now. The receiver is woken for the rest.
+    fn flush(&mut self) {
+        let receiver = self.receiver.clone();
+        if let Poll::Ready(Err(error)) = self.poll_flush(&mut Context::from_waker(&receiver)) {
+            // What the peer said before it left may explain why, so reading goes on.
+            if !matches!(LinkError::from(error), LinkError::Closed) {
+                self.fail(LinkError::Closed);
+            }
+        }
+    }
+
+    fn beat(&mut self) {
+        if !self.wrote_since_beat && !self.unflushed && !self.closing {
+            self.out.extend(HEARTBEAT);
+            self.unflushed = true;
+        }
+        self.flush();
+        self.wrote_since_beat = false;
+    }
+
+    fn fail(&mut self, failure: LinkError) {
+        self.failure.get_or_insert(failure);
+        self.receiver.wake_by_ref();
+    }
+}
+
+/// The sending side of a [`Link`]. It never blocks and never fails: trouble shows in [`Link::recv`].
+#[derive(Clone)]
+pub struct Sender(Arc<Mutex<Wire>>);
+
+impl Sender {
+    fn wire(&self) -> MutexGuard<'_, Wire> {
+        self.0.lock().expect("no one panics while writing")
+    }
+
+    /// Adds a message to the buffer. Returns whether it is the first since the last flush.
+    pub fn push(&self, message: &impl Serialize) -> bool {
+        let wire = &mut *self.wire();
+        if !wire.trusted && wire.out.len() - wire.taken > BACKLOG_BYTES {
+            wire.fail(LinkError::NotReading);
+        } else if !wire.closing {
+            frame::encode(message, &mut wire.out);
+        }
+        !std::mem::replace(&mut wire.unflushed, true)
+    }
+
+    /// Writes the buffer now, as far as the socket takes it.
+    pub fn flush(&self) {
+        self.wire().flush();
+    }
+
+    /// [`push`](Self::push) and [`flush`](Self::flush).
+    pub fn send(&self, message: &impl Serialize) {
+        self.push(message);
+        self.flush();
+    }
+
+    /// Has the receiving task flush when it next runs, so that what other tasks push before then
+    /// shares the packet.
+    pub fn flush_soon(&self) {
+        self.wire().receiver.wake_by_ref();
+    }
+
+    /// Starts heartbeats, and the watch for a silence as long as `lease`.
+    pub fn keep_alive(&self, lease: Duration) {
+        let mut wire = self.wire();
+        wire.lease = Some(lease);
+        wire.receiver.wake_by_ref();
+    }
+
+    /// Lifts the bounds on one message and on the backlog, for a peer whose traffic is the sum of
+    /// many others'.
+    pub fn trust(&self) {
+        self.wire().trusted = true;
+    }
+
+    /// Ends the connection once the buffer is written.
+    pub fn close(&self) {
+        let mut wire = self.wire();
+        wire.closing = true;
+        wire.receiver.wake_by_ref();
+    }
+
+    /// Sends heartbeats from a thread of their own until the result is dropped, for an owner whose
+    /// long work keeps it from calling [`Link::recv`].
+    pub fn pulse(&self) -> Pulse {
+        let (alive, dropped) = mpsc::channel();
+        let wire = Arc::downgrade(&self.0);
+        let every = self.wire().lease.map_or(Duration::MAX, |lease| lease / BEATS_PER_LEASE);
+        std::thread::spawn(move || {
+            while dropped.recv_timeout(every) == Err(mpsc::RecvTimeoutError::Timeout) {
+                let Some(wire) = wire.upgrade() else { return };
+                Sender(wire).wire().beat();
+            }
+        });
+        Pulse { _alive: alive }
+    }
+}
+
+/// See [`Sender::pulse`].
+pub struct Pulse {
+    _alive: mpsc::Sender<()>,
+}
+
+/// A connection that has passed its opening.
+pub struct Link {
+    sender: Sender,
+    bytes: BytesMut,
+    decoder: Decoder,
+    heard: Instant,
+    next_beat: Option<Pin<Box<Sleep>>>,
+    /// A server drops a connection that it has closed; a dialer reads on until the server has too.
+    lingers: bool,
+}
+
+impl Link {
+    pub(super) fn new(stream: Box<dyn Stream>, dialed: bool) -> Self {
+        let wire = Wire {
+            stream,
+            out: Vec::new(),
+            taken: 0,
+            unflushed: false,
+            stalled_since: None,
+            wrote_since_beat: false,
+            receiver: Waker::noop().clone(),
+            lease: None,
+            trusted: dialed,
+            closing: false,
+            failure: None,
+        };
+        Self {
+            sender: Sender(Arc::new(Mutex::new(wire))),
+            bytes: BytesMut::new(),
+            decoder: Decoder::new(HELLO_BYTES),
+            heard: Instant::now(),
+            next_beat: None,
+            lingers: dialed,
+        }
+    }
+
+    pub fn sender(&self) -> &Sender {
+        &self.sender
+    }
+
+    /// The next message. Cancelling the wait loses nothing. After an error the link is dead.
+    pub async fn recv<T: DeserializeOwned>(&mut self) -> Result<T, LinkError> {
+        poll_fn(|cx| self.poll_recv(cx)).await
+    }
+
+    /// The next message if it can be had without waiting.
+    pub async fn ready<T: DeserializeOwned>(&mut self) -> Result<Option<T>, LinkError> {
+        match poll_fn(|cx| Poll::Ready(self.poll_recv(cx))).await {
+            Poll::Ready(received) => received.map(Some),
+            Poll::Pending => Ok(None),
+        }
+    }
+
+    /// Like [`recv`](Self::recv), for a hand-written future.
+    pub fn poll_recv<T: DeserializeOwned>(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<T, LinkError>> {
+        loop {
+            if let Some(message) = self.decoder.decode(&mut self.bytes)? {
+                return Poll::Ready(Ok(message));
+            }
+            if self.poll_read(cx)?.is_pending() {
+                ready!(self.poll_beat(cx))?;
+            }
+        }
+    }
+
+    /// Finishes writes, then reads more bytes.
+    fn poll_read(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), LinkError>> {
+        let wire = &mut *self.sender.wire();
+        wire.receiver.clone_from(cx.waker());
+        wire.flush();
+        if let Some(failure) = wire.failure.take() {
+            return Poll::Ready(Err(failure));
+        }
+        if wire.closing && !wire.unflushed {
+            let shut = Pin::new(&mut wire.stream).poll_shutdown(cx);
+            if shut.is_ready() && !self.lingers {
+                return Poll::Ready(Err(LinkError::Closed));
+            }
+        }
+        if wire.lease.is_some() {
+            self.decoder.set_limit(if wire.trusted { LISTING_BYTES } else { FRAME_BYTES });
+        }
+        // Start small, since a server may have thousands of quiet peers, and grow with the traffic.
+        self.bytes.reserve(512);
+        let room = self.bytes.capacity() - self.bytes.len();
+        let stream = Pin::new(&mut wire.stream);
+        match ready!(tokio_util::io::poll_read_buf(stream, cx, &mut self.bytes))? {
+            0 => return Poll::Ready(Err(LinkError::Closed)),
+            read if read == room && room < IDLE_BUFFER_BYTES => self.bytes.reserve(2 * room),
+            _ => {}
+        }
+        self.heard = Instant::now();
+        Poll::Ready(Ok(()))
+    }
+
+    /// Ready each time a heartbeat was due, with an error if the peer is to be given up.
+    fn poll_beat(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), LinkError>> {
+        let wire = &mut *self.sender.wire();
+        let Some(lease) = wire.lease else { return Poll::Pending };
+        let every = lease / BEATS_PER_LEASE;
+        let timer = self.next_beat.get_or_insert_with(|| Box::pin(sleep(every)));
+        ready!(timer.as_mut().poll(cx));
+        let now = Instant::now();
+        // If we were the ones held up, what the peer sent meanwhile gets a turn to be read.
+        let held_up = now > timer.deadline() + every;
+        if !held_up && now >= self.heard + lease {
+            return Poll::Ready(Err(LinkError::Silent(lease)));
+        }
+        if !wire.trusted && !held_up && wire.stalled_since.is_some_and(|at| now >= at + lease) {
+            return Poll::Ready(Err(LinkError::NotReading));
+        }
+        wire.beat();
+        if self.bytes.is_empty() && self.bytes.try_reclaim(2 * IDLE_BUFFER_BYTES) {
+            self.bytes = BytesMut::new();
+        }
+        let next = if held_up { now + every } else { (now + every).min(self.heard + lease) };
+        timer.as_mut().reset(next);
+        Poll::Ready(Ok(()))
+    }
+}
+
+/// What was pushed last, such as a release, still goes out if the socket takes it at once.
+impl Drop for Link {
+    fn drop(&mut self) {
+        let wire = &mut *self.sender.wire();
+        wire.flush();
+        (wire.closing, wire.out, wire.taken) = (true, Vec::new(), 0);
+        wire.stream = Box::new(tokio::io::empty());
+    }
+}

@@ -1,0 +1,136 @@
+//! A folder that this process alone uses.
+
+use crate::OpenError;
+use rustix::fs::{Access, AtFlags};
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The one subfolder that holds all but a person's files.
+pub const HIDDEN: &str = ".redistinto";
+pub(crate) const FORMAT: &str = "format.toml";
+pub(crate) const STORE: &str = "store";
+pub(crate) const SYNCED: &str = "synced";
+
+/// Free space that a write must leave, for the store's own bookkeeping.
+const RESERVE_BYTES: u64 = 64 << 10;
+
+/// An open folder, to ask about its disk.
+pub struct Probe(File);
+
+impl Probe {
+    /// Fails if the disk would refuse `bytes` more. A write that fails half-way leaves its outcome
+    /// in doubt; asking first lets a full or read-only disk be a clean refusal.
+    pub fn room(&self, bytes: usize) -> io::Result<()> {
+        self.writable()?;
+        let disk = rustix::fs::fstatvfs(&self.0)?;
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        let no_space = disk.f_blocks > 0 && free < bytes as u64 + RESERVE_BYTES;
+        let no_inodes = disk.f_files > 0 && disk.f_favail < 8;
+        if no_space || no_inodes { Err(rustix::io::Errno::NOSPC.into()) } else { Ok(()) }
+    }
+
+    fn writable(&self) -> io::Result<()> {
+        Ok(rustix::fs::accessat(&self.0, ".", Access::WRITE_OK, AtFlags::empty())?)
+    }
+}
+
+pub struct Folder {
+    path: PathBuf,
+    /// The lock is on the folder itself, and ends with the process.
+    handle: Probe,
+    aside: Option<PathBuf>,
+}
+
+impl Folder {
+    /// Creates the folder if need be, and locks it.
+    pub fn lock(path: &Path) -> Result<Self, OpenError> {
+        let failed = |cause| OpenError::Io(path.into(), cause);
+        create_durably(&std::path::absolute(path).map_err(failed)?).map_err(failed)?;
+        let handle = File::open(path).map_err(failed)?;
+        match handle.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(OpenError::InUse(path.into())),
+            Err(TryLockError::Error(cause)) => return Err(failed(cause)),
+        }
+        let folder = Self { path: path.into(), handle: Probe(handle), aside: None };
+        folder.handle.writable().map_err(failed)?;
+        Ok(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// For calls that work relative to the folder.
+    pub fn handle(&self) -> &File {
+        &self.handle.0
+    }
+
+    pub(crate) fn hidden(&self, name: &str) -> PathBuf {
+        self.path.join(HIDDEN).join(name)
+    }
+
+    /// See [`Probe::room`].
+    pub fn room(&self, bytes: usize) -> io::Result<()> {
+        self.handle.room(bytes)
+    }
+
+    /// A way to ask for room that can be kept apart from the folder.
+    pub fn probe(&self) -> io::Result<Probe> {
+        self.handle.0.try_clone().map(Probe)
+    }
+
+    /// A path under `set-aside/` where nothing is yet, ending in `name`.
+    pub fn aside(&mut self, name: &str) -> io::Result<PathBuf> {
+        let free = |aside: &&PathBuf| aside.join(name).symlink_metadata().is_err();
+        if let Some(aside) = self.aside.as_ref().filter(free) {
+            return Ok(aside.join(name));
+        }
+        let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H-%M-%S%.6fZ");
+        let aside = self.hidden("set-aside").join(time.to_string());
+        create_durably(&std::path::absolute(&aside)?)?;
+        Ok(self.aside.insert(aside).join(name))
+    }
+
+    /// Moves one of the folder's files out of the way, if it is there, and says where to.
+    pub fn set_aside(&mut self, name: &str) -> io::Result<Option<PathBuf>> {
+        let path = self.path.join(name);
+        if path.symlink_metadata().is_err() {
+            return Ok(None);
+        }
+        let aside = self.aside(name)?;
+        fs::create_dir_all(aside.parent().unwrap_or(&aside))?;
+        fs::rename(path, &aside)?;
+        Ok(Some(aside))
+    }
+
+    /// Moves the store and the files `also` out of the way, in the shape of a folder that can be
+    /// used again as it is. Returns that folder, unless there was nothing to move.
+    pub fn start_fresh(&mut self, also: &[String]) -> Result<Option<PathBuf>, OpenError> {
+        let own = [STORE, SYNCED, FORMAT].map(|name| format!("{HIDDEN}/{name}"));
+        for name in own.iter().chain(also) {
+            self.set_aside(name).map_err(|cause| OpenError::Io(self.path.clone(), cause))?;
+        }
+        Ok(self.aside.take())
+    }
+
+    /// Makes every file in the folder durable, with one call however many there are.
+    pub fn sync_files(&self) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        rustix::fs::syncfs(self.handle())?;
+        #[cfg(not(target_os = "linux"))]
+        rustix::fs::sync();
+        self.handle().sync_all()
+    }
+}
+
+/// A new folder survives a loss of power only once its parent has been synced.
+pub(crate) fn create_durably(path: &Path) -> io::Result<()> {
+    let Some(parent) = path.parent().filter(|_| !path.is_dir()) else { return Ok(()) };
+    create_durably(parent)?;
+    match fs::create_dir(path) {
+        Err(error) if !path.is_dir() => Err(error),
+        _ => File::open(parent)?.sync_all(),
+    }
+}

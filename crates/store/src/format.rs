@@ -1,0 +1,41 @@
+//! `format.toml`: what a folder is, readable without touching the store.
+
+use crate::OpenError;
+use std::{fs, io, path::Path};
+
+/// Raise this, with a migration and a test folder, when the meaning of stored bytes changes.
+pub const VERSION: i64 = 1;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Format {
+    /// "the coordinator", or "instance NAME".
+    pub owner: String,
+    pub identity: u64,
+}
+
+impl Format {
+    /// `None` if there is no such file.
+    pub fn read(path: &Path) -> Result<Option<Self>, OpenError> {
+        let damaged = |cause: &str| OpenError::Damaged(path.into(), cause.into());
+        let bytes = match fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            read => read.map_err(|error| OpenError::Io(path.into(), error))?,
+        };
+        let table: toml::Table = toml::from_slice(&bytes).map_err(|_| damaged("it is not TOML"))?;
+        match table.get("format").and_then(toml::Value::as_integer) {
+            Some(VERSION) => {}
+            Some(newer) if newer > VERSION => return Err(OpenError::Newer(path.into(), newer)),
+            _ => return Err(damaged("it has no format version")),
+        }
+        let text = |name| table.get(name).and_then(toml::Value::as_str);
+        let identity = text("identity").and_then(|hex| u64::from_str_radix(hex, 16).ok());
+        let (owner, identity) =
+            text("owner").zip(identity).ok_or_else(|| damaged("it lacks its owner or identity"))?;
+        Ok(Some(Self { owner: owner.into(), identity }))
+    }
+
+    pub fn text(&self) -> String {
+        let owner = toml::Value::from(self.owner.as_str());
+        format!("format = {VERSION}\nowner = {owner}\nidentity = \"{:016x}\"\n", self.identity)
+    }
+}

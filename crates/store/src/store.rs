@@ -1,0 +1,320 @@
+//! The embedded store: atomic commits, synced on request, and checked when it opens.
+
+use crate::folder::{FORMAT, STORE, SYNCED, create_durably};
+use crate::format::Format;
+use crate::journals::Journals;
+use crate::{Folder, OpenError};
+use fjall::{Database, Keyspace, KeyspaceCreateOptions, PersistMode};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+/// Holds the folder's identity and the number of synced commits. No owner's name starts with 0.
+const SEAL: &[u8] = b"\0seal";
+const MEMTABLE_BYTES: u64 = 8 << 20;
+const CACHE_BYTES: u64 = 4 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// Survives the death of the process, but perhaps not a loss of power.
+    Written,
+    /// Survives a loss of power, and so does every earlier commit.
+    Synced,
+}
+
+pub struct Store {
+    /// Absent after a failed commit, which fjall never recovers from, until it is opened again.
+    open: Option<Open>,
+    identity: u64,
+    is_new: bool,
+    commits: u64,
+    /// Repeats `commits` after each sync. It may lag but never leads, so a store that holds fewer
+    /// has lost something that it confirmed.
+    witness: File,
+    folder: Folder,
+}
+
+struct Open {
+    keyspace: Keyspace,
+    database: Database,
+}
+
+impl Store {
+    /// Opens `owner`'s store, or makes one with `new_identity` if the folder has none.
+    pub fn open(folder: Folder, owner: &str, new_identity: u64) -> Result<Self, OpenError> {
+        let path = folder.path().to_owned();
+        let Some(format) = Format::read(&folder.hidden(FORMAT))? else {
+            if folder.hidden(STORE).exists() && !folder.hidden(UNFINISHED).exists() {
+                return Err(OpenError::Damaged(folder.hidden(FORMAT), "it is missing".into()));
+            }
+            let format = Format { owner: owner.into(), identity: new_identity };
+            return Self::create(folder, &format).map_err(|cause| OpenError::Io(path, cause));
+        };
+        if format.owner != owner {
+            let (owner, wanted) = (format.owner.escape_debug().to_string(), owner.into());
+            return Err(OpenError::OtherOwner { folder: path, owner, wanted });
+        }
+        let witnessed = fs::read(folder.hidden(SYNCED)).ok().and_then(|b| b.try_into().ok());
+        let (open, commits) =
+            recover(&folder, format.identity, witnessed.map_or(0, u64::from_be_bytes))?;
+        let witness = open_witness(&folder).map_err(|cause| OpenError::Io(path, cause))?;
+        Ok(Self {
+            open: Some(open),
+            identity: format.identity,
+            is_new: false,
+            commits,
+            witness,
+            folder,
+        })
+    }
+
+    /// The format file gets its name last, so a store is either whole or known to be unfinished.
+    fn create(folder: Folder, format: &Format) -> io::Result<Self> {
+        let hidden = std::path::absolute(folder.hidden(""))?;
+        create_durably(&hidden)?;
+        let mut unfinished = File::create(folder.hidden(UNFINISHED))?;
+        unfinished.write_all(format.text().as_bytes())?;
+        unfinished.sync_all()?;
+        if folder.hidden(STORE).exists() {
+            fs::remove_dir_all(folder.hidden(STORE))?;
+        }
+        let open = Some(Open::at(&folder.hidden(STORE)).map_err(plain)?);
+        let witness = open_witness(&folder)?;
+        let mut store =
+            Self { open, identity: format.identity, is_new: true, commits: 0, witness, folder };
+        store.sync()?;
+        fs::rename(store.folder.hidden(UNFINISHED), store.folder.hidden(FORMAT))?;
+        File::open(hidden)?.sync_all()?;
+        Ok(store)
+    }
+
+    pub fn identity(&self) -> u64 {
+        self.identity
+    }
+
+    /// Whether [`open`](Self::open) made it.
+    pub fn is_new(&self) -> bool {
+        self.is_new
+    }
+
+    pub fn folder(&mut self) -> &mut Folder {
+        &mut self.folder
+    }
+
+    pub fn into_folder(self) -> Folder {
+        self.folder
+    }
+
+    /// Fails if a commit of `bytes` is bound to.
+    pub fn room(&mut self, bytes: usize) -> io::Result<()> {
+        self.folder.room(bytes)?;
+        self.opened().map(drop)
+    }
+
+    pub fn get(&mut self, name: &[u8]) -> io::Result<Option<Vec<u8>>> {
+        Ok(self.opened()?.keyspace.get(name).map_err(plain)?.map(|bytes| bytes.to_vec()))
+    }
+
+    /// Visits the names that start with `prefix`, in byte order and without the prefix.
+    pub fn scan(
+        &mut self,
+        prefix: &[u8],
+        mut visit: impl FnMut(&[u8], &[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        for pair in self.opened()?.keyspace.prefix(prefix) {
+            let (name, bytes) = pair.into_inner().map_err(plain)?;
+            if *name != *SEAL {
+                visit(&name[prefix.len()..], &bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes all of `changes` or none; `None` removes a name. No name may come twice. After an
+    /// error it is unknown which of the two happened.
+    pub fn commit<B: AsRef<[u8]>>(
+        &mut self,
+        changes: impl IntoIterator<Item = (Vec<u8>, Option<B>)>,
+        durability: Durability,
+    ) -> io::Result<()> {
+        let (identity, commits) = (self.identity, self.commits + 1);
+        let Open { keyspace, database } = self.opened()?;
+        let mut batch = database.batch();
+        for (name, bytes) in changes {
+            match bytes {
+                Some(bytes) => batch.insert(keyspace, name, bytes.as_ref()),
+                None => batch.remove(keyspace, name),
+            }
+        }
+        let mode = match durability {
+            Durability::Written => PersistMode::Buffer,
+            Durability::Synced => {
+                batch.insert(
+                    keyspace,
+                    SEAL,
+                    [identity, commits].map(u64::to_be_bytes).as_flattened(),
+                );
+                PersistMode::SyncData
+            }
+        };
+        if let Err(error) = batch.durability(Some(mode)).commit() {
+            self.open = None;
+            return Err(plain(error));
+        }
+        if durability == Durability::Synced {
+            self.commits = commits;
+            // A witness that lags is still a true one.
+            let _ = self.witness.write_all_at(&commits.to_be_bytes(), 0);
+        }
+        Ok(())
+    }
+
+    /// Makes every earlier commit durable.
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.commit::<&[u8]>([], Durability::Synced)
+    }
+
+    fn opened(&mut self) -> io::Result<&Open> {
+        let open = match self.open.take() {
+            Some(open) => open,
+            None => recover(&self.folder, self.identity, self.commits).map_err(io::Error::other)?.0,
+        };
+        Ok(self.open.insert(open))
+    }
+}
+
+/// The format file's name while the store is being made.
+const UNFINISHED: &str = "format.toml.new";
+
+impl Open {
+    fn at(path: &Path) -> fjall::Result<Self> {
+        let database = Database::builder(path)
+            .cache_size(CACHE_BYTES)
+            .max_cached_files(Some(32))
+            .max_journaling_size(64 << 20)
+            .open()?;
+        let options = || KeyspaceCreateOptions::default().max_memtable_size(MEMTABLE_BYTES);
+        Ok(Self { keyspace: database.keyspace("state", options)?, database })
+    }
+
+    /// The identity and the number of synced commits.
+    fn seal(&self) -> fjall::Result<Option<[u64; 2]>> {
+        Ok(self.keyspace.get(SEAL)?.and_then(|seal| match seal.as_chunks() {
+            (&[identity, commits], []) => Some([identity, commits].map(u64::from_be_bytes)),
+            _ => None,
+        }))
+    }
+}
+
+/// Opens an existing store that must hold at least `confirmed` synced commits.
+fn recover(folder: &Folder, identity: u64, confirmed: u64) -> Result<(Open, u64), OpenError> {
+    let path = folder.hidden(STORE);
+    let damaged = |cause: &str| OpenError::Damaged(path.clone(), cause.into());
+    // Given a folder without this file, fjall would start a new store in it.
+    if !path.join("version").exists() {
+        return Err(damaged("it is missing, or has lost its `version` file"));
+    }
+    let journals = Journals::copy(&path).map_err(|cause| OpenError::Io(path.clone(), cause))?;
+    let refusal = match Open::at(&path).and_then(|open| Ok((open.seal()?, open))) {
+        Ok((Some([owner, _]), _)) if owner != identity => damaged("it is another folder's store"),
+        Ok((Some([_, commits]), open)) if commits >= confirmed => return Ok((open, commits)),
+        Ok(_) => damaged("it lacks writes that it had confirmed"),
+        Err(error) => match plain(error) {
+            // The system refused, which says nothing of the data.
+            error if error.raw_os_error().is_some() && error.kind() != io::ErrorKind::NotFound => {
+                OpenError::Io(path.clone(), error)
+            }
+            error => damaged(&error.to_string()),
+        },
+    };
+    journals.restore().map_err(|cause| OpenError::Io(path.clone(), cause))?;
+    Err(refusal)
+}
+
+fn open_witness(folder: &Folder) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(false).open(folder.hidden(SYNCED))
+}
+
+fn plain(error: fjall::Error) -> io::Error {
+    match error {
+        fjall::Error::Io(error) | fjall::Error::Storage(fjall::LsmError::Io(error)) => error,
+        fjall::Error::Poisoned => io::Error::other("an earlier write to the store failed"),
+        other => io::Error::other(format!("{other:?}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn open(path: &Path) -> Result<Store, OpenError> {
+        Store::open(Folder::lock(path)?, "the tester", 7)
+    }
+
+    fn filled() -> tempfile::TempDir {
+        let temp = tempfile::tempdir().unwrap();
+        let mut store = open(temp.path()).unwrap();
+        for name in ["ka", "kb", "kc"] {
+            store.commit([(name.into(), Some(name.repeat(9)))], Durability::Synced).unwrap();
+        }
+        temp
+    }
+
+    #[test]
+    fn commits_are_there_after_reopening() {
+        let temp = filled();
+        let mut store = open(temp.path()).unwrap();
+        store.commit([(b"kb".into(), None::<&str>)], Durability::Written).unwrap();
+        let mut names = Vec::new();
+        let keep = |name: &[u8], _: &[u8]| {
+            names.extend_from_slice(name);
+            Ok(())
+        };
+        store.scan(b"k", keep).unwrap();
+        assert_eq!((&names[..], store.is_new(), store.identity()), (&b"ac"[..], false, 7));
+    }
+
+    #[test]
+    fn a_folder_serves_one_process_and_one_owner() {
+        let temp = filled();
+        let first = open(temp.path()).unwrap();
+        assert!(matches!(open(temp.path()), Err(OpenError::InUse(_))));
+        let other = Store::open(first.into_folder(), "another", 8);
+        assert!(matches!(other, Err(OpenError::OtherOwner { .. })));
+    }
+
+    #[test]
+    fn damage_anywhere_in_the_journal_is_refused_and_left_as_it_was() {
+        let temp = filled();
+        drop(open(temp.path()).unwrap());
+        let journal = temp.path().join(".redistinto/store/0.jnl");
+        let whole = fs::read(&journal).unwrap();
+        for at in (0..whole.len() - 16).step_by(23) {
+            let mut damaged = whole.clone();
+            damaged[at..at + 16].fill(0x7f);
+            fs::write(&journal, &damaged).unwrap();
+            assert!(matches!(open(temp.path()), Err(OpenError::Damaged(..))), "at {at}");
+            assert!(fs::read(&journal).unwrap() == damaged, "at {at}");
+        }
+    }
+
+    #[test]
+    fn a_newer_or_missing_format_is_refused() {
+        let temp = filled();
+        let format = temp.path().join(".redistinto/format.toml");
+        fs::write(&format, "format = 2").unwrap();
+        assert!(matches!(open(temp.path()), Err(OpenError::Newer(_, 2))));
+        fs::remove_file(&format).unwrap();
+        assert!(matches!(open(temp.path()), Err(OpenError::Damaged(..))));
+    }
+
+    #[test]
+    fn what_a_fresh_start_sets_aside_still_opens() {
+        let temp = filled();
+        let mut folder = Folder::lock(temp.path()).unwrap();
+        let aside = folder.start_fresh(&[]).unwrap().unwrap();
+        assert_eq!(Store::open(folder, "the tester", 8).unwrap().get(b"ka").unwrap(), None);
+        assert_eq!(open(&aside).unwrap().get(b"ka").unwrap(), Some("ka".repeat(9).into()));
+    }
+}
