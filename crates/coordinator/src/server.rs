@@ -48,9 +48,10 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
 
     let (mut clock, mut events) = (Clock::start(), Vec::new());
     loop {
+        let deadline = machine.deadline();
         let stopping = poll_fn(|cx| match shell.hub.poll_recv(cx, &mut events) {
             _ if stop.poll(cx).is_ready() => Poll::Ready(true),
-            Poll::Pending => clock.poll_until(cx, machine.deadline()).map(|()| false),
+            Poll::Pending => clock.poll_until(cx, deadline).map(|()| false),
             Poll::Ready(()) => Poll::Ready(false),
         });
         let stopping = stopping.await;

@@ -3,7 +3,7 @@
 //! A program declares each setting once, as a clap argument with an `env` name. A file's entries
 //! become those arguments' defaults, so all three sources pass the same checks.
 
-use crate::text::{read_toml, shown, suggestion};
+use crate::text::{TextFile, shown, suggestion};
 use crate::{Code, Fatal};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, Parser};
@@ -104,7 +104,7 @@ pub fn from_table<T: Parser>(table: &Table) -> Result<T, String> {
 
 fn with_file(command: Command, path: &Path, given: &ArgMatches) -> Result<Command, Fatal> {
     let overridden = |name: &str| given.value_source(name) > Some(ValueSource::DefaultValue);
-    with_table(command, &read_toml(path)?, overridden)
+    with_table(command, &TextFile::read(path)?.toml()?, overridden)
         .map_err(|cause| Code::Usage.because(format!("{}: {cause}", shown(path))))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{Code, Fatal};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use redistinto_protocol::text::printable;
+use redistinto_protocol::text::{excerpt, printable};
 use std::io::{self, BufRead, Read};
 use std::{fs::File, path::Path};
 
@@ -33,29 +33,48 @@ pub fn read_line(
     Ok(Some(whole))
 }
 
-/// Reads a TOML file into `T`.
-pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Fatal> {
-    let refuse = |cause: String| Code::Usage.because(format!("{}{cause}", shown(path)));
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| decoded(file).take(FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| refuse(format!(": cannot read it: {error}")))?;
-    if bytes.len() as u64 > FILE_BYTES {
-        return Err(refuse(format!(" is over the limit of {} MiB", FILE_BYTES >> 20)));
+/// A settings or scenario file, read whole.
+pub struct TextFile {
+    /// Safe to print.
+    pub name: String,
+    pub text: String,
+}
+
+impl TextFile {
+    pub fn read(path: &Path) -> Result<Self, Fatal> {
+        let name = shown(path);
+        let refuse = |cause: String| Code::Usage.because(format!("{name}{cause}"));
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| decoded(file).take(FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| refuse(format!(": cannot read it: {error}")))?;
+        if bytes.len() as u64 > FILE_BYTES {
+            return Err(refuse(format!(" is over the limit of {} MiB", FILE_BYTES >> 20)));
+        }
+        let text = String::from_utf8(bytes).map_err(|error| {
+            let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
+            refuse(format!(":{line}: this is not UTF-8. Save the file as UTF-8"))
+        })?;
+        Ok(Self { name, text })
     }
-    let line_of = |at: usize| 1 + bytes.iter().take(at).filter(|&&byte| byte == b'\n').count();
-    let text = str::from_utf8(&bytes).map_err(|error| {
-        refuse(format!(
-            ":{}: this is not UTF-8. Save the file as UTF-8",
-            line_of(error.valid_up_to())
-        ))
-    })?;
-    toml::from_str(text).map_err(|error| {
-        let line = line_of(error.span().map_or(0, |span| span.start));
-        let source = text.lines().nth(line - 1).unwrap_or_default().trim();
-        let source = redistinto_protocol::text::excerpt(source, 60);
-        refuse(format!(":{line}: {}, in `{source}`", printable(error.message().trim())))
-    })
+
+    /// The number of the line that this byte is on.
+    pub fn line_at(&self, offset: usize) -> usize {
+        line_at(self.text.as_bytes(), offset)
+    }
+
+    pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T, Fatal> {
+        toml::from_str(&self.text).map_err(|error| {
+            let line = self.line_at(error.span().map_or(0, |span| span.start));
+            let source = excerpt(self.text.lines().nth(line - 1).unwrap_or_default().trim(), 60);
+            let cause = printable(error.message().trim());
+            Code::Usage.because(format!("{}:{line}: {cause}, in `{source}`", self.name))
+        })
+    }
+}
+
+fn line_at(bytes: &[u8], offset: usize) -> usize {
+    1 + bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }
 
 /// A path, safe to print.

@@ -12,7 +12,6 @@ pub enum Event {
         tick: Tick,
         esi: EsiId,
         name: Label,
-        pid: u32,
     },
     Ready {
         tick: Tick,

@@ -75,7 +75,8 @@ impl Coordinator {
         let result = match command {
             Request::Unblock(key) => return self.unblock(asker, &key),
             Request::Admit(esi, secret) => self.admit(esi, secret).map(|()| String::new()),
-            Request::End(esi) => self.end(esi),
+            Request::Lose(esi) if !self.esis.contains_key(&esi) => Ok(String::new()),
+            Request::Kill(esi) | Request::Lose(esi) => self.end(esi),
             Request::Park(esi, key) => self.park(esi, &key),
             Request::Claim(keys) => {
                 for key in &keys {

@@ -13,7 +13,6 @@ use serde::{Deserialize, Serialize};
 pub struct Arrival {
     pub secret: Secret,
     pub name: Label,
-    pub pid: u32,
     pub work: Work,
 }
 

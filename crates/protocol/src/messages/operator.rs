@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Watch {
     Nothing,
-    /// Only what a console must announce: aborts, deadlocks and the coordinator's comings and goings.
+    /// Only what a console must announce: aborts and deadlocks.
     Notices,
     /// All but statements. The planner never waits for this watcher.
     Changes,

@@ -18,7 +18,9 @@ pub enum Request {
     Admit(EsiId, Secret),
     /// The ESI leaves its queue and its tokens are released; if it aborted, those that the console
     /// still has.
-    End(EsiId),
+    Kill(EsiId),
+    /// Like `Kill`, for an ESI whose process died. If it had just aborted, its tokens stay.
+    Lose(EsiId),
     Park(EsiId, Key),
     Unblock(Key),
     /// Whether to be told what lock clients' writes do to the instances.

@@ -1,0 +1,164 @@
+//! The ESI's process: two connections, and one statement for each order.
+
+use crate::settings::job_key;
+use crate::{Runner, Script, Settings};
+use redistinto_host::text::shown;
+use redistinto_host::{Code, Fatal, screen};
+use redistinto_protocol::Label;
+use redistinto_protocol::event::Ending;
+use redistinto_protocol::messages::esi::{Arrival, Order, Work};
+use redistinto_protocol::messages::{Role, Terms, ToCoordinator, ToPlanner, Welcome};
+use redistinto_protocol::net::{DialError, Endpoint, Link};
+use redistinto_protocol::text::{count, printable};
+use serde::{Serialize, de::DeserializeOwned};
+use std::fs::File;
+use std::io::{self, Seek};
+use std::{path::Path, time::Duration};
+use tokio::time::{Instant, sleep};
+
+/// How long an ESI waits for a server that may have been started a moment after it.
+const START_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Runs or checks a script, and says how it ended.
+pub async fn run(settings: Settings) -> Result<Code, Fatal> {
+    let path = settings.script.as_deref().unwrap_or(Path::new("-"));
+    let name = match (&settings.label, &settings.job) {
+        (Some(name), _) | (None, Some((name, _))) => printable(name).to_string(),
+        (None, None) if path == "-" => "stdin".into(),
+        (None, None) => shown(path),
+    };
+    let unreadable = |error| Code::Usage.because(format!("cannot read the script {name}: {error}"));
+    let (script, work) = match &settings.job {
+        Some((name, job)) => {
+            let key = job_key(name).map_err(|cause| Code::Usage.because(cause))?;
+            (Script::job(key, job.cpu_ticks()), Work::Job(job.clone()))
+        }
+        None => (
+            Script::read(open(path).map_err(unreadable)?),
+            Work::Script { estimate: settings.estimate },
+        ),
+    };
+    if settings.check {
+        return check(script, &name).map_err(unreadable);
+    }
+    let mut runner = Runner::new(script).map_err(unreadable)?;
+    let work = if runner.is_empty() { Work::Nothing } else { work };
+
+    let (coordinator, planner) = (settings.reach.member.coordinator()?, settings.reach.planner()?);
+    let give_up = Instant::now() + START_PATIENCE;
+    let (mut coordinator, Welcome { terms: Terms { secret, .. }, .. }) =
+        dial(&coordinator, &ToCoordinator::Hello(Role::Esi), give_up).await?;
+    let arrival = ToPlanner::Esi(Arrival { secret, name: label(&name), work });
+    let lost =
+        |server, cause| Code::Unreachable.because(format!("{name}: lost the {server}: {cause}"));
+    let (mut planner, Welcome { terms: (), .. }) = tokio::select! {
+        planner = dial(&planner, &arrival, give_up) => planner?,
+        Err(cause) = coordinator.recv::<()>() => return Err(lost("coordinator", cause)),
+    };
+
+    let (mut me, watched) = ("ESI".to_string(), screen::is_watched());
+    let ending = loop {
+        // The coordinator never speaks to an ESI; listening keeps the connection alive.
+        let order = tokio::select! {
+            biased;
+            order = planner.recv() => order.map_err(|cause| lost("planner", cause))?,
+            Err(cause) = coordinator.recv::<()>() => return Err(lost("coordinator", cause)),
+        };
+        match order {
+            Order::Admitted(id) => {
+                me = format!("ESI {id}");
+                screen::print(format!("{me}: {name}"))?;
+            }
+            Order::Refused(reason) => {
+                return Err(
+                    Code::Usage.because(format!("the planner refused: {}", printable(&reason)))
+                );
+            }
+            Order::Ended(ending) => break ending,
+            Order::Next | Order::Again => {
+                let unexpected =
+                    || Code::Failed.because("the planner gave an order past the script's end");
+                let instruction = runner.obey(&order).ok_or_else(unexpected)?;
+                if let (true, Ok(statement)) = (watched, &instruction.statement) {
+                    screen::show(format!("{:>4}  {statement}", instruction.line));
+                }
+                coordinator.sender().send(&ToCoordinator::Esi(instruction));
+                runner.read_ahead().map_err(unreadable)?;
+            }
+        }
+    };
+    screen::drain();
+    conclude(&me, &name, ending)
+}
+
+fn conclude(me: &str, name: &str, ending: Ending) -> Result<Code, Fatal> {
+    match ending {
+        Ending::Finished => screen::print(format!("{me} finished")).map(|()| Code::Done),
+        Ending::Killed => screen::print(format!("{me} killed")).map(|()| Code::Failed),
+        Ending::Aborted { line, failure, .. } => {
+            screen::print(format!("{me} aborted: {}", failure.kind.name()))?;
+            Err(Code::Failed.because(format!("{name}:{line}: {failure}")))
+        }
+        Ending::Lost => {
+            Err(Code::Unreachable.because(format!("{name}: {me} lost the coordinator")))
+        }
+    }
+}
+
+/// A long path loses its start, since its end says more.
+fn label(name: &str) -> Label {
+    match name.char_indices().nth_back(80) {
+        Some((at, _)) => Label::new(&format!("…{}", &name[at..])),
+        None => Label::new(name),
+    }
+}
+
+/// Standard input or a pipe goes to a temporary file first: the whole cluster would otherwise wait
+/// on its writer, and memory would grow with its length.
+fn open(path: &Path) -> io::Result<File> {
+    let mut stream: Box<dyn io::Read> = if path == "-" {
+        Box::new(io::stdin())
+    } else {
+        let file = File::open(path)?;
+        if file.metadata()?.is_file() {
+            return Ok(file);
+        }
+        Box::new(file)
+    };
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut stream, &mut copy)?;
+    copy.rewind()?;
+    Ok(copy)
+}
+
+fn check(script: Script, name: &str) -> io::Result<Code> {
+    let (mut good, mut bad) = (0_u64, 0_u64);
+    let say = |line| screen::print(line).map_err(io::Error::other);
+    for line in script {
+        match line? {
+            (_, Ok(_)) => good += 1,
+            (line, Err(failure)) => {
+                bad += 1;
+                say(format!("{name}:{line}: {failure}"))?;
+            }
+        }
+    }
+    let (statements, lines) =
+        (count(good, "statement", "statements"), count(bad, "bad line", "bad lines"));
+    say(format!("{name}: {statements}, {lines}"))?;
+    Ok(if bad == 0 { Code::Done } else { Code::Failed })
+}
+
+async fn dial<T: DeserializeOwned>(
+    server: &Endpoint,
+    hello: &impl Serialize,
+    give_up: Instant,
+) -> Result<(Link, Welcome<T>), DialError> {
+    loop {
+        match server.dial(hello).await {
+            Err(DialError::Unreachable { .. }) if Instant::now() < give_up => {}
+            done => return done,
+        }
+        sleep(Duration::from_millis(50)).await;
+    }
+}

@@ -1,0 +1,59 @@
+//! A connection to a planner, for commands and events.
+
+use redistinto_protocol::RequestId;
+use redistinto_protocol::console::{Command, Reply};
+use redistinto_protocol::limits::UNSEEN_EVENTS;
+use redistinto_protocol::messages::ToPlanner;
+use redistinto_protocol::messages::operator::{News, Watch};
+use redistinto_protocol::net::{DialError, Endpoint, Link, LinkError, Pulse};
+
+pub struct Operator {
+    link: Link,
+    last_request: u64,
+    events: u64,
+    /// Whoever prints events may be held up by its reader, which is no reason to be taken for dead.
+    _pulse: Option<Pulse>,
+}
+
+impl Operator {
+    pub async fn connect(planner: &Endpoint, watch: Watch) -> Result<Self, DialError> {
+        let (link, _) = planner.dial::<()>(&ToPlanner::Operator(watch)).await?;
+        let _pulse = (watch != Watch::Nothing).then(|| link.sender().pulse());
+        Ok(Self { link, last_request: 0, events: 0, _pulse })
+    }
+
+    /// Sends a command. Its reply comes from [`next`](Self::next), under the returned id.
+    pub fn send(&mut self, command: Command) -> RequestId {
+        self.last_request += 1;
+        let id = RequestId(self.last_request);
+        self.link.sender().send(&ToPlanner::Command(id, command));
+        id
+    }
+
+    /// The next event or reply. Cancelling the wait loses nothing.
+    pub async fn next(&mut self) -> Result<News, LinkError> {
+        let news = self.link.recv().await?;
+        if matches!(news, News::Event(_)) {
+            self.events += 1;
+            if self.events.is_multiple_of(UNSEEN_EVENTS / 4) {
+                self.link.sender().send(&ToPlanner::Seen(self.events));
+            }
+        }
+        Ok(news)
+    }
+
+    /// Runs a command. Whatever comes before its reply goes to `meanwhile`.
+    pub async fn call(
+        &mut self,
+        command: Command,
+        mut meanwhile: impl FnMut(News),
+    ) -> Result<Reply, LinkError> {
+        let id = self.send(command);
+        loop {
+            match self.next().await? {
+                News::Reply(answered, reply) if answered == id => return Ok(reply),
+                other => meanwhile(other),
+            }
+        }
+    }
+}

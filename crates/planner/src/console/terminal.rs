@@ -1,0 +1,182 @@
+//! Standard input as a source of commands, read on a thread of its own: a line editor on a
+//! terminal, plain lines from a pipe.
+
+use super::grammar::{COMMANDS, Grammar, Slot};
+use redistinto_host::{screen, text};
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
+use rustyline::completion::Completer;
+use rustyline::error::ReadlineError;
+use rustyline::history::MemHistory;
+use rustyline::{
+    Cmd, CompletionType, ConditionalEventHandler, Context, Editor, Event, EventContext,
+    EventHandler, ExternalPrinter, KeyEvent, Movement, RepeatCount,
+};
+use std::io::{self, BufReader, IsTerminal};
+use tokio::sync::{mpsc, oneshot};
+
+/// No command comes near this.
+const LINE_BYTES: usize = 8192;
+
+pub(super) enum Typed {
+    /// The next line is read once the sender is dropped.
+    Line(String, oneshot::Sender<()>),
+    /// Asks for the words that fit a slot and start so.
+    Complete(Slot, String, oneshot::Sender<Vec<String>>),
+    /// Ctrl-D or Ctrl-C on a terminal.
+    Quit,
+}
+
+/// Whether a person types at the console and sees its output.
+pub(super) fn is_interactive() -> bool {
+    screen::is_watched() && owns_terminal()
+}
+
+/// A job in the background would be stopped if it touched the terminal.
+fn owns_terminal() -> bool {
+    io::stdin().is_terminal()
+        && tcgetpgrp(io::stdin()).ok().is_none_or(|group| group == rustix::process::getpgrp())
+}
+
+/// The channel closes at the end of a pipe.
+pub(super) fn read_input(extras: &'static [Grammar]) -> mpsc::Receiver<Typed> {
+    let (typed, receiver) = mpsc::channel(1);
+    std::thread::spawn(move || {
+        if is_interactive() {
+            if let Err(error) = edit(&typed, extras) {
+                tracing::warn!("the console cannot read the terminal: {error}");
+            }
+        } else if owns_terminal() || !io::stdin().is_terminal() {
+            read_lines(&typed);
+        }
+        if owns_terminal() {
+            let _ = typed.blocking_send(Typed::Quit);
+        }
+    });
+    receiver
+}
+
+fn submit(typed: &mpsc::Sender<Typed>, line: String) -> bool {
+    let (done, finished) = oneshot::channel();
+    let open = typed.blocking_send(Typed::Line(line, done)).is_ok();
+    let _ = finished.blocking_recv();
+    open && !typed.is_closed()
+}
+
+fn read_lines(typed: &mpsc::Sender<Typed>) {
+    let (mut input, mut line) = (BufReader::new(text::decoded(io::stdin())), Vec::new());
+    while let Ok(Some(whole)) = text::read_line(&mut input, &mut line, LINE_BYTES) {
+        match str::from_utf8(&line) {
+            Ok(line) if whole => _ = submit(typed, line.into()),
+            _ => {
+                screen::log(format!("error: a command is UTF-8 text of at most {LINE_BYTES} bytes"))
+            }
+        }
+    }
+}
+
+fn edit(typed: &mpsc::Sender<Typed>, extras: &'static [Grammar]) -> rustyline::Result<()> {
+    let config = rustyline::Config::builder()
+        .auto_add_history(true)
+        .completion_type(CompletionType::List)
+        .bracketed_paste(false)
+        .build();
+    let mut editor = Editor::with_history(config, MemHistory::new())?;
+    editor.set_helper(Some(Completions { typed: typed.clone(), extras }));
+    editor.bind_sequence(KeyEvent::ctrl('C'), EventHandler::Conditional(Box::new(ClearFirst)));
+    if let Ok(mut printer) = editor.create_external_printer() {
+        screen::redirect(Box::new(move |line| _ = printer.print(line)));
+    }
+    loop {
+        match editor.readline("> ") {
+            Ok(line) => {
+                if !submit(typed, line) {
+                    return Ok(());
+                }
+            }
+            Err(ReadlineError::Eof | ReadlineError::Interrupted) => return Ok(()),
+            Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                screen::log("error: that was not UTF-8; set the terminal to UTF-8");
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// Ctrl-C clears a line that has text, and stops only on an empty one.
+struct ClearFirst;
+
+impl ConditionalEventHandler for ClearFirst {
+    fn handle(&self, _: &Event, _: RepeatCount, _: bool, context: &EventContext) -> Option<Cmd> {
+        (!context.line().is_empty()).then_some(Cmd::Kill(Movement::WholeBuffer))
+    }
+}
+
+struct Completions {
+    typed: mpsc::Sender<Typed>,
+    extras: &'static [Grammar],
+}
+
+impl Completer for Completions {
+    type Candidate = String;
+
+    fn complete(
+        &self,
+        line: &str,
+        at: usize,
+        _: &Context,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
+        let before = line[..at].trim_end_matches(|c: char| !c.is_whitespace());
+        let (prefix, mut earlier) = (&line[before.len()..at], before.split_whitespace());
+        let mut grammars = COMMANDS.iter().chain(self.extras);
+        let mut words: Vec<String> = match earlier.next() {
+            None => {
+                grammars.flat_map(|grammar| grammar.names).map(|name| name.to_string()).collect()
+            }
+            Some(name) => {
+                let slot =
+                    grammars.find(|g| g.is_called(name)).and_then(|g| g.slots.get(earlier.count()));
+                let (reply, words) = oneshot::channel();
+                let ask = slot.map(|&slot| Typed::Complete(slot, prefix.into(), reply));
+                ask.map(|ask| self.typed.blocking_send(ask));
+                words.blocking_recv().unwrap_or_default()
+            }
+        };
+        let prefix = if before.trim().is_empty() { prefix.to_lowercase() } else { prefix.into() };
+        words.retain(|word| word.starts_with(&prefix));
+        if let [only] = &mut words[..] {
+            only.push(' ');
+        }
+        Ok((before.len(), words))
+    }
+}
+
+impl rustyline::Helper for Completions {}
+impl rustyline::highlight::Highlighter for Completions {}
+impl rustyline::validate::Validator for Completions {}
+impl rustyline::hint::Hinter for Completions {
+    type Hint = String;
+}
+
+/// Puts the terminal back as it was when dropped. The line editor does so itself only when a line
+/// ends, and a signal can stop the program in the middle of one.
+pub struct SavedTerminal(Option<Termios>);
+
+impl SavedTerminal {
+    pub fn of_stdin() -> Self {
+        Self(tcgetattr(io::stdin()).ok().filter(|_| is_interactive()))
+    }
+}
+
+impl Drop for SavedTerminal {
+    fn drop(&mut self) {
+        if let Some(saved) = self.0.as_ref().filter(|_| owns_terminal()) {
+            screen::drain();
+            let editing =
+                tcgetattr(io::stdin()).is_ok_and(|now| now.local_modes != saved.local_modes);
+            let _ = tcsetattr(io::stdin(), OptionalActions::Now, saved);
+            if editing {
+                let _ = screen::print("");
+            }
+        }
+    }
+}

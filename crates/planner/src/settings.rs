@@ -1,0 +1,63 @@
+//! The planner's settings.
+
+use crate::{Config, Policy};
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Parser};
+use redistinto_host::settings::Member;
+use redistinto_protocol::net::check_address;
+use redistinto_protocol::{Algorithm, DEFAULT_PLANNER, Key, KeyError, Prediction};
+
+/// The scheduler: gives ESIs one order at a time, and reads console commands (try `help`).
+#[derive(Clone, Debug, Parser)]
+#[command(name = "planner", version, allow_negative_numbers = true)]
+#[command(after_help = "Example:\n  planner --algorithm HRRN --blocked-keys menu,till --paused")]
+pub struct Settings {
+    /// Where to listen; beyond loopback only with credentials
+    #[arg(long, env = "REDISTINTO_LISTEN", value_name = "HOST:PORT")]
+    #[arg(default_value = DEFAULT_PLANNER, value_parser = check_address)]
+    pub listen: String,
+    /// FIFO, SJF-SD (no preemption), SJF-CD (preemption) or HRRN
+    #[arg(long, env = "REDISTINTO_ALGORITHM", default_value = "SJF-SD")]
+    pub algorithm: Algorithm,
+    /// How much the last burst counts in a new estimate, from 0 to 100
+    #[arg(long, env = "REDISTINTO_ALPHA", default_value = "50", value_name = "PERCENT", value_parser = alpha)]
+    pub alpha: f64,
+    /// A new ESI's estimate
+    #[arg(long, env = "REDISTINTO_INITIAL_ESTIMATE", default_value = "5", value_name = "TICKS")]
+    #[arg(value_parser = Prediction::parse_estimate)]
+    pub initial_estimate: f64,
+    /// Keys whose tokens the console takes before any ESI runs
+    #[arg(long, env = "REDISTINTO_BLOCKED_KEYS", value_name = "KEY,...", value_delimiter = ',')]
+    #[arg(value_parser = listed_key)]
+    blocked_keys: Vec<ListedKey>,
+    /// Start paused
+    #[arg(long, env = "REDISTINTO_PAUSED", action = ArgAction::Set, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub paused: bool,
+    #[command(flatten)]
+    pub member: Member,
+    /// Have no console, and stop when standard input ends
+    #[arg(long, hide = true)]
+    pub lifeline: bool,
+}
+
+/// An item of a typed list, which may have spaces around it or be empty.
+type ListedKey = Option<Key>;
+
+impl Settings {
+    pub fn config(&self) -> Config {
+        let Self { algorithm, alpha, initial_estimate, paused, .. } = *self;
+        let blocked_keys = self.blocked_keys.iter().flatten().cloned().collect();
+        Config { policy: Policy { algorithm, alpha, initial_estimate }, blocked_keys, paused }
+    }
+}
+
+fn listed_key(text: &str) -> Result<ListedKey, KeyError> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(str::parse).transpose()
+}
+
+fn alpha(text: &str) -> Result<f64, &'static str> {
+    let alpha = text.parse().ok().filter(|alpha| (0.0..=100.0).contains(alpha));
+    alpha.ok_or("write a number from 0 to 100")
+}

@@ -1,0 +1,52 @@
+//! `redistinto ctl`: one console command, from anywhere.
+
+use clap::Args;
+use redistinto_host::settings::Reach;
+use redistinto_host::{Code, Fatal, screen};
+use redistinto_planner::console::{self, Operator, json, words};
+use redistinto_protocol::console::{Answer, Command};
+use redistinto_protocol::messages::operator::Watch;
+use redistinto_protocol::net::LinkError;
+
+/// Run one console command, and return when it has taken effect
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:\n  redistinto ctl help\n  redistinto ctl --json status menu")]
+pub struct Ctl {
+    /// Print the reply as a JSON object
+    #[arg(long)]
+    json: bool,
+    /// The command and its arguments; put `--` before a key that starts with a dash
+    #[arg(required = true, allow_negative_numbers = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    reach: Reach,
+}
+
+impl Ctl {
+    pub async fn run(self) -> Result<Code, Fatal> {
+        let command = console::parse(&self.command.join(" "), &[])
+            .map_err(|error| Code::Usage.because(error))?
+            .ok_or_else(|| {
+                Code::Usage.because("give a command; `redistinto ctl help` lists them")
+            })?;
+        let name = command.name();
+        let reply = match command {
+            Command::Help => Ok(Answer::Done(console::help())),
+            command => {
+                let mut operator =
+                    Operator::connect(&self.reach.planner()?, Watch::Nothing).await?;
+                operator.call(command, drop).await.map_err(planner_lost)?
+            }
+        };
+        match &reply {
+            _ if self.json => screen::print(json::reply(name, &reply))?,
+            Ok(answer) => screen::print(words::answer(answer))?,
+            Err(_) => return Err(Code::Failed.because(words::reply(&reply))),
+        }
+        Ok(if reply.is_ok() { Code::Done } else { Code::Failed })
+    }
+}
+
+pub fn planner_lost(cause: LinkError) -> Fatal {
+    Code::Unreachable.because(format!("lost the planner: {cause}"))
+}

@@ -1,0 +1,275 @@
+//! A cluster of real processes on this machine, for `run` and `up`.
+
+mod child;
+mod play;
+
+pub use play::{Happening, play};
+
+use crate::scenario::{Action, Scenario, Script, Source};
+use child::{Esis, Server, program};
+use redistinto_host::settings::Common;
+use redistinto_host::{Code, Fatal};
+use redistinto_planner::console::Operator;
+use redistinto_protocol::InstanceName;
+use redistinto_protocol::console::{Answer, Command, Query, Reply};
+use redistinto_protocol::messages::operator::News;
+use redistinto_protocol::net::{Endpoint, LinkError, Service};
+use rustix::process::Signal;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+use toml::Table;
+
+/// Where a cluster runs.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// The addresses to listen on; port 0 takes a free one.
+    pub coordinator: String,
+    pub planner: String,
+    /// Where the data is kept, unless it is temporary.
+    pub data: Option<PathBuf>,
+    pub fresh: bool,
+    pub credentials: Option<PathBuf>,
+    /// A scenario must give the same events every time. So its planner starts paused, periodic
+    /// dumps are off, and `REDISTINTO_*` variables do not reach it.
+    pub repeatable: bool,
+}
+
+pub struct Cluster {
+    /// With the real addresses, once the servers listen.
+    site: Site,
+    scenario: Scenario,
+    esis: Esis,
+    planner: Option<Server>,
+    instances: BTreeMap<InstanceName, Server>,
+    coordinator: Option<Server>,
+    /// Settings files, inline scripts and temporary data.
+    scratch: TempDir,
+    files: usize,
+}
+
+impl Cluster {
+    /// Starts nothing yet. Whatever happens after this, call [`stop`](Self::stop).
+    pub fn new(scenario: Scenario, mut site: Site) -> Result<Self, Fatal> {
+        let scratch = TempDir::with_prefix("redistinto-").map_err(cannot_write)?;
+        let own = scenario.coordinator.get("credentials").and_then(toml::Value::as_str);
+        site.credentials = site.credentials.or(own.map(PathBuf::from));
+        let (esis, planner, instances, coordinator, files) = Default::default();
+        Ok(Self { site, scenario, esis, planner, instances, coordinator, scratch, files })
+    }
+
+    /// Starts the servers, and returns the way to the planner.
+    pub async fn start(&mut self) -> Result<Endpoint, Fatal> {
+        let mut settings = self.scenario.coordinator.clone();
+        settings.entry("listen").or_insert(self.site.coordinator.clone().into());
+        let command = self.command("coordinator", settings, Some(("data_dir", "coordinator")))?;
+        self.site.coordinator =
+            self.coordinator.insert(Server::spawn("coordinator", command)?).ready().await?;
+
+        let mut settings = self.scenario.planner.clone();
+        settings.entry("listen").or_insert(self.site.planner.clone().into());
+        if self.site.repeatable {
+            settings.insert("paused".into(), true.into());
+        }
+        let command = self.command("planner", settings, None)?;
+        self.planner = Some(Server::spawn("planner", command)?);
+        for (name, _) in self.scenario.instances.clone() {
+            self.start_instance(&name).await?;
+        }
+        if let Some(planner) = &mut self.planner {
+            self.site.planner = planner.ready().await?;
+        }
+        // From here on, `start-instance` finds what the instance had.
+        self.site.fresh = false;
+        let common = Common { config: None, credentials: self.site.credentials.clone() };
+        common.endpoint(Service::Planner, &self.site.planner)
+    }
+
+    pub fn site(&self) -> &Site {
+        &self.site
+    }
+
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    /// Takes one step to its end. What the planner says meanwhile goes to `meanwhile`.
+    pub async fn perform(
+        &mut self,
+        action: &Action,
+        operator: &mut Operator,
+        meanwhile: impl FnMut(News),
+    ) -> Result<Reply, LinkError> {
+        let done = match action {
+            Action::Console(command) => return operator.call(command.clone(), meanwhile).await,
+            Action::Start(script, estimate) => self.start_script(script, *estimate).await,
+            Action::Job(job) => self.start_esi([format!("--job={job}").into()]).await,
+            Action::StartInstance(name) if self.is_running(name) => {
+                Err(format!("{name} is running already"))
+            }
+            Action::StartInstance(name) => match self.start_instance(name).await {
+                Ok(()) => Ok(format!("started {name}")),
+                Err(fatal) => Err(fatal.message),
+            },
+            Action::StopInstance(name) | Action::CrashInstance(name) => {
+                let clean = matches!(action, Action::StopInstance(_));
+                let stopped = self.stop_instance(name, clean).await;
+                // The coordinator can answer this only once it has seen that the instance is gone.
+                let probe = Command::Ask(Query::Entries { instance: name.clone(), most: 0 });
+                operator.call(probe, meanwhile).await?.ok();
+                stopped
+            }
+        };
+        Ok(done.map(Answer::Done))
+    }
+
+    /// Leaves no process behind. Data that is kept is saved first; returns whether that worked.
+    pub async fn stop(mut self) -> bool {
+        drop(std::mem::take(&mut self.esis));
+        let mut instances = self.scenario.instances.iter();
+        let keeps_data = self.site.data.is_some()
+            || self.scenario.coordinator.contains_key("data_dir")
+            || instances.any(|(_, settings)| settings.contains_key("mount"));
+        let instances = std::mem::take(&mut self.instances).into_values();
+        let mut servers: Vec<_> = self.planner.take().into_iter().chain(instances).collect();
+        servers.extend(self.coordinator.take());
+        servers.retain_mut(Server::is_running);
+        if !keeps_data {
+            servers.iter().for_each(Server::silence);
+            servers.iter().for_each(|server| server.signal(Signal::KILL));
+        }
+        let mut saved = true;
+        for mut server in servers {
+            server.signal(Signal::TERM);
+            // A server that was frozen could never act on it.
+            server.signal(Signal::CONT);
+            saved &= server.exit().await != Some(Code::Failed as i32);
+        }
+        saved
+    }
+
+    /// Waits for the planner's process to end, and says whether it was asked to.
+    pub async fn planner_quit(&mut self) -> bool {
+        let Some(planner) = &mut self.planner else { return false };
+        let moment = std::time::Duration::from_secs(2);
+        tokio::time::timeout(moment, planner.exit()).await == Ok(Some(Code::Done as i32))
+    }
+
+    /// Whether an earlier run left this instance's folder here.
+    pub fn has_folder(&self, name: &InstanceName) -> bool {
+        self.data().join(name.as_str()).is_dir()
+    }
+
+    fn is_running(&mut self, name: &InstanceName) -> bool {
+        self.instances.get_mut(name).is_some_and(Server::is_running)
+    }
+
+    async fn start_instance(&mut self, name: &InstanceName) -> Result<(), Fatal> {
+        let declared = self.scenario.instances.iter().find(|(declared, _)| declared == name);
+        let mut settings = declared.map(|(_, settings)| settings.clone()).unwrap_or_default();
+        settings.insert("name".into(), name.as_str().into());
+        if self.site.repeatable {
+            settings.entry("dump_interval_s").or_insert(0.into());
+        }
+        let command = self.command("instance", settings, Some(("mount", name.as_str())))?;
+        let server = Server::spawn(name.as_str(), command)?;
+        self.instances.remove(name);
+        self.instances.entry(name.clone()).or_insert(server).ready().await.map(drop)
+    }
+
+    async fn stop_instance(&mut self, name: &InstanceName, clean: bool) -> Result<String, String> {
+        let running = self.is_running(name);
+        let Some(server) = self.instances.get_mut(name).filter(|_| running) else {
+            return Err(format!("no instance called {name} is running here"));
+        };
+        server.signal(if clean { Signal::TERM } else { Signal::KILL });
+        match server.exit().await {
+            Some(0) => Ok(format!("stopped {name}")),
+            _ if clean => Err(format!("{name} did not stop cleanly")),
+            _ => Ok(format!("killed {name}")),
+        }
+    }
+
+    async fn start_script(
+        &mut self,
+        script: &Script,
+        estimate: Option<f64>,
+    ) -> Result<String, String> {
+        let path = match &script.source {
+            Source::File(path) => path.clone(),
+            Source::Inline(text) => self.scratch_file(text).map_err(|fatal| fatal.message)?,
+        };
+        let flags = [format!("--label={}", script.name)].into_iter();
+        let flags = flags.chain(estimate.map(|estimate| format!("--estimate={estimate}")));
+        self.start_esi(flags.map(Into::into).chain(["--".into(), path.into()])).await
+    }
+
+    async fn start_esi(
+        &mut self,
+        arguments: impl IntoIterator<Item = std::ffi::OsString>,
+    ) -> Result<String, String> {
+        let mut command = self.member("esi").map_err(|fatal| fatal.message)?;
+        command.args(["--planner", &self.site.planner]).args(arguments);
+        self.esis.start(command).await
+    }
+
+    /// A server's command. `folder` names its setting for a folder, and that folder's usual name.
+    fn command(
+        &mut self,
+        name: &str,
+        settings: Table,
+        folder: Option<(&str, &str)>,
+    ) -> Result<std::process::Command, Fatal> {
+        let mut command = self.member(name)?;
+        command.arg("--config").arg(self.scratch_file(settings.to_string().as_bytes())?);
+        for setting in settings.keys() {
+            command.env_remove(format!("REDISTINTO_{}", setting.to_uppercase()));
+        }
+        if let Some((setting, usual)) = folder {
+            if !settings.contains_key(setting) {
+                command
+                    .arg(format!("--{}", setting.replace('_', "-")))
+                    .arg(self.data().join(usual));
+            }
+            command.args(self.site.fresh.then_some("--fresh"));
+        }
+        // What a temporary cluster recovered is no news.
+        if self.site.data.is_none() && std::env::var_os("RUST_LOG").is_none() {
+            command.env("RUST_LOG", "warn");
+        }
+        Ok(command)
+    }
+
+    /// Any of the programs, set up to find the others.
+    fn member(&self, name: &str) -> Result<std::process::Command, Fatal> {
+        let mut command = program(name)?;
+        for (variable, _) in std::env::vars_os().filter(|_| self.site.repeatable) {
+            if variable.as_encoded_bytes().starts_with(b"REDISTINTO_") {
+                command.env_remove(variable);
+            }
+        }
+        if name != "coordinator" {
+            command.args(["--coordinator", &self.site.coordinator]);
+        }
+        if let Some(credentials) = &self.site.credentials {
+            command.arg("--credentials").arg(credentials);
+        }
+        Ok(command)
+    }
+
+    fn data(&self) -> &Path {
+        self.site.data.as_deref().unwrap_or(self.scratch.path())
+    }
+
+    fn scratch_file(&mut self, bytes: &[u8]) -> Result<PathBuf, Fatal> {
+        self.files += 1;
+        // No instance's name starts with a dot.
+        let path = self.scratch.path().join(format!(".{}", self.files));
+        std::fs::write(&path, bytes).map(|()| path).map_err(cannot_write)
+    }
+}
+
+fn cannot_write(error: std::io::Error) -> Fatal {
+    Code::Usage
+        .because(format!("cannot write to the temporary folder: {error}. Set TMPDIR to another"))
+}

@@ -1,0 +1,54 @@
+//! Taking a scenario's steps, one after another.
+
+use super::Cluster;
+use crate::scenario::{Action, Step};
+use redistinto_planner::console::Operator;
+use redistinto_protocol::console::{Answer, Command, Reply};
+use redistinto_protocol::event::Event;
+use redistinto_protocol::messages::operator::News;
+use redistinto_protocol::net::LinkError;
+
+/// What a scenario's audience is told, in order.
+pub enum Happening<'a> {
+    /// A step begins.
+    Step(&'a Step),
+    Event(Event),
+    /// A step has ended.
+    Reply(&'a Step, Reply),
+}
+
+/// Returns false if the steps end in `quit`. A refused step stops none of the later ones.
+pub async fn play(
+    cluster: &mut Cluster,
+    operator: &mut Operator,
+    mut tell: impl FnMut(Happening),
+) -> Result<bool, LinkError> {
+    for step in &cluster.scenario().steps.clone() {
+        tell(Happening::Step(step));
+        let mut events = |news| {
+            if let News::Event(event) = news {
+                tell(Happening::Event(event));
+            }
+        };
+        let declared = |name| cluster.scenario().instances.iter().any(|(known, _)| known == name);
+        let reply = match &step.action {
+            Action::Console(Command::Quit) => {
+                tell(Happening::Reply(step, Ok(Answer::Done("stopping".into()))));
+                return Ok(false);
+            }
+            Action::Console(Command::Resume) => {
+                Ok(Answer::Done("in a scenario, time passes only in `step` and `settle`".into()))
+            }
+            Action::StartInstance(name) if !declared(name) => {
+                Err(format!("the scenario has no [[instance]] called {name}"))
+            }
+            action => cluster.perform(action, operator, &mut events).await?,
+        };
+        // A process tells of its start on a pipe, which may overtake the planner's events.
+        if !matches!(step.action, Action::Console(_)) {
+            operator.call(Command::Pause, &mut events).await?.ok();
+        }
+        tell(Happening::Reply(step, reply));
+    }
+    Ok(true)
+}
