@@ -1,1 +1,47 @@
+//! A fair, durable lock with a value, served by a Re Distinto coordinator.
+//!
+//! Requests for a key are granted strictly in order of arrival. The [`Guard`] of a grant reads and
+//! writes the key's value, carries a fencing number, and says when the lock is lost. Dropping it
+//! releases the lock, and dropping a request that still waits cancels it.
+//!
+//! ```
+//! use redistinto_client::{Client, Error};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Error> {
+//! # let cluster = redistinto_testkit::Cluster::with_instance(&[]);
+//! # let address = &cluster.address;
+//! let client = Client::connect(address).await?;
+//!
+//! let guard = client.lock("visits").await?;
+//! let visits: u64 = guard.get().await?.map_or(0, |text| text.parse().unwrap());
+//! guard.write_and_release((visits + 1).to_string()).await?;
+//!
+//! assert_eq!(client.get("visits").await?.as_deref(), Some("1"));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A [`Client`] is cheap to clone, and any number of tasks can share it. A token belongs to the
+//! grant, not to the connection, so those tasks exclude each other too.
+//!
+//! The lease is renewed by a task on the Tokio runtime that made the client. Code that keeps that
+//! runtime from running for most of a lease loses its locks; such code should use [`blocking`].
 
+pub mod blocking;
+mod client;
+mod connection;
+mod delegation;
+mod error;
+mod guard;
+mod lease;
+mod options;
+
+pub use client::{Client, Config};
+pub use delegation::Delegation;
+pub use error::{Error, Loss};
+pub use guard::Guard;
+pub use lease::Lease;
+pub use options::Options;
+pub use redistinto_protocol::console::{TokenView, WaiterView, Who};
+pub use redistinto_protocol::{Failure, FailureKind};

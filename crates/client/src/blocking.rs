@@ -1,0 +1,137 @@
+//! The same client for code that is not async. A thread of its own renews the lease, so the caller
+//! may block or compute for as long as it likes.
+//!
+//! ```
+//! use redistinto_client::{Error, blocking::Client};
+//!
+//! # fn main() -> Result<(), Error> {
+//! # let cluster = redistinto_testkit::Cluster::with_instance(&[]);
+//! # let address = &cluster.address;
+//! let client = Client::connect(address)?;
+//! let guard = client.lock("release")?;
+//! guard.write("1.4.0")?;
+//! assert_eq!(guard.get()?.as_deref(), Some("1.4.0"));
+//! guard.release()?;
+//! # Ok(())
+//! # }
+//! ```
+
+use crate::{Config, Delegation, Error, Loss, Options, TokenView};
+use std::{sync::Arc, time::Duration};
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::oneshot;
+
+/// The thread that drives the connection. It ends with the last client or guard.
+#[derive(Debug)]
+struct Runtime {
+    handle: Handle,
+    _running: oneshot::Sender<()>,
+}
+
+/// See [`crate::Client`]. Its calls panic inside an async runtime, as all blocking on a future does.
+#[derive(Clone, Debug)]
+pub struct Client {
+    client: crate::Client,
+    runtime: Arc<Runtime>,
+}
+
+/// See [`crate::Guard`].
+#[derive(Debug)]
+#[must_use = "dropping a guard releases its lock"]
+pub struct Guard {
+    guard: crate::Guard,
+    runtime: Arc<Runtime>,
+}
+
+impl Client {
+    pub fn connect(config: impl Into<Config>) -> Result<Self, Error> {
+        let no_thread =
+            |error| Error::Unreachable(format!("cannot start the client's thread: {error}"));
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(no_thread)?;
+        let (handle, (_running, stopped)) = (runtime.handle().clone(), oneshot::channel());
+        let thread = std::thread::Builder::new().name("redistinto".into());
+        thread.spawn(move || runtime.block_on(stopped)).map_err(no_thread)?;
+        let client = handle.block_on(crate::Client::open(config.into(), true))?;
+        Ok(Self { client, runtime: Arc::new(Runtime { handle, _running }) })
+    }
+
+    pub fn lock(&self, key: &str) -> Result<Guard, Error> {
+        self.lock_with(key, Options::new())
+    }
+
+    pub fn try_lock(&self, key: &str) -> Result<Guard, Error> {
+        self.lock_with(key, Options::new().timeout(Duration::ZERO))
+    }
+
+    pub fn lock_with(&self, key: &str, options: Options) -> Result<Guard, Error> {
+        let guard = self.runtime.handle.block_on(self.client.lock_with(key, options))?;
+        Ok(Guard { guard, runtime: self.runtime.clone() })
+    }
+
+    pub fn get(&self, key: &str) -> Result<Option<String>, Error> {
+        self.runtime.handle.block_on(self.client.get(key))
+    }
+
+    pub fn put(&self, key: &str, value: impl Into<String>) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.client.put(key, value))
+    }
+
+    pub fn get_under(&self, grant: &Delegation) -> Result<Option<String>, Error> {
+        self.runtime.handle.block_on(self.client.get_under(grant))
+    }
+
+    pub fn write_under(&self, grant: &Delegation, value: impl Into<String>) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.client.write_under(grant, value))
+    }
+
+    pub fn locks(&self) -> Result<Vec<TokenView>, Error> {
+        self.runtime.handle.block_on(self.client.locks())
+    }
+
+    pub fn unlock(&self, key: &str) -> Result<String, Error> {
+        self.runtime.handle.block_on(self.client.unlock(key))
+    }
+
+    pub fn close(self) {
+        self.runtime.handle.block_on(self.client.close());
+    }
+}
+
+impl Guard {
+    pub fn key(&self) -> &str {
+        self.guard.key()
+    }
+
+    pub fn fence(&self) -> u64 {
+        self.guard.fence()
+    }
+
+    pub fn delegate(&self) -> Delegation {
+        self.guard.delegate()
+    }
+
+    pub fn get(&self) -> Result<Option<String>, Error> {
+        self.runtime.handle.block_on(self.guard.get())
+    }
+
+    pub fn write(&self, value: impl Into<String>) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.guard.write(value))
+    }
+
+    pub fn write_and_release(self, value: impl Into<String>) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.guard.write_and_release(value))
+    }
+
+    pub fn release(self) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.guard.release())
+    }
+
+    pub fn loss(&self) -> Option<Loss> {
+        self.guard.loss()
+    }
+
+    /// Blocks until the lock is lost.
+    pub fn lost(&self) -> Loss {
+        self.runtime.handle.block_on(self.guard.lost())
+    }
+}

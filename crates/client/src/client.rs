@@ -1,0 +1,201 @@
+//! The way to a coordinator.
+
+use crate::connection::Connection;
+use crate::guard::value;
+use crate::{Delegation, Error, Guard, Options, TokenView};
+use redistinto_protocol::Label;
+use redistinto_protocol::messages::client::{Call, Done};
+use redistinto_protocol::net::{Credentials, Endpoint, Service, check_address};
+use std::sync::Arc;
+use std::{fmt, path::PathBuf, time::Duration};
+use tokio::sync::{Mutex, MutexGuard};
+
+/// Where the coordinator is, and who is calling.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Config {
+    address: String,
+    label: Option<String>,
+    credentials: Option<PathBuf>,
+}
+
+impl Config {
+    /// `address` is a host and a port, such as `127.0.0.1:8000`.
+    pub fn new(address: impl Into<String>) -> Self {
+        Self { address: address.into(), label: None, credentials: None }
+    }
+
+    /// What `redistinto locks` and the console call this client; by default its host and pid.
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    /// The cluster's file from `redistinto keygen`.
+    pub fn credentials(self, file: impl Into<PathBuf>) -> Self {
+        Self { credentials: Some(file.into()), ..self }
+    }
+
+    /// The default label of the process with this id.
+    pub fn label_of(pid: u32) -> String {
+        format!("{}:{pid}", rustix::system::uname().nodename().to_string_lossy())
+    }
+}
+
+impl<T: Into<String>> From<T> for Config {
+    fn from(address: T) -> Self {
+        Self::new(address)
+    }
+}
+
+/// One connection to a coordinator, shared by all its clones. If it breaks, the locks held on it
+/// are lost and the next call connects again.
+#[derive(Clone)]
+pub struct Client(Arc<Inner>);
+
+struct Inner {
+    endpoint: Endpoint,
+    label: Label,
+    eager: bool,
+    connection: std::sync::Mutex<Arc<Connection>>,
+    /// Held while connecting again, so that many tasks make one connection.
+    connecting: Mutex<()>,
+}
+
+impl Client {
+    /// Takes an address or a [`Config`].
+    pub async fn connect(config: impl Into<Config>) -> Result<Self, Error> {
+        Self::open(config.into(), false).await
+    }
+
+    pub(crate) async fn open(config: Config, eager: bool) -> Result<Self, Error> {
+        let endpoint = Endpoint {
+            service: Service::Coordinator,
+            address: check_address(&config.address).map_err(Error::Invalid)?,
+            credentials: config.credentials.as_deref().map(Credentials::load).transpose()?,
+        };
+        let label =
+            Label::new(&config.label.unwrap_or_else(|| Config::label_of(std::process::id())));
+        let connection = Arc::new(Connection::open(&endpoint, &label, eager).await?).into();
+        Ok(Self(Arc::new(Inner { endpoint, label, eager, connection, connecting: Mutex::new(()) })))
+    }
+
+    /// Waits for the key's token, behind everyone who asked before.
+    pub async fn lock(&self, key: &str) -> Result<Guard, Error> {
+        self.lock_with(key, Options::new()).await
+    }
+
+    /// Takes the token only if it is free, and otherwise fails with [`Error::Busy`].
+    ///
+    /// ```
+    /// # use redistinto_client::{Client, Error};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Error> {
+    /// # let cluster = redistinto_testkit::Cluster::with_instance(&[]);
+    /// # let client = Client::connect(&cluster.address).await?;
+    /// let guard = client.try_lock("backup").await?;
+    /// assert_eq!(client.try_lock("backup").await.unwrap_err(), Error::Busy);
+    /// drop(guard);
+    /// assert!(client.try_lock("backup").await.is_ok());
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub async fn try_lock(&self, key: &str) -> Result<Guard, Error> {
+        self.lock_with(key, Options::new().timeout(Duration::ZERO)).await
+    }
+
+    pub async fn lock_with(&self, key: &str, options: Options) -> Result<Guard, Error> {
+        let key = key.parse()?;
+        let Some(patience) = options.patience().filter(|patience| !patience.is_zero()) else {
+            let wait = options.patience().is_none();
+            return Guard::acquire(self.connection().await?, key, wait, &options).await;
+        };
+        let mut late = Error::Unreachable("the coordinator did not answer in time".into());
+        let acquire = async {
+            let connection = self.connection().await?;
+            late = Error::Busy;
+            Guard::acquire(connection, key, true, &options).await
+        };
+        tokio::time::timeout(patience, acquire).await.unwrap_or(Err(late))
+    }
+
+    /// The key's value, without taking its token. A key whose instance is down is an error, never `None`.
+    pub async fn get(&self, key: &str) -> Result<Option<String>, Error> {
+        self.call(Call::Read { key: key.parse()?, pass: None }).await.map(value)
+    }
+
+    /// Waits for the token, writes durably, and releases.
+    pub async fn put(&self, key: &str, value: impl Into<String>) -> Result<(), Error> {
+        let value = redistinto_protocol::Value::try_from(value.into())?;
+        self.lock(key).await?.write_and_release(value.into_string()).await
+    }
+
+    /// Reads under a grant that another process holds.
+    pub async fn get_under(&self, grant: &Delegation) -> Result<Option<String>, Error> {
+        self.call(grant.read()).await.map(value)
+    }
+
+    /// Writes durably under a grant that another process holds, and leaves it held.
+    pub async fn write_under(
+        &self,
+        grant: &Delegation,
+        value: impl Into<String>,
+    ) -> Result<(), Error> {
+        self.call(grant.write(value.into(), false)?).await.map(drop)
+    }
+
+    /// Every held token, in key order.
+    pub async fn locks(&self) -> Result<Vec<TokenView>, Error> {
+        Ok(match self.call(Call::Locks).await? {
+            Done::Locks(tokens) => tokens,
+            _ => Vec::new(),
+        })
+    }
+
+    /// Takes a token from whoever holds it. A client is told first, and has up to a lease to let
+    /// go. Returns when the token has moved, and says where to.
+    pub async fn unlock(&self, key: &str) -> Result<String, Error> {
+        Ok(match self.call(Call::Unblock(key.parse()?)).await? {
+            Done::Unblocked(words) => words,
+            _ => String::new(),
+        })
+    }
+
+    /// Closes the connection, and returns when the coordinator has seen all that was sent on it.
+    /// Drop the guards first: the tokens of any that are left move on only after the lease.
+    pub async fn close(self) {
+        self.current().close().await;
+    }
+
+    async fn call(&self, call: Call) -> Result<Done, Error> {
+        self.connection().await?.call(call).await
+    }
+
+    fn current(&self) -> Arc<Connection> {
+        self.0.connection.lock().expect("no one panics while swapping connections").clone()
+    }
+
+    async fn connection(&self) -> Result<Arc<Connection>, Error> {
+        let mut connecting: Option<MutexGuard<()>> = None;
+        loop {
+            let current = self.current();
+            if current.is_open() {
+                return Ok(current);
+            }
+            if connecting.is_some() {
+                let Inner { endpoint, label, eager, connection, .. } = &*self.0;
+                // Boxed, so that every call does not carry a TLS handshake's state.
+                let new = Arc::new(Box::pin(Connection::open(endpoint, label, *eager)).await?);
+                *connection.lock().expect("no one panics while swapping connections") = new.clone();
+                return Ok(new);
+            }
+            connecting = Some(self.0.connecting.lock().await);
+        }
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Inner { endpoint, label, .. } = &*self.0;
+        f.debug_struct("Client").field("address", &endpoint.address).field("label", label).finish()
+    }
+}

@@ -1,0 +1,67 @@
+//! What can go wrong.
+
+use redistinto_protocol::net::{CredentialsError, DialError};
+use redistinto_protocol::{Failure, KeyError, ValueTooLarge};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Someone else has the lock, and the request could not wait any longer.
+    #[error("the lock is busy")]
+    Busy,
+    /// The grant is over, and nothing was written.
+    #[error("the lock was lost: {0}")]
+    Lost(Loss),
+    /// The coordinator could not be reached, or was lost. The next call connects again.
+    #[error("{0}")]
+    Unreachable(String),
+    /// The value could not be read or written. Only with
+    /// [`FailureKind::OutcomeUnknown`](crate::FailureKind::OutcomeUnknown) may a write have happened.
+    #[error(transparent)]
+    Failed(#[from] Failure),
+    /// There was nothing to unlock.
+    #[error("{0}")]
+    Refused(String),
+    /// A key, a value, an address or the credentials must change.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+/// Why a grant ended before its holder let go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Loss {
+    #[error("the connection to the coordinator broke")]
+    Disconnected,
+    #[error("its lease could not be renewed in time")]
+    LeaseExpired,
+    #[error("it reached its longest hold")]
+    MaxHold,
+    #[error("it was taken away with `unlock` or `unblock`")]
+    Unlocked,
+    /// The coordinator refused the grant, which was released or lost elsewhere.
+    #[error("its grant is over")]
+    Over,
+}
+
+impl From<DialError> for Error {
+    fn from(error: DialError) -> Self {
+        match error {
+            DialError::Unreachable { .. } => Self::Unreachable(error.to_string()),
+            DialError::Mismatch { .. } | DialError::Refused { .. } => {
+                Self::Invalid(error.to_string())
+            }
+        }
+    }
+}
+
+macro_rules! invalid {
+    ($($error:ty),+) => {$(
+        impl From<$error> for Error {
+            fn from(error: $error) -> Self {
+                Self::Invalid(error.to_string())
+            }
+        }
+    )+};
+}
+invalid!(KeyError, ValueTooLarge, CredentialsError);

@@ -1,0 +1,162 @@
+//! A held lock.
+
+use crate::connection::Connection;
+use crate::{Delegation, Error, Loss, Options};
+use redistinto_protocol::messages::client::{Call, Done, Pass};
+use redistinto_protocol::{Key, RequestId};
+use std::{fmt, sync::Arc, time::Duration};
+
+/// One grant of one key's token. Dropping it releases the token.
+///
+/// ```
+/// use redistinto_client::{Client, Error, Loss};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Error> {
+/// # let cluster = redistinto_testkit::Cluster::with_instance(&[]);
+/// # let client = Client::connect(&cluster.address).await?;
+/// # let operator = client.clone();
+/// # let migrate = |_| async move { operator.unlock("schema").await.ok(); };
+/// let guard = client.lock("schema").await?;
+/// let interrupted = tokio::select! {
+///     () = migrate(guard.fence()) => None,
+///     loss = guard.lost() => Some(loss),
+/// };
+/// # assert_eq!(interrupted, Some(Loss::Unlocked));
+/// # Ok(())
+/// # }
+/// ```
+#[must_use = "dropping a guard releases its lock"]
+pub struct Guard {
+    claim: Claim,
+    grant: Delegation,
+}
+
+/// A request from the moment it is sent, so that dropping it at any point leaves nothing behind.
+struct Claim {
+    connection: Arc<Connection>,
+    id: RequestId,
+    /// False once the coordinator has let it go by itself.
+    standing: bool,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.connection.release(self.id, self.standing);
+    }
+}
+
+impl Guard {
+    pub(crate) async fn acquire(
+        connection: Arc<Connection>,
+        key: Key,
+        wait: bool,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let (id, granted) = connection.lock(key.clone(), wait, options);
+        let mut claim = Claim { connection: connection.clone(), id, standing: true };
+        let fence = granted.await.inspect_err(|_| claim.standing = false)?;
+        Ok(Self {
+            claim,
+            grant: Delegation { key, pass: Pass { fence, secret: connection.secret() } },
+        })
+    }
+
+    pub fn key(&self) -> &str {
+        self.grant.key()
+    }
+
+    /// Greater than that of every earlier grant, of any key and across restarts. Hand it to whatever
+    /// the lock protects, and have that refuse a lower number than the highest it has seen.
+    pub fn fence(&self) -> u64 {
+        self.grant.pass.fence.0
+    }
+
+    /// The coordinator's `lease_s`. After a [`Loss`] the token stays put for at least a fifth of it,
+    /// unless this guard is dropped or has reached its longest hold.
+    pub fn lease(&self) -> Duration {
+        self.claim.connection.lease()
+    }
+
+    /// Lets another process read and write under this grant.
+    pub fn delegate(&self) -> Delegation {
+        self.grant.clone()
+    }
+
+    /// The key's value, if it has one.
+    pub async fn get(&self) -> Result<Option<String>, Error> {
+        self.call(self.grant.read()).await.map(value)
+    }
+
+    /// Writes the value, and returns when it is durable.
+    pub async fn write(&self, value: impl Into<String>) -> Result<(), Error> {
+        self.call(self.grant.write(value.into(), false)?).await.map(drop)
+    }
+
+    /// Writes and releases in one message. The next holder sees this value. The lock is released
+    /// even if the write fails.
+    pub async fn write_and_release(mut self, value: impl Into<String>) -> Result<(), Error> {
+        self.call(self.grant.write(value.into(), true)?).await?;
+        self.claim.standing = false;
+        Ok(())
+    }
+
+    /// Releases, and unlike dropping waits until the coordinator has. An error says that the lock
+    /// was lost before, or that the token now moves on only when the lease is over.
+    pub async fn release(self) -> Result<(), Error> {
+        let (loss, connection) = (self.loss(), self.claim.connection.clone());
+        drop(self);
+        let caught_up = connection.catch_up().await;
+        loss.map_or(caught_up, |loss| Err(Error::Lost(loss)))
+    }
+
+    /// Why the lock was lost, if it has been.
+    pub fn loss(&self) -> Option<Loss> {
+        self.claim.connection.loss(self.claim.id)
+    }
+
+    /// Waits until the lock is lost, which is before anyone else can be granted it. Stop the work
+    /// and drop the guard.
+    pub async fn lost(&self) -> Loss {
+        self.claim.connection.lost(self.claim.id).await
+    }
+
+    async fn call(&self, call: Call) -> Result<Done, Error> {
+        if let Some(loss) = self.loss() {
+            return Err(Error::Lost(loss));
+        }
+        self.claim.connection.call(call).await.map_err(|error| match (error, self.loss()) {
+            (Error::Lost(_) | Error::Unreachable(_), Some(loss)) => Error::Lost(loss),
+            (error, _) => error,
+        })
+    }
+}
+
+impl fmt::Debug for Guard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Guard").field("key", &self.key()).field("fence", &self.fence()).finish()
+    }
+}
+
+impl Delegation {
+    pub(crate) fn read(&self) -> Call {
+        Call::Read { key: self.key.clone(), pass: Some(self.pass) }
+    }
+
+    pub(crate) fn write(&self, value: String, release: bool) -> Result<Call, Error> {
+        Ok(Call::Write {
+            key: self.key.clone(),
+            pass: self.pass,
+            value: value.try_into()?,
+            release,
+        })
+    }
+}
+
+/// The answer to a read.
+pub(crate) fn value(done: Done) -> Option<String> {
+    match done {
+        Done::Value(value) => value.map(|value| value.into_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,70 @@
+//! The client's side of a lease, with no clock of its own.
+
+use redistinto_protocol::messages::client::Request;
+use std::time::Duration;
+
+/// Decides until when a client may believe that it holds its tokens.
+///
+/// The coordinator keeps them for a whole lease after it last *heard* the client. The client counts
+/// from when it *sent* the last renewal that was answered, which is earlier, and gives up a fifth
+/// of a lease sooner still. So it knows of a loss, and has time to stop its work, before the token
+/// can be granted again. All times are on one clock of the caller's.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Lease {
+    length: Duration,
+    /// When the last answered renewal was sent.
+    confirmed: Duration,
+    last_sent: Duration,
+}
+
+impl Lease {
+    /// The hello counts as the first renewal.
+    pub fn new(length: Duration, hello_sent: Duration) -> Self {
+        Self { length, confirmed: hello_sent, last_sent: hello_sent }
+    }
+
+    pub fn length(&self) -> Duration {
+        self.length
+    }
+
+    /// From then on every token is lost.
+    pub fn expiry(&self) -> Duration {
+        self.confirmed + self.length - self.length / 5
+    }
+
+    pub fn next_renewal(&self) -> Duration {
+        self.last_sent + self.length / 5
+    }
+
+    /// A renewal carries its own time of sending, so nothing needs to be remembered about it.
+    pub fn renew(&mut self, now: Duration) -> Request {
+        self.last_sent = now.max(self.last_sent + Duration::from_nanos(1));
+        Request::Renew(self.last_sent.as_nanos() as u64)
+    }
+
+    pub fn renewed(&mut self, number: u64) {
+        self.confirmed = Duration::from_nanos(number).clamp(self.confirmed, self.last_sent);
+    }
+
+    /// Whether the renewal with this number, or a later one, has been answered.
+    pub fn has_confirmed(&self, number: u64) -> bool {
+        self.confirmed >= Duration::from_nanos(number)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_counts_from_the_sending_of_the_last_answered_renewal() {
+        let second = Duration::from_secs;
+        let mut lease = Lease::new(second(10), second(0));
+        let Request::Renew(first) = lease.renew(second(2)) else { panic!("not a renewal") };
+        lease.renew(second(4));
+        assert_eq!((lease.expiry(), lease.next_renewal()), (second(8), second(6)));
+        lease.renewed(first);
+        assert_eq!(lease.expiry(), second(10));
+    }
+}

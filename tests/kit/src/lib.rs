@@ -1,0 +1,33 @@
+//! The real programs, started for a test: on free ports, in a temporary folder, and killed when
+//! dropped. Every wait is for an event, and panics with the process's output if that never comes.
+
+mod cluster;
+mod process;
+
+pub use cluster::Cluster;
+pub use process::{Finished, Process, program, run};
+pub use rustix::process::Signal;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// How long any one wait may take, even on a busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The root of the checkout.
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Asks until there is an answer, for a state that no output announces. `check` should itself
+/// block for a while, as running a command does.
+pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = check() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::yield_now();
+    }
+}

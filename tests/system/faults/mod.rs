@@ -1,0 +1,1 @@
+//! Crashes, frozen peers, bad bytes and bad disks.

@@ -1,0 +1,10 @@
+//! The five programs as users run them: real processes on real sockets.
+
+mod console;
+mod esis;
+mod faults;
+mod locks;
+mod reports;
+mod scenarios;
+mod settings;
+mod web;

@@ -1,0 +1,1 @@
+//! What `redistinto run` shows.

@@ -1,0 +1,1 @@
+//! `redistinto run` and `redistinto up`.
