@@ -3,9 +3,11 @@
 mod cli;
 mod ctl;
 mod launch;
+mod locking;
 mod report;
 mod run;
 mod scenario;
+mod setup;
 mod up;
 
 pub use cli::Cli;

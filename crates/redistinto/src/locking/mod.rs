@@ -1,0 +1,120 @@
+//! The token server from a shell: `lock`, `get`, `put`, `locks` and `unlock`.
+
+mod descendants;
+mod guardian;
+mod lock;
+mod signals;
+mod tether;
+mod values;
+
+use clap::{Args, Subcommand};
+use redistinto_client::{Client, Config, Delegation, Error, FailureKind};
+use redistinto_host::settings::Reach;
+use redistinto_host::{Code, Fatal, screen};
+use redistinto_planner::console::{json, words};
+use redistinto_protocol::Key;
+use redistinto_protocol::text::printable;
+use std::process::ExitCode;
+
+/// The grants of the `lock`s around this process, outermost first.
+const GRANTS: &str = "REDISTINTO_GRANTS";
+
+#[derive(Debug, Subcommand)]
+pub enum Locking {
+    Lock(lock::Lock),
+    Get(values::Get),
+    Put(values::Put),
+    /// List every held token, with its holder, its age and its queue
+    #[command(after_help = "Example:\n  redistinto locks --json")]
+    Locks {
+        /// Print one JSON object for each token
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        caller: Caller,
+    },
+    /// Take a token from its holder and hand it on; returns when it has moved
+    #[command(after_help = "Example:\n  redistinto unlock deploy")]
+    Unlock {
+        key: Key,
+        #[command(flatten)]
+        caller: Caller,
+    },
+}
+
+impl Locking {
+    pub async fn run(self) -> Result<ExitCode, Fatal> {
+        match self {
+            Self::Lock(lock) => return lock.run().await,
+            Self::Get(get) => get.run().await?,
+            Self::Put(put) => put.run().await?,
+            Self::Locks { json, caller } => {
+                let tokens = caller.connect().await?.locks().await.map_err(fatal)?;
+                if !json {
+                    screen::print(words::locks(&tokens))?;
+                } else if !tokens.is_empty() {
+                    let lines: Vec<_> = tokens.iter().map(|t| json::token(t).to_string()).collect();
+                    screen::print(lines.join("\n"))?;
+                }
+            }
+            Self::Unlock { key, caller } => {
+                let moved = caller.connect().await?.unlock(key.as_str()).await.map_err(fatal)?;
+                screen::print(printable(&moved))?;
+            }
+        }
+        Ok(Code::Done.into())
+    }
+}
+
+/// Who calls which coordinator.
+#[derive(Args, Debug)]
+pub struct Caller {
+    /// What to call this client in `locks` and `status` [default: HOST:PID]
+    #[arg(long, env = "REDISTINTO_LABEL")]
+    label: Option<String>,
+    #[command(flatten)]
+    reach: Reach,
+}
+
+impl Caller {
+    async fn connect(&self) -> Result<Client, Fatal> {
+        self.connect_for(std::process::id()).await
+    }
+
+    async fn connect_for(&self, pid: u32) -> Result<Client, Fatal> {
+        let label = self.label.clone().unwrap_or_else(|| Config::label_of(pid));
+        let mut config = Config::new(&self.reach.member.coordinator).label(label);
+        if let Some(file) = &self.reach.member.common.credentials {
+            config = config.credentials(file);
+        }
+        Client::connect(config).await.map_err(fatal)
+    }
+}
+
+/// The innermost grant of `key` among the `lock`s around this process.
+fn inherited_grant(key: &Key) -> Result<Option<Delegation>, Fatal> {
+    let spoiled = |_| Code::Usage.because(format!("{GRANTS} is not as `redistinto lock` left it"));
+    for word in std::env::var(GRANTS).unwrap_or_default().split_whitespace().rev() {
+        let grant: Delegation = word.parse().map_err(spoiled)?;
+        if grant.key() == key.as_str() {
+            return Ok(Some(grant));
+        }
+    }
+    Ok(None)
+}
+
+fn fatal(error: Error) -> Fatal {
+    use FailureKind::{KeyUnreachable, NoInstance, OutcomeUnknown};
+    let code = match &error {
+        Error::Lost(_) => Code::LockLost,
+        Error::Invalid(_) => Code::Usage,
+        Error::Unreachable(_) => Code::Unreachable,
+        Error::Failed(failure)
+            if matches!(failure.kind, KeyUnreachable | NoInstance | OutcomeUnknown) =>
+        {
+            Code::Unreachable
+        }
+        _ => Code::Failed,
+    };
+    code.because(error)
+}

@@ -1,0 +1,88 @@
+//! `redistinto get` and `redistinto put`.
+
+use super::{Caller, fatal, inherited_grant};
+use clap::Args;
+use redistinto_client::{Error, Options};
+use redistinto_host::settings::seconds;
+use redistinto_host::{Code, Fatal, screen};
+use redistinto_protocol::limits::VALUE_BYTES;
+use redistinto_protocol::text::printable;
+use redistinto_protocol::{FailureKind, Key, ValueTooLarge};
+use std::io::Read;
+use std::time::Duration;
+
+/// Print a key's value, without taking its token
+#[derive(Args, Debug)]
+#[command(after_help = "Example:\n  redistinto get visits --default 0")]
+pub struct Get {
+    key: Key,
+    /// What to print if the key has no value; never used when its instance is down
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    default: Option<String>,
+    #[command(flatten)]
+    caller: Caller,
+}
+
+impl Get {
+    pub async fn run(self) -> Result<(), Fatal> {
+        // Exit code 1 must mean "no value" and nothing else, or a counter could start over.
+        let value = self.caller.connect().await?.get(self.key.as_str()).await;
+        let value = value.map_err(|error| Code::Unreachable.because(error))?.or(self.default);
+        let value =
+            value.ok_or_else(|| Code::Failed.because(format!("{} has no value", self.key)))?;
+        if screen::is_watched() {
+            value.split('\n').try_for_each(|line| screen::print(printable(line)))
+        } else {
+            screen::print(value)
+        }
+    }
+}
+
+/// Write a key's value durably, under its token; inside `lock` on that key, under that grant
+#[derive(Args, Debug)]
+#[command(
+    after_help = "Examples:\n  redistinto put menu 'soup of the day'\n  redistinto put menu - < menu.txt"
+)]
+pub struct Put {
+    /// Give up after waiting this long for the token
+    #[arg(short, long, visible_alias = "timeout", value_name = "SECS", value_parser = seconds)]
+    wait: Option<Duration>,
+    key: Key,
+    /// The value; `-` is standard input, byte for byte
+    #[arg(allow_negative_numbers = true)]
+    value: String,
+    #[command(flatten)]
+    caller: Caller,
+}
+
+impl Put {
+    pub async fn run(self) -> Result<(), Fatal> {
+        let value = if self.value == "-" { read_input()? } else { self.value };
+        let (key, client) = (self.key.as_str(), self.caller.connect().await?);
+        let options = self.wait.map_or_else(Options::new, |wait| Options::new().timeout(wait));
+        let written = match inherited_grant(&self.key)? {
+            Some(grant) => client.write_under(&grant, value).await,
+            None => {
+                async { client.lock_with(key, options).await?.write_and_release(value).await }.await
+            }
+        };
+        client.close().await;
+        written.map_err(|error| match error {
+            Error::Busy => Code::Failed.because(format!("{} is busy", self.key)),
+            other => fatal(other),
+        })
+    }
+}
+
+fn read_input() -> Result<String, Fatal> {
+    let mut bytes = Vec::new();
+    let read = std::io::stdin().take(VALUE_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.map_err(|error| Code::Usage.because(format!("cannot read standard input: {error}")))?;
+    if bytes.len() > VALUE_BYTES {
+        return Err(Code::Usage.because(FailureKind::ValueTooLarge.because(ValueTooLarge)));
+    }
+    String::from_utf8(bytes).map_err(|_| {
+        Code::Usage
+            .because("a value is UTF-8 text, and this is not. Encode it first, say with `base64`")
+    })
+}

@@ -1,0 +1,63 @@
+//! The subcommands that only write files: `keygen` and `completions`.
+
+use clap::{CommandFactory, Subcommand, ValueEnum};
+use clap_complete::Shell;
+use redistinto_host::text::shown;
+use redistinto_host::{Code, Fatal, screen};
+use redistinto_protocol::net::Credentials;
+use std::path::PathBuf;
+
+#[derive(Debug, Subcommand)]
+pub enum Setup {
+    /// Write one credentials file for a whole cluster, to copy to each machine
+    #[command(after_help = "Example:\n  redistinto keygen cluster.pem")]
+    Keygen {
+        /// The file to create
+        file: PathBuf,
+    },
+    /// Print a shell's completions for one of the five programs
+    #[command(after_help = "Example:\n  source <(redistinto completions bash)")]
+    Completions {
+        shell: Shell,
+        #[arg(default_value = "redistinto")]
+        program: Program,
+    },
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Program {
+    Redistinto,
+    Coordinator,
+    Planner,
+    Instance,
+    Esi,
+}
+
+impl Setup {
+    pub fn run(self) -> Result<Code, Fatal> {
+        let said = match self {
+            Self::Keygen { file } => {
+                Credentials::generate(&file)?;
+                let file = shown(&file);
+                format!(
+                    "wrote {file}; keep it secret, and give every program `--credentials {file}`"
+                )
+            }
+            Self::Completions { shell, program } => completions(shell, program),
+        };
+        screen::print(said).map(|()| Code::Done)
+    }
+}
+
+fn completions(shell: Shell, program: Program) -> String {
+    let mut command = match program {
+        Program::Redistinto => crate::Cli::command(),
+        Program::Coordinator => redistinto_coordinator::Settings::command(),
+        Program::Planner => redistinto_planner::Settings::command(),
+        Program::Instance => redistinto_instance::Settings::command(),
+        Program::Esi => redistinto_esi::Settings::command(),
+    };
+    let (name, mut script) = (command.get_name().to_string(), Vec::new());
+    clap_complete::generate(shell, &mut command, name, &mut script);
+    String::from_utf8_lossy(&script).into()
+}

@@ -1,0 +1,85 @@
+//! The client crate against real servers.
+
+use redistinto_client::{Client, Error, FailureKind, Loss, Options};
+use redistinto_testkit::{Cluster, Signal};
+use std::time::{Duration, Instant};
+use tokio::task::JoinSet;
+
+#[tokio::test]
+async fn many_tasks_on_one_connection_exclude_each_other() {
+    let cluster = Cluster::with_instance(&[]);
+    let client = Client::connect(&cluster.address).await.unwrap();
+    let mut tasks = JoinSet::new();
+    for task in 0..200 {
+        let client = client.clone();
+        tasks.spawn(async move {
+            // More calls at once than one connection may have unanswered.
+            client.put(&format!("own{task}"), "x").await?;
+            let guard = client.lock("n").await?;
+            let n: u32 = guard.get().await?.map_or(0, |n| n.parse().unwrap());
+            guard.write_and_release((n + 1).to_string()).await
+        });
+    }
+    assert_eq!(tasks.join_all().await, vec![Ok(()); 200]);
+    assert_eq!(client.get("n").await, Ok(Some("200".into())));
+}
+
+#[tokio::test]
+async fn a_dropped_or_late_request_leaves_nothing_behind() {
+    let cluster = Cluster::start(&[]);
+    let client = Client::connect(&cluster.address).await.unwrap();
+    let guard = client.lock("k").await.unwrap();
+    tokio::select! {
+        biased;
+        _ = client.lock("k") => panic!("granted twice"),
+        locks = client.locks() => assert_eq!(locks.unwrap()[0].queue.len(), 1),
+    }
+    let soon = Options::new().deadline(Instant::now() + Duration::from_millis(20));
+    assert_eq!(client.lock_with("k", soon).await.unwrap_err(), Error::Busy);
+    assert_eq!(client.locks().await.unwrap()[0].queue, []);
+    guard.release().await.unwrap();
+    assert_eq!(client.locks().await, Ok(vec![]));
+}
+
+#[tokio::test]
+async fn busy_lost_and_unreachable_are_different_errors() {
+    let mut cluster = Cluster::start(&["--lease-s", "3"]);
+    let client = Client::connect(&cluster.address).await.unwrap();
+    let guard = client.lock("k").await.unwrap();
+    assert_eq!(client.try_lock("k").await.unwrap_err(), Error::Busy);
+    assert!(
+        matches!(guard.write("v").await, Err(Error::Failed(f)) if f.kind == FailureKind::NoInstance)
+    );
+    assert!(matches!(client.lock("two words").await, Err(Error::Invalid(_))));
+
+    cluster.coordinator.signal(Signal::KILL).finish();
+    assert_eq!(guard.lost().await, Loss::Disconnected);
+    assert_eq!(guard.write("v").await, Err(Error::Lost(Loss::Disconnected)));
+    assert!(matches!(client.lock("k").await, Err(Error::Unreachable(_))));
+
+    cluster.restart_coordinator(&[]);
+    assert!(client.lock("k").await.unwrap().fence() > guard.fence());
+}
+
+#[tokio::test]
+async fn a_closed_connection_keeps_its_token_for_the_lease() {
+    let cluster = Cluster::start(&["--lease-s", "3600"]);
+    let client = Client::connect(&cluster.address).await.unwrap();
+    let guard = client.lock("k").await.unwrap();
+    client.close().await;
+    assert_eq!(guard.loss(), Some(Loss::Disconnected));
+    cluster.redistinto(&["lock", "-n", "k", "true"]).exits(1);
+}
+
+#[test]
+fn a_guard_dropped_as_its_runtime_ends_still_releases() {
+    let cluster = Cluster::start(&["--lease-s", "3600"]);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime
+        .block_on(async { drop(Client::connect(&cluster.address).await.unwrap().lock("k").await) });
+    drop(runtime);
+    let blocking = redistinto_client::blocking::Client::connect(&cluster.address).unwrap();
+    drop(blocking.lock_with("k", Options::new().timeout(redistinto_testkit::PATIENCE)).unwrap());
+    drop(blocking);
+    cluster.redistinto(&["lock", "k", "true"]).exits(0);
+}
