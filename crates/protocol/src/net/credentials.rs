@@ -86,7 +86,8 @@ impl Credentials {
         Ok(Self { connector: Arc::new(client).into(), acceptor: Arc::new(server).into() })
     }
 
-    pub(super) fn connect(&self, socket: TcpStream) -> Connect<TcpStream> {
+    /// Starts TLS as a member of the cluster, on a connection that this side opened.
+    pub fn connect(&self, socket: TcpStream) -> Connect<TcpStream> {
         let name = ServerName::try_from(MEMBER).expect("the member name is a valid DNS name");
         self.connector.connect(name, socket)
     }

@@ -1,0 +1,36 @@
+//! Whether anything grows faster than its job.
+
+pub mod crowds;
+pub mod keys;
+pub mod wide;
+
+use crate::rounded;
+use redistinto_testkit::Cluster;
+use serde_json::{Value, json};
+use std::net::{SocketAddr, TcpListener};
+
+/// The microseconds that one operation takes in a small case and in a large one.
+fn growth([small, large]: [f64; 2]) -> Value {
+    json!({"small_us": rounded(small), "large_us": rounded(large), "growth": rounded(large / small)})
+}
+
+pub fn resident_kib(pid: u32) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    line.trim().trim_end_matches(" kB").parse().unwrap()
+}
+
+/// The name and process id of each server of a complete cluster.
+pub fn servers(cluster: &Cluster) -> [(&'static str, u32); 3] {
+    let planner = cluster.planner.as_ref().unwrap().id();
+    [
+        ("coordinator", cluster.coordinator.id()),
+        ("planner", planner),
+        ("instance", cluster.instances["Inst1"].id()),
+    ]
+}
+
+/// For a peer that cannot be given port 0.
+pub fn free_address() -> SocketAddr {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+}

@@ -1,0 +1,89 @@
+//! The other features, each timed through the interface that users call.
+
+use super::{resident_kib, servers};
+use crate::scripts::run_script;
+use crate::{Bench, median_time, micros, millis, rounded, timed};
+use redistinto_client::blocking::Client;
+use redistinto_testkit::{Cluster, Signal, root};
+use serde_json::{Value, json};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+pub fn rows(bench: &Bench) {
+    let cluster = Cluster::complete(&[], &[]);
+    let idle = servers(&cluster).map(|(name, pid)| (format!("{name}_kib"), resident_kib(pid)));
+    bench.row("idle", Value::from_iter(idle));
+
+    let scenario = root().join("configs/scenarios/preemption.toml");
+    let run = command_time(21, cluster.command("redistinto", &["run"]).arg(scenario));
+    bench.row("run, small scenario", json!({"ms": millis(run)}));
+
+    let ours = command_time(101, &mut cluster.command("redistinto", &["lock", "k", "--", "true"]));
+    let flock =
+        command_time(101, Command::new("flock").arg(cluster.write("flock", "")).arg("true"));
+    bench.row("lock k -- true", json!({"ms": millis(ours), "flock_ms": millis(flock)}));
+
+    let client = Client::connect(&cluster.address).unwrap();
+    let cycles = timed(|| (0..20_000).for_each(|_| drop(client.lock("k").unwrap())));
+    bench.row(
+        "lock, blocking client",
+        json!({"cycles_per_s": rounded(20_000.0 / cycles.as_secs_f64())}),
+    );
+
+    let value = "v".repeat(1 << 20);
+    let put = median_time(51_usize, || timed(|| client.put("big", value.as_str()).unwrap()));
+    let get =
+        median_time(51_usize, || timed(|| assert!(client.get("big").unwrap().unwrap() == value)));
+    let set =
+        run_script(&cluster, &format!("GET big\n{}", format!("SET big {value}\n").repeat(50))) / 50;
+    bench.row(
+        "1 MiB value",
+        json!({"put_ms": millis(put), "get_ms": millis(get), "esi_set_ms": millis(set)}),
+    );
+
+    cluster.write(
+        "long.toml",
+        "steps = '''\njob A 40000\njob B 30000,5,20000 at 7\njob C 10000 at 9\n'''",
+    );
+    let plain = command_time(
+        1,
+        &mut cluster.command("redistinto", &["run", "long.toml", "--svg", "long.svg"]),
+    );
+    let events =
+        command_time(1, &mut cluster.command("redistinto", &["run", "long.toml", "--json"]));
+    bench.row("run, 100,000 ticks", json!({"charts_ms": millis(plain), "json_ms": millis(events)}));
+    full_table(bench);
+}
+
+/// A default-sized instance, full of unsaved atomic values.
+fn full_table(bench: &Bench) {
+    const ENTRIES: usize = 65_536;
+    const COMPACTIONS: usize = 200;
+    let mut cluster = Cluster::start(&[]);
+    cluster.start_instance("Inst1", &["--dump-interval-s", "0", "--replacement", "BSU"]);
+    cluster.start_planner(&[]);
+    // The biggest values are far apart, so evicting two of them never frees a run of two.
+    let size = |n: usize| if n.is_multiple_of(100) { 64 } else { 8 };
+    let set = |key: String, size: usize| format!("GET {key}\nSET {key} {}\n", "v".repeat(size));
+    run_script(&cluster, &(0..ENTRIES).map(|n| set(format!("k{n}"), size(n))).collect::<String>());
+    let compacting = run_script(
+        &cluster,
+        &(0..COMPACTIONS).map(|n| set(format!("long{n}"), 100)).collect::<String>(),
+    );
+    let listing = command_time(5, &mut cluster.command("redistinto", &["ctl", "entries", "Inst1"]));
+    let dumping = timed(|| cluster.stop_instance("Inst1", Signal::TERM).exits(0));
+    assert_eq!(
+        cluster.dir().join("data/Inst1").read_dir().unwrap().count(),
+        ENTRIES + COMPACTIONS + 1
+    );
+    let figures = json!({
+        "compaction_ms": millis(compacting / COMPACTIONS as u32), "entries_ms": millis(listing),
+        "dump_us_a_key": rounded(micros(dumping) / ENTRIES as f64),
+    });
+    bench.row("65,536 values in memory", figures);
+}
+
+fn command_time(runs: usize, command: &mut Command) -> Duration {
+    command.stdin(Stdio::null()).stdout(Stdio::null());
+    median_time(runs, || timed(|| assert!(command.status().unwrap().success(), "{command:?}")))
+}
