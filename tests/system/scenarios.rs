@@ -1,1 +1,192 @@
-//! `redistinto run` and `redistinto up`.
+//! `redistinto run` and `redistinto up`, as launchers of real processes.
+
+use crate::reports::{Desk, example, fields};
+use redistinto_testkit::{Process, Signal, run};
+use serde_json::json;
+
+const SCRIPTS: &str = r#"[scripts]
+store = "GET k\nSET k one\nSTORE k"
+hold = "GET k\nSET k two\nGET gate"
+bad = "SET k x"
+"#;
+const GATED: [&str; 2] = ["--set", "planner.blocked_keys=gate"];
+const UP: [&str; 5] = ["up", "--coordinator", "127.0.0.1:0", "--planner", "127.0.0.1:0"];
+
+#[test]
+fn the_exit_code_tells_how_the_esis_ended() {
+    for (steps, code, words) in [
+        ("", 0, "no ESI was started"),
+        ("start store", 0, "finished"),
+        ("start hold\nsettle\nkill 1", 0, "killed"),
+        ("start hold", 1, "left blocked: ESI 1"),
+        ("start bad", 1, "aborted at bad:1"),
+        ("start bad\nquit\nkill 9", 0, "unfinished"),
+    ] {
+        let desk = Desk::with_scenario(steps, SCRIPTS);
+        desk.run(&["s.toml", GATED[0], GATED[1]]).exits(code).says(words);
+        assert_eq!(desk.path("tmp").read_dir().unwrap().count(), 0, "a temporary folder is left");
+    }
+}
+
+#[test]
+fn a_refused_step_fails_the_run_but_stops_no_later_one() {
+    let refused =
+        "kill 7\nunblock k\nstop-instance Inst9\nstart-instance Inst9\nstart-instance Inst1";
+    let desk = Desk::with_scenario(&format!("{refused}\nstart store\nsettle\nstatus k"), SCRIPTS);
+    let events = desk.run(&["s.toml", "--json"]).exits(1).json();
+    assert_eq!(fields(&events, "reply", "ok"), [false, false, false, false, false, true, true]);
+    assert!(fields(&events, "reply", "message").iter().all(|message| message.is_string()));
+    assert_eq!(fields(&events, "reply", "value")[6], "one");
+}
+
+#[test]
+fn a_fault_is_found_with_its_line_before_anything_starts() {
+    for (steps, rest, words) in [
+        ("job A 1\n\nstart stor", SCRIPTS, "s.toml:4: there is no script `stor`"),
+        ("job A 1\n# note\nsetle", "", "s.toml:4: unknown command `setle`. Did you mean `settle`?"),
+        ("job A 1,2", "", "s.toml:2: bursts are CPU and I/O in turn"),
+        ("start store -1", SCRIPTS, "s.toml:2: an estimate is a number"),
+        (
+            "ps",
+            "[planner]\nalpha = 5\nalgoritm = 'FIFO'",
+            "s.toml:6: in [planner], unknown setting",
+        ),
+        ("ps", "planner.alpha = 101", "s.toml:4: in [planner], invalid value 101 for `alpha`"),
+        ("ps", "[coordinator]\nentry_size = 9999999", "s.toml:4: in [coordinator], `entries`"),
+        (
+            "ps",
+            "[[instance]]\n[[instance]]\nreplacement = 'x'",
+            "s.toml:6: in [[instance]], invalid",
+        ),
+        ("ps", "[[instance]]\n[[instance]]", "s.toml:5: in [[instance]], two instances are called"),
+        ("ps", "[planer]", "s.toml:4: unknown field `planer`"),
+    ] {
+        let desk = Desk::with_scenario(steps, rest);
+        let refused = desk.run(&["s.toml", "--data", "data"]).exits(2).says(words);
+        assert!(refused.stdout.is_empty() && !desk.path("data").exists(), "{refused:?}");
+    }
+    let desk = Desk::with_scenario("", "");
+    desk.run(&["gone.toml"]).exits(2).says("gone.toml: cannot read it");
+    desk.run(&["gone.esi"]).exits(2).says("there is no script `gone.esi`");
+    desk.run(&["s.toml", "a.esi"]).exits(2).says("either one scenario");
+    desk.run(&["s.toml", "--compare", "--data", "data"]).exits(2).says("cannot be used with");
+}
+
+#[test]
+fn set_beats_the_file_and_the_environment_does_not() {
+    let sections = "[planner]\nalgorithm = 'FIFO'\n[[instance]]\n[[instance]]\nname = 'Inst2'";
+    let desk = Desk::with_scenario("ps\nentries Inst1\nentries Inst2", sections);
+    let sets =
+        ["planner.algorithm=hrrn", "instance.replacement=LRU", "instance.Inst2.replacement=BSU"];
+    let mut command = desk.command(&["run", "s.toml", "--json"]);
+    command.args(sets.iter().flat_map(|set| ["--set", set])).env("REDISTINTO_ENTRIES", "3");
+    let events = run(&mut command).exits(0).json();
+    assert_eq!(fields(&events, "reply", "algorithm")[0], "HRRN");
+    assert_eq!(fields(&events, "reply", "replacement")[1..], ["LRU", "BSU"]);
+    assert_eq!(fields(&events, "reply", "entries")[1], 65536);
+    for (set, words) in [
+        ("alpha=5", "PROGRAM.SETTING=VALUE"),
+        ("planner.alpha=x", "from 0 to 100"),
+        ("instance.Inst3.replacement=LRU", "no such instance"),
+    ] {
+        desk.run(&["s.toml", "--set", set]).exits(2).says("--set").says(words);
+    }
+}
+
+#[test]
+fn scripts_are_looked_up_inline_then_in_the_folder_then_beside() {
+    let desk = Desk::new();
+    desk.write("in/s.toml", "steps = \"start a\\nstart b\\nstart c d\"\nscripts.a = 'GET inline'");
+    desk.write("given/a", "GET wrong").write("given/b", "GET given");
+    desk.write("in/a", "GET wrong").write("in/b", "GET wrong").write("in/c d", "GET beside");
+    let events = desk.write("c d", "GET wrong").run(&["in/s.toml", "--json", "--scripts", "given"]);
+    assert_eq!(fields(&events.exits(0).json(), "statement", "key"), ["inline", "given", "beside"]);
+}
+
+#[test]
+fn a_piped_script_serves_every_run_of_a_comparison() {
+    for name in ["-", "/dev/stdin"] {
+        let desk = Desk::new();
+        let mut launcher = Process::spawn(&mut desk.command(&["run", name, "--compare", "--json"]));
+        let events = launcher.types("GET a\nSTORE a").finish().exits(0).json();
+        assert_eq!(fields(&events, "summary", "ticks"), [2; 4]);
+    }
+}
+
+#[test]
+fn kept_data_serves_a_second_run_until_it_is_set_aside() {
+    let desk = Desk::with_scenario("status k\nstart store", SCRIPTS);
+    let value = |flags: &[&str]| {
+        let run = desk.run(&[&["s.toml", "--json", "--data", "kept"], flags].concat());
+        fields(&run.exits(0).json(), "reply", "value").remove(0)
+    };
+    assert_eq!(value(&[]), json!(null));
+    assert_eq!(desk.read("kept/Inst1/k"), "one");
+    assert_eq!(value(&[]), "one");
+    assert_eq!(value(&["--fresh"]), json!(null));
+    desk.run(&["s.toml", "--data", "s.toml"]).exits(2).says("s.toml");
+}
+
+#[test]
+fn a_stopped_instance_saves_what_a_crashed_one_loses() {
+    for (how, value) in [("stop", "two"), ("crash", "one")] {
+        let steps = format!(
+            "start store\nstart hold\nsettle\n{how}-instance Inst1\nstatus k\nstart-instance Inst1\nstatus k\nkill 2"
+        );
+        let desk = Desk::with_scenario(&steps, SCRIPTS);
+        let events = desk.run(&["s.toml", "--json", GATED[0], GATED[1]]).exits(0).json();
+        assert_eq!(fields(&events, "reply", "reachable")[1..3], [false, true]);
+        assert_eq!(fields(&events, "reply", "value")[1..3], [json!(null), json!(value)]);
+    }
+}
+
+#[test]
+fn a_scenario_tells_the_same_every_time() {
+    for name in ["deadlock", "replacement", "instance-returns"] {
+        for flag in ["--json", "--explain"] {
+            let told = || Desk::new().run(&[&example(name), flag]).exits(0).stdout;
+            let first = told();
+            (0..2).for_each(|_| assert_eq!(told(), first));
+        }
+    }
+}
+
+/// Every descendant inherits descriptor 3, so the output ends only once they all have.
+#[test]
+fn no_process_outlives_the_launcher() {
+    let up = UP.join(" ");
+    for (launch, stopped) in [("run", 1), (up.as_str(), 0)] {
+        for (signal, code) in [(Signal::INT, stopped), (Signal::TERM, stopped), (Signal::KILL, 137)]
+        {
+            let desk = Desk::with_scenario("start hold\nsettle\njob A 1000000000\nsettle", SCRIPTS);
+            let line = format!("exec redistinto {launch} s.toml {} 3>&1", GATED.join(" "));
+            let mut launcher = Process::spawn(&mut desk.shell(&line));
+            launcher
+                .prints("blocked on gate")
+                .prints("running")
+                .signal(signal)
+                .finish()
+                .exits(code);
+        }
+    }
+}
+
+#[test]
+fn up_takes_piped_commands_and_keeps_its_data() {
+    let desk = Desk::new();
+    let mut up = Process::spawn(&mut desk.write("a.esi", "GET k\nSET k one").command(&UP));
+    up.types("start a.esi\nsettle\nstart gone.esi\nquit\n");
+    up.finish().exits(0).says("listening on 127.0.0.1:").says("no script `gone.esi`");
+    assert_eq!(desk.read("data/Inst1/k"), "one");
+    Process::spawn(&mut desk.command(&UP)).types("status k\nquit\n").finish().exits(0).says("one");
+}
+
+#[test]
+fn up_plays_a_scenario_and_gives_a_paused_console_on_a_terminal() {
+    let desk = Desk::with_scenario("job A 3\nstep", "");
+    let mut up = Process::on_terminal(desk.command(&UP).arg("s.toml"));
+    up.prints("paused at tick 1").prints("> ").types("ps\r").prints("tick 1, SJF-SD, paused");
+    up.prints("> ").types("settle\r").prints("settled at tick 3");
+    up.prints("> ").types("\x04").finish().exits(0);
+    assert!(!desk.path("data").exists());
+}

@@ -2,32 +2,35 @@
 
 use crate::ctl::planner_lost;
 use crate::launch::{Cluster, Happening, Site, play};
-use crate::report::{self, Summary};
+use crate::report::{Cut, Format, Report, Screen, SvgFile};
 use crate::scenario::{Options, Scenario};
 use clap::Args;
 use redistinto_host::{Code, Fatal, Stop};
 use redistinto_planner::console::Operator;
-use redistinto_protocol::console::{Answer, Command, EsiState};
-use redistinto_protocol::event::{Ending, Event};
+use redistinto_protocol::Algorithm;
+use redistinto_protocol::console::Command;
 use redistinto_protocol::messages::operator::{News, Watch};
-use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
-use tokio::sync::mpsc;
+use std::{path::PathBuf, pin::pin, sync::mpsc, time::Duration};
+
+/// How long events gather before they are printed.
+const BATCH: Duration = Duration::from_millis(25);
 
 /// Run a scenario or some scripts on real processes, and print what happened
 #[derive(Args, Debug)]
 #[command(
-    after_help = "Examples:\n  redistinto run writer.esi reader.esi\n  redistinto run exam.toml --set planner.algorithm=HRRN"
+    after_help = "Examples:\n  redistinto run writer.esi reader.esi\n  redistinto run exam.toml --set planner.algorithm=HRRN --explain\n  redistinto run exam.toml --compare --svg exam.svg"
 )]
 pub struct Run {
     /// One scenario (.toml), or scripts to start in order
     #[arg(required = true, value_name = "SCENARIO | SCRIPT")]
     files: Vec<PathBuf>,
-    /// Print events, one JSON object a line
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
+    /// Draw the Gantt chart in this file too
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
     /// Keep the data here, with each instance in DIR/NAME [default: a temporary folder]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", conflicts_with = "compare")]
     data: Option<PathBuf>,
     /// Set aside what an earlier run left in the data folder
     #[arg(long)]
@@ -40,88 +43,98 @@ impl Run {
     pub async fn run(self) -> Result<Code, Fatal> {
         let scenario = Scenario::load(&self.files, &self.options)?;
         let mut stop = Stop::listen(false)?;
+        let svg = self.svg.as_deref().map(SvgFile::reserve).transpose()?;
+        match self.report(&scenario, svg, &mut stop).await {
+            Ok(code) => Ok(code),
+            Err(Cut::ReaderLeft) => Ok(Code::Done),
+            Err(Cut::Fatal(fatal)) => Err(fatal),
+        }
+    }
+
+    async fn report(
+        &self,
+        scenario: &Scenario,
+        svg: Option<SvgFile>,
+        stop: &mut Stop,
+    ) -> Result<Code, Cut> {
+        let variants = match self.format.compare {
+            true => Algorithm::ALL.iter().map(|algorithm| scenario.under(*algorithm)).collect(),
+            false => vec![scenario.clone()],
+        };
+        let (mut screen, mut reports, mut failed) = (Screen::open(), Vec::new(), false);
+        for variant in variants {
+            let mut report = Report::new(&variant, self.format, screen.style());
+            let mut cluster = Cluster::new(variant, self.site())?;
+            let ended = unless(stop, follow(&mut cluster, &mut report, &mut screen)).await;
+            failed |= !cluster.stop().await || report.failed();
+            ended?;
+            reports.push(report);
+        }
+        // The file first, so that it is there even if the reader has had enough.
+        let drawn = svg.map(|file| file.draw(&reports)).transpose();
+        unless(stop, screen.print(Report::conclusion(&reports))).await?;
+        drawn?;
+        Ok(if failed { Code::Failed } else { Code::Done })
+    }
+
+    fn site(&self) -> Site {
         let any_port = || "127.0.0.1:0".to_string();
-        let site = Site {
+        Site {
             coordinator: any_port(),
             planner: any_port(),
-            data: self.data,
+            data: self.data.clone(),
             fresh: self.fresh,
             credentials: None,
             repeatable: true,
-        };
-        let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
-        let tell = |happening: &Happening| {
-            let write = if self.json { report::write_json } else { report::write_words };
-            write(&mut out, happening)?;
-            if matches!(happening, Happening::Event(_)) { Ok(()) } else { out.flush() }
-        };
-        let (summary, code) = execute(scenario, site, &mut stop, tell).await?;
-        let last = if self.json { summary.json().to_string() } else { summary.words() };
-        writeln!(out, "{last}").and_then(|()| out.flush()).map_err(cannot_print)?;
-        Ok(code)
+        }
     }
 }
 
-/// Runs a scenario on a cluster of its own, which is gone when this returns. An error from `tell`
-/// ends the run.
-async fn execute(
-    scenario: Scenario,
-    site: Site,
-    stop: &mut Stop,
-    mut tell: impl FnMut(&Happening) -> io::Result<()>,
-) -> Result<(Summary, Code), Fatal> {
-    let mut cluster = Cluster::new(scenario, site)?;
-    let (mut failed, (unprintable, mut errors)) = (false, mpsc::channel(1));
-    let tell = |happening: Happening| {
-        failed |= matches!(
-            happening,
-            Happening::Reply(_, Err(_))
-                | Happening::Event(Event::End {
-                    ending: Ending::Aborted { .. } | Ending::Lost,
-                    ..
-                })
-        );
-        if let Err(error) = tell(&happening) {
-            let _ = unprintable.try_send(error);
-        }
-    };
-    let ended = tokio::select! {
-        summary = drive(&mut cluster, tell) => summary,
-        () = stop.requested() => Err(Code::Failed.because("interrupted")),
-        Some(error) = errors.recv() => Err(cannot_print(error)),
-    };
-    failed |= !cluster.stop().await;
-    let summary = ended?;
-    let code = if failed || !summary.blocked.is_empty() { Code::Failed } else { Code::Done };
-    Ok((summary, code))
+async fn unless(stop: &mut Stop, work: impl Future<Output = Result<(), Cut>>) -> Result<(), Cut> {
+    tokio::select! {
+        ended = work => ended,
+        () = stop.requested() => Err(Code::Failed.because("interrupted").into()),
+    }
 }
 
-async fn drive(cluster: &mut Cluster, mut tell: impl FnMut(Happening)) -> Result<Summary, Fatal> {
+/// Runs the scenario and prints it as it goes. While the reader is slow nothing is taken from the
+/// planner, which then waits too, so no backlog grows.
+async fn follow(
+    cluster: &mut Cluster,
+    report: &mut Report,
+    screen: &mut Screen,
+) -> Result<(), Cut> {
+    let (tell, heard) = mpsc::channel();
+    let mut driven = pin!(drive(cluster, move |happening| _ = tell.send(happening)));
+    loop {
+        let ended = tokio::select! {
+            ended = &mut driven => Some(ended),
+            () = tokio::time::sleep(BATCH) => None,
+            () = screen.reader_left() => return Err(Cut::ReaderLeft),
+        };
+        heard.try_iter().for_each(|happening| report.hear(&happening));
+        if matches!(ended, Some(Ok(()))) {
+            report.end();
+        }
+        screen.print(report.take_text()).await?;
+        match ended {
+            Some(ended) => return Ok(ended?),
+            None => screen.progress(|| report.progress()),
+        }
+    }
+}
+
+async fn drive(cluster: &mut Cluster, mut tell: impl FnMut(Happening)) -> Result<(), Fatal> {
     let mut operator = Operator::connect(&cluster.start().await?, Watch::Everything).await?;
-    let goes_on = play(cluster, &mut operator, &mut tell).await.map_err(planner_lost)?;
-    let mut events = |news| {
+    if !play(cluster, &mut operator, &mut tell).await.map_err(planner_lost)? {
+        return Ok(());
+    }
+    let events = |news| {
         if let News::Event(event) = news {
             tell(Happening::Event(event));
         }
     };
-    let refused =
-        |refusal| Code::Unreachable.because(format!("the run could not finish: {refusal}"));
-    if goes_on {
-        operator
-            .call(Command::Settle, &mut events)
-            .await
-            .map_err(planner_lost)?
-            .map_err(refused)?;
-    }
-    match operator.call(Command::Ps, events).await.map_err(planner_lost)? {
-        Ok(Answer::Ps(all)) => {
-            let blocked = all.esis.iter().filter(|esi| matches!(esi.state, EsiState::Blocked(_)));
-            Ok(Summary { ticks: all.tick, blocked: blocked.map(|esi| esi.esi).collect() })
-        }
-        other => Err(refused(format!("{other:?}"))),
-    }
-}
-
-fn cannot_print(error: io::Error) -> Fatal {
-    Code::Failed.because(format!("cannot write to standard output: {error}"))
+    let settled = operator.call(Command::Settle, events).await.map_err(planner_lost)?;
+    let refused = |cause| Code::Unreachable.because(format!("the run could not finish: {cause}"));
+    settled.map(drop).map_err(refused)
 }

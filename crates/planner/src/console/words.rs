@@ -9,7 +9,7 @@ use redistinto_protocol::event::{
     Candidate, Choice, ClusterEvent, Ending, Event, Outcome, Reason, Wait,
 };
 use redistinto_protocol::text::{count, figure, listed};
-use redistinto_protocol::{Algorithm, EsiId, InstanceName, Label};
+use redistinto_protocol::{Algorithm, EsiId, InstanceName, Label, Tick};
 use std::time::Duration;
 
 pub fn reply(reply: &Reply) -> String {
@@ -40,18 +40,34 @@ pub fn answer(answer: &Answer) -> String {
 
 /// One line for an event, unless it is only bookkeeping.
 pub fn event(event: &Event) -> Option<String> {
-    let (tick, words) = match event {
-        Event::Admitted { tick, esi, name, .. } => (tick, format!("ESI {esi} is {name}")),
+    let Sentence { tick, esi, words } = sentence(event)?;
+    let when = tick.map_or_else(String::new, |tick| format!("t={tick}"));
+    let who = esi.map_or_else(String::new, |esi| format!("ESI {esi} "));
+    Some(format!("{when:>6}  {who}{words}"))
+}
+
+/// An event in parts, for a caller with a layout of its own.
+pub struct Sentence {
+    pub tick: Option<Tick>,
+    pub esi: Option<EsiId>,
+    pub words: String,
+}
+
+pub fn sentence(event: &Event) -> Option<Sentence> {
+    let of =
+        |tick: &Tick, esi: &EsiId, words| Sentence { tick: Some(*tick), esi: Some(*esi), words };
+    Some(match event {
+        Event::Admitted { tick, esi, name, .. } => of(tick, esi, format!("is {name}")),
         Event::Ready { tick, esi, reason, estimate, .. } => {
             let why = match reason {
                 Reason::New => "new",
                 Reason::Woken => "woken",
                 Reason::Preempted => "preempted",
             };
-            (tick, format!("ESI {esi} ready ({why}, estimate {})", figure(*estimate)))
+            of(tick, esi, format!("ready ({why}, estimate {})", figure(*estimate)))
         }
         Event::Dispatch(Choice { tick, algorithm, winner, .. }) => {
-            (tick, format!("ESI {} running ({})", winner.esi, merit(*algorithm, winner)))
+            of(tick, &winner.esi, format!("running ({})", merit(*algorithm, winner)))
         }
         Event::Statement { tick, esi, line, what, outcome } => {
             let what = what.as_ref().map_or("a bad line".into(), |(op, key)| format!("{op} {key}"));
@@ -60,17 +76,17 @@ pub fn event(event: &Event) -> Option<String> {
                 Outcome::Blocked => " must wait",
                 Outcome::Error => " failed",
             };
-            (tick, format!("ESI {esi}   line {line}: {what}{how}"))
+            of(tick, esi, format!("  line {line}: {what}{how}"))
         }
-        Event::Blocked { tick, esi, on } => (tick, format!("ESI {esi} {}", wait(on))),
-        Event::End { tick, esi, name, ending, .. } => (tick, end(*esi, name, ending)),
+        Event::Blocked { tick, esi, on } => of(tick, esi, wait(on)),
+        Event::End { tick, esi, name, ending, .. } => of(tick, esi, end(*esi, name, ending)),
         Event::Idle { tick, ticks } => {
-            (tick, format!("idle for {}", count(*ticks, "tick", "ticks")))
+            let words = format!("idle for {}", count(*ticks, "tick", "ticks"));
+            Sentence { tick: Some(*tick), esi: None, words }
         }
-        Event::Cluster(event) => return Some(format!("{:>6}  {}", "", cluster(event))),
+        Event::Cluster(event) => Sentence { tick: None, esi: None, words: cluster(event) },
         Event::Coordinator { .. } => return None,
-    };
-    Some(format!("{:>6}  {words}", format!("t={tick}")))
+    })
 }
 
 pub fn cluster(event: &ClusterEvent) -> String {
@@ -134,9 +150,9 @@ pub fn locks(tokens: &[TokenView]) -> String {
 
 fn end(esi: EsiId, name: &Label, ending: &Ending) -> String {
     let Ending::Aborted { line, failure, tokens } = ending else {
-        return format!("ESI {esi} {}", ending.name());
+        return ending.name().into();
     };
-    let mut words = format!("ESI {esi} aborted at {name}:{line}: {failure}");
+    let mut words = format!("aborted at {name}:{line}: {failure}");
     if *tokens > 0 {
         let tokens = count(*tokens, "token", "tokens");
         words += &format!(
@@ -146,7 +162,7 @@ fn end(esi: EsiId, name: &Label, ending: &Ending) -> String {
     words
 }
 
-fn wait(on: &Wait) -> String {
+pub fn wait(on: &Wait) -> String {
     match on {
         Wait::Token(key) => format!("blocked on {key}"),
         Wait::Parked(key) => format!("parked on {key}"),

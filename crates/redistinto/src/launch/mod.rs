@@ -16,6 +16,8 @@ use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::net::{Endpoint, LinkError, Service};
 use rustix::process::Signal;
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use toml::Table;
@@ -196,9 +198,13 @@ impl Cluster {
         estimate: Option<f64>,
     ) -> Result<String, String> {
         let path = match &script.source {
-            Source::File(path) => path.clone(),
-            Source::Inline(text) => self.scratch_file(text).map_err(|fatal| fatal.message)?,
+            Source::File(path) => Ok(path.clone()),
+            Source::Inline(text) => self.scratch_file(&**text),
+            Source::Spooled(file) => {
+                (&**file).rewind().map_err(cannot_write).and_then(|()| self.scratch_file(&**file))
+            }
         };
+        let path = path.map_err(|fatal| fatal.message)?;
         let flags = [format!("--label={}", script.name)].into_iter();
         let flags = flags.chain(estimate.map(|estimate| format!("--estimate={estimate}")));
         self.start_esi(flags.map(Into::into).chain(["--".into(), path.into()])).await
@@ -261,15 +267,16 @@ impl Cluster {
         self.site.data.as_deref().unwrap_or(self.scratch.path())
     }
 
-    fn scratch_file(&mut self, bytes: &[u8]) -> Result<PathBuf, Fatal> {
+    fn scratch_file(&mut self, mut bytes: impl Read) -> Result<PathBuf, Fatal> {
         self.files += 1;
         // No instance's name starts with a dot.
         let path = self.scratch.path().join(format!(".{}", self.files));
-        std::fs::write(&path, bytes).map(|()| path).map_err(cannot_write)
+        let copied = File::create(&path).and_then(|mut file| io::copy(&mut bytes, &mut file));
+        copied.map(|_| path).map_err(cannot_write)
     }
 }
 
-fn cannot_write(error: std::io::Error) -> Fatal {
+fn cannot_write(error: io::Error) -> Fatal {
     Code::Usage
         .because(format!("cannot write to the temporary folder: {error}. Set TMPDIR to another"))
 }

@@ -4,17 +4,28 @@ use super::Cluster;
 use crate::scenario::{Action, Step};
 use redistinto_planner::console::Operator;
 use redistinto_protocol::console::{Answer, Command, Reply};
-use redistinto_protocol::event::Event;
+use redistinto_protocol::event::{Ending, Event};
 use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::net::LinkError;
 
 /// What a scenario's audience is told, in order.
-pub enum Happening<'a> {
+pub enum Happening {
     /// A step begins.
-    Step(&'a Step),
+    Step(Step),
     Event(Event),
     /// A step has ended.
-    Reply(&'a Step, Reply),
+    Reply(Step, Reply),
+}
+
+impl Happening {
+    /// Whether this alone makes the run a failure. A `kill` does not.
+    pub fn is_failure(&self) -> bool {
+        matches!(
+            self,
+            Self::Reply(_, Err(_))
+                | Self::Event(Event::End { ending: Ending::Aborted { .. } | Ending::Lost, .. })
+        )
+    }
 }
 
 /// Returns false if the steps end in `quit`. A refused step stops none of the later ones.
@@ -24,7 +35,7 @@ pub async fn play(
     mut tell: impl FnMut(Happening),
 ) -> Result<bool, LinkError> {
     for step in &cluster.scenario().steps.clone() {
-        tell(Happening::Step(step));
+        tell(Happening::Step(step.clone()));
         let mut events = |news| {
             if let News::Event(event) = news {
                 tell(Happening::Event(event));
@@ -33,7 +44,7 @@ pub async fn play(
         let declared = |name| cluster.scenario().instances.iter().any(|(known, _)| known == name);
         let reply = match &step.action {
             Action::Console(Command::Quit) => {
-                tell(Happening::Reply(step, Ok(Answer::Done("stopping".into()))));
+                tell(Happening::Reply(step.clone(), Ok(Answer::Done("stopping".into()))));
                 return Ok(false);
             }
             Action::Console(Command::Resume) => {
@@ -48,7 +59,7 @@ pub async fn play(
         if !matches!(step.action, Action::Console(_)) {
             operator.call(Command::Pause, &mut events).await?.ok();
         }
-        tell(Happening::Reply(step, reply));
+        tell(Happening::Reply(step.clone(), reply));
     }
     Ok(true)
 }

@@ -1,19 +1,20 @@
 //! A scenario: the settings of a cluster, and the steps to take on it. All of it is checked before
 //! anything starts.
 
+mod sections;
 mod steps;
 
 pub use steps::{Action, GRAMMAR, Script, Scripts, Source, Step};
 
 use clap::Args;
-use redistinto_host::settings::from_table;
 use redistinto_host::text::{TextFile, shown};
 use redistinto_host::{Code, Fatal};
-use redistinto_protocol::InstanceName;
-use redistinto_protocol::text::excerpt;
+use redistinto_planner::Policy;
+use redistinto_protocol::text::{excerpt, listed};
+use redistinto_protocol::{Algorithm, InstanceName};
+use sections::Sections;
 use serde::Deserialize;
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use toml::{Spanned, Table};
 
@@ -40,6 +41,9 @@ struct File {
 
 #[derive(Clone)]
 pub struct Scenario {
+    /// The names of its files; safe to print.
+    pub title: String,
+    pub policy: Policy,
     pub steps: Vec<Step>,
     pub scripts: Scripts,
     pub coordinator: Table,
@@ -60,7 +64,8 @@ impl Scenario {
                     .because("give either one scenario (.toml) or any number of scripts"))
             }
             _ => {
-                let mut scenario = Self::new(File::default(), "--set", Path::new(""), options)?;
+                let scripts = options.scripts(BTreeMap::new(), Path::new(""));
+                let mut scenario = Self::new(Sections::default(), scripts, title(files), options)?;
                 for path in files {
                     let script =
                         scenario.scripts.given(path).map_err(|cause| Code::Usage.because(cause))?;
@@ -74,100 +79,61 @@ impl Scenario {
 
     fn read(path: &Path, options: &Options) -> Result<Self, Fatal> {
         let source = TextFile::read(path)?;
-        let mut file: File = source.toml()?;
-        let steps = file.steps.take();
-        let mut scenario = Self::new(file, &source.name, path.parent().unwrap_or(path), options)?;
+        let File { steps, scripts, planner, coordinator, instance } = source.toml()?;
+        let sections = Sections::new(planner, coordinator, instance);
+        let refuse = |line, cause| Code::Usage.because(format!("{}:{line}: {cause}", source.name));
+        sections.check().map_err(|fault| refuse(fault.line(&source), fault.to_string()))?;
+        let scripts = options.scripts(scripts, path.parent().unwrap_or(path));
+        let mut scenario = Self::new(sections, scripts, title(&[path.into()]), options)?;
         let Some(steps) = steps else { return Ok(scenario) };
         // A newline straight after the opening quotes is not part of the string.
         let opening = source.text[steps.span()].trim_start_matches(['"', '\'']);
         let first =
             source.line_at(steps.span().start) + usize::from(opening.starts_with(['\r', '\n']));
+        // Steps that `\n` separates share a line of the file.
+        let last = source.line_at(steps.span().end);
         for (number, line) in (first..).zip(steps.get_ref().lines()) {
             let step = Step::parse(line, &scenario.scripts);
-            let refuse = |cause| Code::Usage.because(format!("{}:{number}: {cause}", source.name));
-            scenario.steps.extend(step.map_err(refuse)?);
+            scenario.steps.extend(step.map_err(|cause| refuse(number.min(last), cause))?);
         }
         Ok(scenario)
     }
 
-    fn new(mut file: File, name: &str, beside: &Path, options: &Options) -> Result<Self, Fatal> {
-        if file.instance.is_empty() {
-            file.instance.push(Table::new());
-        }
-        let refuse = |origin: &str, cause| Code::Usage.because(format!("{origin}: {cause}"));
-        let mut names = check(&file).map_err(|cause| refuse(name, cause))?;
+    fn new(
+        mut sections: Sections,
+        scripts: Scripts,
+        title: String,
+        options: &Options,
+    ) -> Result<Self, Fatal> {
         for set in &options.set {
-            apply(&mut file, &names, set)
-                .map_err(|cause| refuse(&format!("--set {}", excerpt(set, 60)), cause))?;
+            let refuse =
+                |cause| Code::Usage.because(format!("--set {}: {cause}", excerpt(set, 60)));
+            sections.set(set).map_err(refuse)?;
         }
-        names = check(&file).map_err(|cause| refuse("--set", cause))?;
-        let folders = options.scripts.iter().cloned().chain([beside.into()]).collect();
-        Ok(Self {
-            steps: Vec::new(),
-            scripts: Scripts { inline: file.scripts, folders },
-            coordinator: file.coordinator,
-            planner: file.planner,
-            instances: names.into_iter().zip(file.instance).collect(),
-        })
+        let (policy, names) =
+            sections.check().map_err(|fault| Code::Usage.because(format!("--set: {fault}")))?;
+        let Sections { planner, coordinator, instance } = sections;
+        let instances = names.into_iter().zip(instance).collect();
+        Ok(Self { title, policy, steps: Vec::new(), scripts, coordinator, planner, instances })
+    }
+
+    /// The same under another algorithm. It keeps no data, so that each such run starts alike.
+    pub fn under(&self, algorithm: Algorithm) -> Self {
+        let mut other = self.clone();
+        other.policy.algorithm = algorithm;
+        other.planner.insert("algorithm".into(), algorithm.to_string().into());
+        other.coordinator.remove("data_dir");
+        other.instances.iter_mut().for_each(|(_, settings)| _ = settings.remove("mount"));
+        other
     }
 }
 
-/// Has each program's own settings judge its section. Returns the instances' names.
-fn check(file: &File) -> Result<Vec<InstanceName>, String> {
-    let within = |section: &'static str| move |cause| format!("in {section}, {cause}");
-    from_table::<redistinto_planner::Settings>(&file.planner).map_err(within("[planner]"))?;
-    from_table::<redistinto_coordinator::Settings>(&file.coordinator)
-        .and_then(|settings| settings.layout())
-        .map_err(within("[coordinator]"))?;
-    let mut names = Vec::new();
-    for table in &file.instance {
-        let name = from_table::<redistinto_instance::Settings>(table)
-            .map_err(within("[[instance]]"))?
-            .name;
-        if names.contains(&name) {
-            return Err(format!("two instances are called {name}; give each its own `name`"));
-        }
-        names.push(name);
+impl Options {
+    fn scripts(&self, inline: BTreeMap<String, String>, beside: &Path) -> Scripts {
+        Scripts { inline, folders: self.scripts.iter().cloned().chain([beside.into()]).collect() }
     }
-    Ok(names)
 }
 
-fn apply(file: &mut File, names: &[InstanceName], set: &str) -> Result<(), String> {
-    let usage = "write PROGRAM.SETTING=VALUE, where PROGRAM is planner, coordinator, instance or instance.NAME";
-    let (path, value) = set.split_once('=').ok_or(usage)?;
-    let (program, setting) = path.trim().rsplit_once('.').ok_or(usage)?;
-    let tables: Vec<&mut Table> = match (program, program.strip_prefix("instance.")) {
-        ("planner", _) => vec![&mut file.planner],
-        ("coordinator", _) => vec![&mut file.coordinator],
-        ("instance", _) => file.instance.iter_mut().collect(),
-        (_, Some(name)) => {
-            let at = names.iter().position(|known| known.as_str() == name);
-            vec![&mut file.instance[at.ok_or("the scenario has no such instance")?]]
-        }
-        _ => return Err(usage.into()),
-    };
-    // A value may be written as in the file, or bare.
-    let value = value.trim();
-    let as_in_file = value.starts_with(['[', '"']).then(|| value.parse::<toml::Value>().ok());
-    for table in tables {
-        table.insert(
-            setting.replace('-', "_"),
-            as_in_file.clone().flatten().unwrap_or(value.into()),
-        );
-    }
-    Ok(())
-}
-
-impl Scripts {
-    /// A script named on the command line, where `-` is standard input.
-    fn given(&self, path: &Path) -> Result<Script, String> {
-        if path != "-" {
-            return self.find(path);
-        }
-        let mut bytes = Vec::new();
-        std::io::stdin()
-            .read_to_end(&mut bytes)
-            .map_err(|e| format!("cannot read standard input: {e}"))?;
-        Ok(Script { name: "stdin".into(), source: Source::Inline(bytes.into()) })
-    }
+fn title(files: &[PathBuf]) -> String {
+    listed(files.iter().map(|path| shown(path.file_name().map_or(path, Path::new))))
 }

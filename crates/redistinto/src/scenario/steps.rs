@@ -6,6 +6,8 @@ use redistinto_protocol::console::Command;
 use redistinto_protocol::text::{listed, printable};
 use redistinto_protocol::{InstanceName, Prediction};
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -53,6 +55,8 @@ pub struct Script {
 pub enum Source {
     Inline(Arc<[u8]>),
     File(PathBuf),
+    /// What came down a pipe, which can be read only once, in a nameless file.
+    Spooled(Arc<File>),
 }
 
 /// Where scripts are looked up.
@@ -73,6 +77,16 @@ impl Action {
             Self::CrashInstance(_) => "crash-instance",
             Self::StartInstance(_) => "start-instance",
         }
+    }
+
+    /// What to call the ESI that this starts, where room is short.
+    pub fn short_name(&self) -> Option<String> {
+        let name = match self {
+            Self::Start(script, _) => script.name.rsplit('/').next(),
+            Self::Job(job) => job.split(' ').next(),
+            _ => None,
+        };
+        name.map(|name| printable(name).to_string())
     }
 }
 
@@ -115,7 +129,29 @@ fn action(grammar: &Grammar, arguments: &[&str], scripts: &Scripts) -> Result<Ac
 }
 
 impl Scripts {
-    pub(super) fn find(&self, path: &Path) -> Result<Script, String> {
+    /// A script named on the command line, where `-` is standard input.
+    pub(super) fn given(&self, path: &Path) -> Result<Script, String> {
+        let spool = |name: String, stream: io::Result<Box<dyn Read>>| {
+            let copy = stream.and_then(|mut stream| {
+                let mut copy = tempfile::tempfile()?;
+                io::copy(&mut stream, &mut copy).map(|_| copy)
+            });
+            let copy =
+                copy.map_err(|e| format!("cannot read the script {}: {e}", printable(&name)))?;
+            Ok(Script { name, source: Source::Spooled(copy.into()) })
+        };
+        if path == "-" {
+            return spool("stdin".into(), Ok(Box::new(io::stdin())));
+        }
+        match self.find(path)? {
+            Script { name, source: Source::File(path) } if !path.is_file() => {
+                spool(name, File::open(path).map(|pipe| Box::new(pipe) as _))
+            }
+            script => Ok(script),
+        }
+    }
+
+    fn find(&self, path: &Path) -> Result<Script, String> {
         let name = path.to_string_lossy().into_owned();
         if let Some(text) = self.inline.get(&name) {
             return Ok(Script { name, source: Source::Inline(text.as_bytes().into()) });
@@ -136,7 +172,7 @@ impl Scripts {
         };
         // Opening a pipe to try it would use it up.
         if found.is_file() {
-            std::fs::File::open(&found)
+            File::open(&found)
                 .map_err(|e| format!("cannot read the script {}: {e}", shown(&found)))?;
         }
         Ok(Script { name, source: Source::File(found) })

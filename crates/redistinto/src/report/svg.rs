@@ -1,0 +1,218 @@
+//! The Gantt chart as a picture, with the exam's table at its side.
+//!
+//! Each state has a pattern as well as a colour, and the colours follow the viewer's light or dark
+//! theme. The file has no script and refers to nothing outside itself.
+
+use super::style::{NAME_WIDTH, cut};
+use super::timeline::{Cell, Lane, State, Timeline, round_up};
+use super::{Report, tables};
+use redistinto_protocol::Tick;
+use unicode_width::UnicodeWidthStr;
+
+const MARGIN: f64 = 24.0;
+/// The width of the bars' area. No cell is narrower than one unit.
+const PLOT: f64 = 720.0;
+/// The right edge of each column of figures, from the end of the bars.
+const FIGURES: [f64; 4] = [72.0, 126.0, 218.0, 286.0];
+/// A generous width for one character.
+const CHARACTER: f64 = 8.0;
+/// Rows shrink from the first height to the second, to keep a chart within the third.
+const ROW: (f64, f64, f64) = (30.0, 1.0, 1000.0);
+/// The least height of a row with text in it.
+const LEGIBLE: f64 = 14.0;
+
+const PATTERNS: &str = r#"<defs>
+<pattern id="ready" width="6" height="6" patternUnits="userSpaceOnUse"><rect width="6" height="6"/><circle cx="3" cy="3" r="0.9"/></pattern>
+<pattern id="blocked" width="8" height="8" patternUnits="userSpaceOnUse"><rect width="8" height="8"/><path d="M0 0L8 8M8 0L0 8"/></pattern>
+<pattern id="io" width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="6" height="6"/><path d="M3 0V6" stroke-width="2"/></pattern>
+<pattern id="queued" width="6" height="5" patternUnits="userSpaceOnUse"><path d="M0 2.5H6" stroke-width="0.6"/></pattern>
+</defs>"#;
+
+struct Canvas {
+    body: String,
+    /// Where the bars start.
+    left: f64,
+    /// Where the next thing goes.
+    y: f64,
+    /// The longest run's, so that all have one axis.
+    ticks: Tick,
+    /// Ticks in a cell.
+    scale: Tick,
+}
+
+/// One panel for each run.
+pub fn draw(reports: &[Report]) -> String {
+    let runs = || reports.iter().map(|report| &report.timeline);
+    let names = runs().flat_map(|run| run.lanes.keys().map(|esi| run.who(*esi).width()));
+    let left = MARGIN + 16.0 + CHARACTER * names.max().unwrap_or(0).clamp(4, NAME_WIDTH) as f64;
+    let ticks = runs().map(|run| run.clock).max().unwrap_or(0).max(1);
+    let scale = ticks.div_ceil(PLOT as Tick);
+    let mut canvas = Canvas { body: String::new(), left, y: MARGIN + 16.0, ticks, scale };
+
+    let title = reports.first().map_or_else(String::new, |report| cut(&report.title, 80));
+    canvas.text((MARGIN, canvas.y), "start", "title", &title);
+    reports.iter().for_each(|report| canvas.panel(report));
+    canvas.legend(State::ALL.into_iter().filter(|state| runs().any(|run| run.has(*state))));
+
+    let (width, height) = (canvas.right() + MARGIN, (canvas.y + MARGIN).ceil());
+    let (title, style, body) = (escaped(&title), include_str!("svg.css"), canvas.body);
+    format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" role="img">
+<title>Gantt chart of {title}</title>
+<style>
+{style}</style>
+{PATTERNS}
+<rect class="paper" width="{width}" height="{height}" rx="8"/>
+{body}</svg>
+"#
+    )
+}
+
+impl Canvas {
+    fn panel(&mut self, report: &Report) {
+        let run = &report.timeline;
+        self.y += 32.0;
+        let heading = format!("{}: {}", report.policy.algorithm, report.outcome());
+        self.text((MARGIN, self.y), "start", "strong", &heading);
+        self.y += 24.0;
+        let row = (ROW.2 / run.lanes.len() as f64).clamp(ROW.1, ROW.0).floor();
+        let (top, height) = (self.y + 8.0, row * run.lanes.len() as f64);
+        if row >= LEGIBLE {
+            self.figures(self.y, "faint", &tables::HEADINGS);
+            for at in (0..run.lanes.len()).step_by(2) {
+                let (x, y) = (MARGIN - 8.0, top + row * at as f64);
+                self.rect("stripe", (x, y), (self.right() + 8.0 - x, row), "");
+            }
+        } else {
+            self.figures(self.y, "faint", &tables::HEADINGS[2..]);
+        }
+        self.axis(top, height);
+        self.y = top;
+        self.lanes(run, row);
+        self.y += 20.0;
+        self.text((self.left + PLOT + FIGURES[1], self.y), "end", "strong", "mean");
+        self.figures(self.y, "strong", &tables::means(run));
+    }
+
+    fn axis(&mut self, top: f64, height: f64) {
+        let number = CHARACTER * (self.ticks.to_string().len() + 1) as f64;
+        let stride = round_up((self.ticks as f64 * number / PLOT).ceil() as Tick);
+        for tick in (0..=self.ticks).step_by(stride as usize) {
+            let x = self.x(tick);
+            let line = format!("M{x:.1} {}v{}", top - 4.0, height + 4.0);
+            self.body += &format!("<path class=\"grid\" d=\"{line}\"/>\n");
+            self.text((x, top - 8.0), "middle", "faint", &tick.to_string());
+        }
+    }
+
+    fn lanes(&mut self, run: &Timeline, row: f64) {
+        let dense = row < LEGIBLE || self.x(1) - self.x(0) < 3.0;
+        self.body += if dense { "<g class=\"dense\">\n" } else { "<g>\n" };
+        let named_every = round_up((LEGIBLE / row).ceil() as u64) as usize;
+        for (at, (esi, lane)) in run.lanes.iter().enumerate() {
+            let (who, baseline) = (run.who(*esi), self.y + row / 2.0 + 4.5);
+            if at.is_multiple_of(named_every) {
+                self.text((MARGIN, baseline), "start", "", &cut(&who, NAME_WIDTH));
+            }
+            if row >= LEGIBLE {
+                let mut figures = tables::figures(lane);
+                // So that it is plain which rows the means leave out.
+                if let Some(fate) = tables::fate(lane) {
+                    figures[2] = fate.split([' ', ':']).next().unwrap_or_default().into();
+                }
+                self.figures(baseline, "", &figures);
+            }
+            self.bars(&who, lane, run.clock, row);
+            self.y += row;
+        }
+        self.body += "</g>\n";
+    }
+
+    /// Where an ESI ran for part of a cell, the solid bar has that part of the height.
+    fn bars(&mut self, who: &str, lane: &Lane, clock: Tick, row: f64) {
+        let gap = (row / 6.0).floor();
+        let (top, height) = (self.y + gap, row - 2.0 * gap);
+        let look = |cell: &Cell| ((cell.running * 4.0 - 1e-9).ceil() / 4.0, cell.otherwise);
+        let mut from = 0;
+        for cells in lane.cells(clock, self.scale).chunk_by(|a, b| look(a) == look(b)) {
+            let to = clock.min(from + cells.len() as Tick * self.scale);
+            let ((running, otherwise), x) = (look(&cells[0]), self.x(from));
+            let width = self.x(to) - x;
+            let about = if self.scale > 1 { "about " } else { "" };
+            let tip = |state: State| format!("{who}: {}, {about}{from} to {to}", state.name());
+            if let Some(state) = otherwise {
+                self.rect(class(state), (x, top), (width, height), &tip(state));
+            }
+            if cells[0].running > 0.0 {
+                let solid = (height * running).max(height / 4.0).max(1.0);
+                let at = (x, top + height - solid);
+                self.rect(class(State::Running), at, (width, solid), &tip(State::Running));
+                let length = (to - from).to_string();
+                if self.scale == 1 && height >= LEGIBLE && width > CHARACTER * length.len() as f64 {
+                    self.text(
+                        (x + width / 2.0, top + height / 2.0 + 4.0),
+                        "middle",
+                        "length",
+                        &length,
+                    );
+                }
+            }
+            from = to;
+        }
+    }
+
+    fn legend(&mut self, states: impl Iterator<Item = State>) {
+        let mut x = self.left;
+        for state in states {
+            self.rect(class(state), (x, self.y - 12.0), (26.0, 15.0), "");
+            self.text((x + 33.0, self.y), "start", "", state.name());
+            x += 56.0 + 6.6 * state.name().len() as f64;
+        }
+    }
+
+    /// Fills the last columns.
+    fn figures(&mut self, y: f64, class: &str, figures: &[impl AsRef<str>]) {
+        for (edge, figure) in FIGURES[FIGURES.len() - figures.len()..].iter().zip(figures) {
+            self.text((self.left + PLOT + edge, y), "end", class, figure.as_ref());
+        }
+    }
+
+    fn x(&self, tick: Tick) -> f64 {
+        self.left + PLOT * tick as f64 / self.ticks as f64
+    }
+
+    fn right(&self) -> f64 {
+        self.left + PLOT + FIGURES[3]
+    }
+
+    fn rect(&mut self, class: &str, (x, y): (f64, f64), (width, height): (f64, f64), tip: &str) {
+        let tip =
+            if tip.is_empty() { String::new() } else { format!("<title>{}</title>", escaped(tip)) };
+        self.body += &format!(
+            "<rect class=\"{class}\" x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.1}\" height=\"{height:.1}\">{tip}</rect>\n"
+        );
+    }
+
+    fn text(&mut self, (x, y): (f64, f64), anchor: &str, class: &str, text: &str) {
+        let text = escaped(text);
+        self.body += &format!(
+            "<text class=\"{class}\" x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{text}</text>\n"
+        );
+    }
+}
+
+fn class(state: State) -> &'static str {
+    match state {
+        State::Running => "running",
+        State::Ready => "ready",
+        State::Blocked => "blocked",
+        State::Io => "io",
+        State::AwaitsDevice => "queued",
+    }
+}
+
+/// For an element's content. Names have no control characters, but XML forbids two more.
+fn escaped(text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}

@@ -1,0 +1,39 @@
+//! The file for `--svg`: tried before the run, and written after it.
+
+use super::{Report, svg};
+use redistinto_host::text::shown;
+use redistinto_host::{Code, Fatal};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+pub struct SvgFile(PathBuf);
+
+impl SvgFile {
+    /// Changes nothing, so that a run that is interrupted leaves an earlier chart as it was.
+    pub fn reserve(path: &Path) -> Result<Self, Fatal> {
+        let refuse = |cause: String| Code::Usage.because(format!("--svg {}: {cause}", shown(path)));
+        let is_svg = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("svg"));
+        let tried = match fs::metadata(path) {
+            // `--svg writer.esi reader.esi` must not cost anyone a script.
+            Ok(old) if old.is_file() && old.len() > 0 && !is_svg => {
+                return Err(refuse(
+                    "that would overwrite a file; give a name that ends in .svg".into(),
+                ));
+            }
+            Ok(old) if old.is_file() || old.is_dir() => {
+                File::options().append(true).open(path).map(drop)
+            }
+            // Opening a pipe to try it would use it up.
+            Ok(_) => Ok(()),
+            Err(_) => File::create_new(path).and_then(|_| fs::remove_file(path)),
+        };
+        tried.map_err(|error| refuse(format!("cannot write it: {error}. Give another path")))?;
+        Ok(Self(path.into()))
+    }
+
+    pub fn draw(self, reports: &[Report]) -> Result<(), Fatal> {
+        fs::write(&self.0, svg::draw(reports)).map_err(|error| {
+            Code::Failed.because(format!("cannot write {}: {error}", shown(&self.0)))
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! A scenario's settings. Each program's own parser judges its section.
+
+use clap::Parser;
+use redistinto_host::settings::from_table;
+use redistinto_host::text::TextFile;
+use redistinto_planner::Policy;
+use redistinto_protocol::InstanceName;
+use std::fmt;
+use toml::de::DeTable;
+use toml::{Table, Value};
+
+pub struct Sections {
+    pub planner: Table,
+    pub coordinator: Table,
+    /// At least one.
+    pub instance: Vec<Table>,
+}
+
+#[derive(Clone, Copy)]
+enum Section {
+    Planner,
+    Coordinator,
+    Instance(usize),
+}
+
+/// A bad setting, and where it is.
+pub struct Fault {
+    section: Section,
+    setting: String,
+    cause: String,
+}
+
+impl Default for Sections {
+    fn default() -> Self {
+        Self::new(Table::new(), Table::new(), Vec::new())
+    }
+}
+
+impl Sections {
+    pub fn new(planner: Table, coordinator: Table, mut instance: Vec<Table>) -> Self {
+        if instance.is_empty() {
+            instance.push(Table::new());
+        }
+        Self { planner, coordinator, instance }
+    }
+
+    /// Returns the planner's policy and the instances' names.
+    pub fn check(&self) -> Result<(Policy, Vec<InstanceName>), Fault> {
+        let planner: redistinto_planner::Settings = Section::Planner.read(&self.planner)?;
+        let coordinator: redistinto_coordinator::Settings =
+            Section::Coordinator.read(&self.coordinator)?;
+        coordinator.layout().map_err(|cause| Section::Coordinator.fault("entries", cause))?;
+        let mut names = Vec::new();
+        for (at, table) in self.instance.iter().enumerate() {
+            let section = Section::Instance(at);
+            let name = section.read::<redistinto_instance::Settings>(table)?.name;
+            if names.contains(&name) {
+                let cause = format!("two instances are called {name}; give each its own `name`");
+                return Err(section.fault("name", cause));
+            }
+            names.push(name);
+        }
+        Ok((planner.config().policy, names))
+    }
+
+    /// Applies `PROGRAM.SETTING=VALUE`, unchecked: a later one may make it right.
+    pub fn set(&mut self, set: &str) -> Result<(), String> {
+        let usage = "write PROGRAM.SETTING=VALUE, where PROGRAM is planner, coordinator, instance or instance.NAME";
+        let (path, value) = set.split_once('=').ok_or(usage)?;
+        let (program, setting) = path.trim().rsplit_once('.').ok_or(usage)?;
+        let tables: Vec<&mut Table> = match (program, program.strip_prefix("instance.")) {
+            ("planner", _) => vec![&mut self.planner],
+            ("coordinator", _) => vec![&mut self.coordinator],
+            ("instance", _) => self.instance.iter_mut().collect(),
+            (_, Some(name)) => {
+                let named = self.instance.iter_mut().find(|table| is_called(table, name));
+                vec![named.ok_or("the scenario has no such instance")?]
+            }
+            _ => return Err(usage.into()),
+        };
+        // A value may be written as in the file, or bare.
+        let value = value.trim();
+        let as_in_file = value.starts_with(['[', '"']).then(|| value.parse::<Value>().ok());
+        let value = as_in_file.flatten().unwrap_or(value.into());
+        for table in tables {
+            table.insert(setting.replace('-', "_"), value.clone());
+        }
+        Ok(())
+    }
+}
+
+fn is_called(instance: &Table, name: &str) -> bool {
+    let naming = instance.clone().into_iter().filter(|(setting, _)| setting == "name").collect();
+    from_table::<redistinto_instance::Settings>(&naming).is_ok_and(|it| it.name.as_str() == name)
+}
+
+impl Section {
+    fn read<T: Parser>(self, table: &Table) -> Result<T, Fault> {
+        // One at a time first, to know which is at fault.
+        for (setting, value) in table {
+            let alone = Table::from_iter([(setting.clone(), value.clone())]);
+            from_table::<T>(&alone).map_err(|cause| self.fault(setting, cause))?;
+        }
+        from_table(table).map_err(|cause| self.fault("", cause))
+    }
+
+    fn fault(self, setting: &str, cause: String) -> Fault {
+        Fault { section: self, setting: setting.into(), cause }
+    }
+}
+
+impl Fault {
+    /// The setting's line in `file`, or else its section's.
+    pub fn line(&self, file: &TextFile) -> usize {
+        let offset = DeTable::parse(&file.text).ok().and_then(|document| {
+            let named = |name: &str| document.get_ref().get(name);
+            let section = match self.section {
+                Section::Planner => named("planner")?,
+                Section::Coordinator => named("coordinator")?,
+                Section::Instance(at) => named("instance")?.get_ref().get(at)?,
+            };
+            Some(section.get_ref().get(self.setting.as_str()).unwrap_or(section).span().start)
+        });
+        file.line_at(offset.unwrap_or(0))
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let section = match self.section {
+            Section::Planner => "[planner]",
+            Section::Coordinator => "[coordinator]",
+            Section::Instance(_) => "[[instance]]",
+        };
+        write!(f, "in {section}, {}", self.cause)
+    }
+}

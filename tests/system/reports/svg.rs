@@ -1,0 +1,67 @@
+//! `--svg`.
+
+use super::{Desk, example};
+
+#[test]
+fn the_picture_has_every_span_and_the_means() {
+    let desk = Desk::new();
+    desk.run(&[&example("exam"), "--svg", "c.svg", "--json"]).exits(0);
+    let svg = desk.read("c.svg");
+    let spans: Vec<_> =
+        svg.split("<title>1 A: ").skip(1).filter_map(|it| it.split('<').next()).collect();
+    let want = [
+        "running, 0 to 1",
+        "ready, 1 to 3",
+        "running, 3 to 7",
+        "queued for I/O, 7 to 8",
+        "I/O, 8 to 10",
+        "ready, 10 to 13",
+        "running, 13 to 14",
+        "ready, 14 to 15",
+        "running, 15 to 17",
+    ];
+    assert_eq!(spans, want);
+    assert!(svg.contains(">12.00<") && svg.contains(">4.75<"), "{svg}");
+
+    desk.run(&[&example("exam"), "--svg", "c.svg", "--compare"]).exits(0);
+    let svg = desk.read("c.svg");
+    for heading in
+        [">FIFO: 20 ticks<", ">SJF-SD: 21 ticks", ">SJF-CD: 20 ticks", ">HRRN: 20 ticks<"]
+    {
+        assert!(svg.contains(heading), "{heading} in {svg}");
+    }
+}
+
+#[test]
+fn names_stay_text() {
+    let desk = Desk::new();
+    let steps = "steps = \"job <script>a&b</script> 2\\nstart <script>\\uffff\"";
+    desk.write("<script>.toml", &format!("{steps}\nscripts.\"<script>\\uffff\" = 'GET <b>'"));
+    desk.run(&["<script>.toml", "--svg", "c.svg"]).exits(0);
+    let svg = desk.read("c.svg");
+    assert!(svg.contains(">1 &lt;script&gt;a&amp;b&lt;/script&gt;<"), "{svg}");
+    assert!(!svg.contains("<script") && !svg.contains('\u{ffff}'), "{svg}");
+}
+
+#[test]
+fn a_path_that_will_not_do_is_found_before_anything_starts() {
+    let desk = Desk::with_scenario("job A 1", "");
+    desk.write("a.esi", "GET k");
+    for (path, words) in
+        [("no/c.svg", "cannot write"), ("tmp", "cannot write"), ("a.esi", "overwrite")]
+    {
+        desk.run(&["s.toml", "--data", "data", "--svg", path]).exits(2).says(path).says(words);
+        assert!(!desk.path("data").exists());
+    }
+    assert_eq!(desk.read("a.esi"), "GET k");
+}
+
+#[test]
+fn a_run_that_cannot_start_leaves_the_file_as_it_was() {
+    let desk = Desk::with_scenario("job A 1", "");
+    desk.write("old.svg", "old");
+    for name in ["old.svg", "new.svg"] {
+        desk.run(&["s.toml", "--data", "s.toml", "--svg", name]).exits(2);
+    }
+    assert!(desk.read("old.svg") == "old" && !desk.path("new.svg").exists());
+}
