@@ -10,7 +10,7 @@
 
 use crate::{InstanceId, Record, Saved};
 use redistinto_protocol::{Fence, FolderId};
-use redistinto_store::{Durability, Folder, HIDDEN, OpenError, Store};
+use redistinto_store::{Durability, Folder, OpenError, Store};
 use std::collections::BTreeMap;
 use std::{io, path::Path, str::FromStr, time::Duration};
 
@@ -43,13 +43,23 @@ impl Ledger {
             tracing::info!("starting fresh; the old state is now in {aside:?}");
         }
         let mut ledger = Self(Store::open(folder, OWNER, identity)?);
-        // The sync also covers what a killed process had written but not synced.
-        if !ledger.0.is_new() || !carried.is_empty() {
-            ledger.write(carried, Durability::Synced).map_err(|e| OpenError::Io(path.into(), e))?;
+        match ledger.resume(carried) {
+            Ok(saved) => Ok((ledger, saved)),
+            Err(cause) => Err(ledger.0.refuse(cause)),
         }
-        let saved =
-            ledger.load().map_err(|e| OpenError::Damaged(path.join(HIDDEN), e.to_string()))?;
-        Ok((ledger, saved))
+    }
+
+    /// Reads everything before it writes anything, so that a damaged store is left as it was.
+    fn resume(&mut self, carried: Vec<Record>) -> io::Result<Saved> {
+        let mut saved = self.load()?;
+        for record in &carried {
+            saved.apply(record.clone()).map_err(io::Error::other)?;
+        }
+        // The sync also covers what a killed process had written but not synced.
+        if !self.0.is_new() || !carried.is_empty() {
+            self.write(carried, Durability::Synced)?;
+        }
+        Ok(saved)
     }
 
     fn load(&mut self) -> io::Result<Saved> {

@@ -2,6 +2,7 @@
 
 use redistinto_protocol::EsiId;
 use redistinto_protocol::messages::planner::Verdict;
+use redistinto_store::{Folder, Probe};
 use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -10,20 +11,26 @@ use std::path::{Path, PathBuf};
 pub const FILES: [&str; 2] = ["operations.log", "operations.log.1"];
 /// At this size the log takes the second name, replacing the one before it.
 const ROTATE_BYTES: u64 = 1 << 30;
+/// The log asks for room this much at a time, so that it never takes what the directory needs.
+const STRETCH_BYTES: usize = 1 << 20;
 
 pub struct OperationsLog {
     folder: PathBuf,
     file: File,
     size: u64,
+    disk: Probe,
+    /// Bytes that may be written before the disk is asked again.
+    allowance: usize,
     lines: String,
     failing: bool,
 }
 
 impl OperationsLog {
-    pub fn open(folder: &Path) -> io::Result<Self> {
-        let file = File::options().append(true).create(true).open(folder.join(FILES[0]))?;
+    pub fn open(folder: &Folder) -> io::Result<Self> {
+        let (disk, folder) = (folder.probe()?, folder.path().to_owned());
+        let file = open_file(&folder)?;
         let size = file.metadata()?.len();
-        Ok(Self { folder: folder.into(), file, size, lines: String::new(), failing: false })
+        Ok(Self { folder, file, size, disk, allowance: 0, lines: String::new(), failing: false })
     }
 
     /// A log that cannot be written stops no statement.
@@ -52,9 +59,26 @@ impl OperationsLog {
     fn append(&mut self) -> io::Result<()> {
         if self.size >= ROTATE_BYTES {
             fs::rename(self.folder.join(FILES[0]), self.folder.join(FILES[1]))?;
-            Self { file: self.file, size: self.size, .. } = Self::open(&self.folder)?;
+            (self.file, self.size) = (open_file(&self.folder)?, 0);
         }
+        if self.allowance < self.lines.len() {
+            self.disk.room(self.lines.len() + STRETCH_BYTES)?;
+            self.allowance = self.lines.len() + STRETCH_BYTES;
+        }
+        if let Err(error) = self.file.write_all(self.lines.as_bytes()) {
+            // Half a line would swallow the start of the next one.
+            self.allowance = 0;
+            if self.file.metadata()?.len() > self.size {
+                self.file.set_len(self.size)?;
+            }
+            return Err(error);
+        }
+        self.allowance -= self.lines.len();
         self.size += self.lines.len() as u64;
-        self.file.write_all(self.lines.as_bytes())
+        Ok(())
     }
+}
+
+fn open_file(folder: &Path) -> io::Result<File> {
+    File::options().append(true).create(true).open(folder.join(FILES[0]))
 }

@@ -21,7 +21,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let layout = settings.layout().map_err(|cause| Code::Usage.because(cause))?;
     let credentials = settings.common.load_credentials()?;
     // The address comes first: a second coordinator must not touch a folder before it is refused.
-    let patience = settings.lease_s.max(Duration::from_secs(1));
+    let patience = settings.lease_s.clamp(Duration::from_secs(1), Duration::from_secs(10));
     let hub = Hub::listen(Service::Coordinator, &settings.listen, credentials, patience).await?;
     let folder = &settings.data_dir;
     let (mut ledger, saved) =
@@ -29,7 +29,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
             .map_err(|error| Code::Usage.because(error))?;
     let unusable =
         |error| Code::Usage.because(format!("cannot use the folder {folder:?}: {error}"));
-    let log = OperationsLog::open(folder).map_err(unusable)?;
+    let log = OperationsLog::open(ledger.folder()).map_err(unusable)?;
     let probe = ledger.folder().probe().map_err(unusable)?;
     describe(&saved, &settings);
     let config = Config {
@@ -44,7 +44,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     };
     let mut shell = Shell { hub, ledger, log, watched: config.narrate };
     let mut machine = Coordinator::new(config, saved);
-    screen::print(format!("listening on {}", shell.hub.address()))?;
+    screen::announce(format!("listening on {}", shell.hub.address()))?;
 
     let (mut clock, mut events) = (Clock::start(), Vec::new());
     loop {

@@ -83,7 +83,8 @@ pub fn run<C: Into<ExitCode> + Send + 'static>(
     };
     screen::drain();
     result.map(Into::into).unwrap_or_else(|fatal| {
-        let _ = writeln!(std::io::stderr(), "{name}: {fatal}");
+        let line = format!("{name}: {fatal}\n");
+        screen::briefly(move || std::io::stderr().write_all(line.as_bytes()));
         fatal.code.into()
     })
 }

@@ -14,8 +14,8 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 const QUEUED_LINES: usize = 4096;
-/// How long [`drain`] waits for a reader that may never come.
-const DRAIN_PATIENCE: Duration = Duration::from_secs(1);
+/// How long anyone waits for a reader that may never come.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Prints one line, newline included, around the line being typed.
 pub type Printer = Box<dyn FnMut(String) + Send>;
@@ -46,6 +46,19 @@ pub fn print(line: impl Display) -> Result<(), Fatal> {
     }
 }
 
+/// Like [`print`], for a server's first line: it goes ahead of the queue, is never skipped, and
+/// holds the server up for a moment at most.
+pub fn announce(line: String) -> Result<(), Fatal> {
+    briefly(move || print(line)).unwrap_or(Ok(()))
+}
+
+/// Waits a moment for a write, and then leaves it to finish by itself.
+pub(crate) fn briefly<T: Send + 'static>(write: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (done, written) = mpsc::channel();
+    std::thread::spawn(move || done.send(write()));
+    written.recv_timeout(PATIENCE).ok()
+}
+
 /// Queues a line of commentary for standard output.
 pub fn show(line: impl Display) {
     offer(Item::Out(format!("{line}\n")));
@@ -65,7 +78,7 @@ pub fn redirect(printer: Printer) {
 pub fn drain() {
     let (done, drained) = mpsc::channel();
     if QUEUE.get().is_some_and(|queue| queue.try_send(Item::Drained(done)).is_ok()) {
-        let _ = drained.recv_timeout(DRAIN_PATIENCE);
+        let _ = drained.recv_timeout(PATIENCE);
     }
 }
 

@@ -14,12 +14,14 @@ use crate::{Change, Disk};
 use redistinto_protocol::{Key, Value};
 use redistinto_store::{Durability, Store};
 use rustix::fs::{AtFlags, Mode, OFlags};
+use rustix::io::Errno;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, Write};
 
 pub const CLEAN: &[u8] = b"clean";
 const KEYS: &[u8] = b"k";
+const OBSTACLES: [Errno; 4] = [Errno::LOOP, Errno::ISDIR, Errno::NXIO, Errno::ACCESS];
 
 pub struct Mount {
     pub store: Store,
@@ -68,22 +70,17 @@ impl Disk for Mount {
             folder.set_aside(&name)?;
             self.obstructed.remove(key);
         }
-        let Some(bytes) = value.map(Value::as_bytes) else {
-            return match rustix::fs::unlinkat(folder.handle(), &name, AtFlags::empty()) {
-                Ok(()) | Err(rustix::io::Errno::NOENT) => Ok(()),
-                Err(other) => Err(other.into()),
-            };
-        };
-        // No link leads out of the folder, and no pipe blocks. Truncating on opening would make
-        // ext4 flush the file when it is closed.
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK;
-        let mode = Mode::from_raw_mode(0o666);
-        let mut file = File::from(rustix::fs::openat(folder.handle(), &name, flags, mode)?);
-        file.write_all(bytes)?;
-        if io::Seek::seek(&mut file, io::SeekFrom::End(0))? > bytes.len() as u64 {
-            file.set_len(bytes.len() as u64)?;
+        match write_in_place(folder.handle(), &name, value) {
+            // Someone has put a link, a folder, a pipe or a read-only file in its place.
+            Err(error)
+                if Errno::from_io_error(&error).is_some_and(|errno| OBSTACLES.contains(&errno)) =>
+            {
+                let aside = folder.set_aside(&name)?.ok_or(error)?;
+                tracing::warn!("the file of {key} could not be written; it is now {aside:?}");
+                write_in_place(folder.handle(), &name, value)
+            }
+            written => written,
         }
-        Ok(())
     }
 
     fn set_aside(&mut self, key: &Key, value: &Value) -> io::Result<()> {
@@ -94,6 +91,24 @@ impl Disk for Mount {
         tracing::info!("{key} has moved to another instance; the old copy is now {path:?}");
         path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
     }
+}
+
+fn write_in_place(folder: &File, name: &str, value: Option<&Value>) -> io::Result<()> {
+    let Some(bytes) = value.map(Value::as_bytes) else {
+        return match rustix::fs::unlinkat(folder, name, AtFlags::empty()) {
+            Ok(()) | Err(Errno::NOENT) => Ok(()),
+            Err(other) => Err(other.into()),
+        };
+    };
+    // No link leads out of the folder, and no pipe blocks. Truncating on opening would make ext4
+    // flush the file when it is closed.
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK;
+    let mut file = File::from(rustix::fs::openat(folder, name, flags, Mode::from_raw_mode(0o666))?);
+    file.write_all(bytes)?;
+    if io::Seek::seek(&mut file, io::SeekFrom::End(0))? > bytes.len() as u64 {
+        file.set_len(bytes.len() as u64)?;
+    }
+    Ok(())
 }
 
 fn stored_name(key: &Key) -> Vec<u8> {

@@ -31,11 +31,10 @@ pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, Open
     let store = Store::open(folder, &format!("instance {name}"), redistinto_host::random() as u64)?;
     let names = FileNames { ignores_case: path.join(HIDDEN.to_uppercase()).exists() };
     let mut mount = Mount { store, names, obstructed: HashSet::new() };
-    reconcile(&mut mount, path).map_err(|cause| match cause.raw_os_error() {
-        Some(_) => failed(cause),
-        None => OpenError::Damaged(path.join(HIDDEN), cause.to_string()),
-    })?;
-    Ok(mount)
+    match reconcile(&mut mount, path) {
+        Ok(()) => Ok(mount),
+        Err(cause) => Err(mount.store.refuse(cause)),
+    }
 }
 
 fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
@@ -49,6 +48,7 @@ fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
     // Files named under the other encoding would look removed, so they cannot count.
     let clean = mount.store.get(CLEAN)? == Some(vec![u8::from(mount.names.ignores_case)]);
     let (differing, mut keys) = differences(mount, path)?;
+    let mut to_mend = Vec::new();
     for key in &differing {
         let name = mount.names.name(key);
         let stored = mount.get(key)?;
@@ -67,21 +67,23 @@ fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
                 mount.commit(&BTreeMap::from([(key.clone(), change)]), false)?;
             }
             None if stored.is_none() => {}
-            _ => {
-                if let Some(aside) = mount.store.folder().set_aside(&name)? {
-                    tracing::warn!(
-                        "the file of {key} differed from the store; it is now {aside:?}"
-                    );
-                }
-                mount.write_file(key, stored.as_ref())?;
-            }
+            _ => to_mend.push(key),
         }
     }
+    // The files stop counting before any is touched, or a crash could make one look removed.
     mount.store.commit([(CLEAN.into(), None::<&[u8]>)], Durability::Synced)?;
+    for key in to_mend {
+        if let Some(aside) = mount.store.folder().set_aside(&mount.names.name(key))? {
+            tracing::warn!("the file of {key} differed from the store; it is now {aside:?}");
+        }
+        let stored = mount.get(key)?;
+        mount.write_file(key, stored.as_ref())?;
+    }
+    let hint = if keys > 0 { ". To start with no keys instead, use `--fresh`" } else { "" };
     let (keys, changed) = (count(keys, "key", "keys"), count(differing.len(), "file", "files"));
     let how =
         if clean { "a clean stop, so the files count" } else { "a crash, so the store counts" };
-    tracing::info!("recovered {keys} from {path:?} after {how}; {changed} differed");
+    tracing::info!("recovered {keys} from {path:?} after {how}; {changed} differed{hint}");
     Ok(())
 }
 

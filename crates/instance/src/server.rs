@@ -165,7 +165,7 @@ impl Server {
         if std::mem::replace(&mut self.has_joined, true) {
             tracing::info!("joined {} again", member.coordinator);
         } else {
-            let _ = screen::print(format!("joined {} as {name}", member.coordinator));
+            let _ = screen::announce(format!("joined {} as {name}", member.coordinator));
         }
     }
 }

@@ -157,7 +157,7 @@ impl Shell {
             tracing::info!("joined the coordinator again");
             return Ok(());
         }
-        screen::print(format!("listening on {}", self.hub.address()))?;
+        screen::announce(format!("listening on {}", self.hub.address()))?;
         if self.has_console {
             let address = reachable(self.hub.address()).to_string();
             console::open_own(Endpoint {

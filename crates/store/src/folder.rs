@@ -108,8 +108,10 @@ impl Folder {
     /// Moves the store and the files `also` out of the way, in the shape of a folder that can be
     /// used again as it is. Returns that folder, unless there was nothing to move.
     pub fn start_fresh(&mut self, also: &[String]) -> Result<Option<PathBuf>, OpenError> {
-        let own = [STORE, SYNCED, FORMAT].map(|name| format!("{HIDDEN}/{name}"));
-        for name in own.iter().chain(also) {
+        let [store, synced, format] =
+            [STORE, SYNCED, FORMAT].map(|name| format!("{HIDDEN}/{name}"));
+        // The store goes first and the format last, so a folder left half-way is refused as damaged.
+        for name in [&store, &synced].into_iter().chain(also).chain([&format]) {
             self.set_aside(name).map_err(|cause| OpenError::Io(self.path.clone(), cause))?;
         }
         Ok(self.aside.take())

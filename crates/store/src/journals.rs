@@ -35,6 +35,10 @@ impl Journals {
         Ok(Self(journals))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn restore(&self) -> io::Result<()> {
         for Journal { path, length, bytes } in &self.0 {
             let file = File::options().write(true).create(true).truncate(false).open(path)?;

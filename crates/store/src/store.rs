@@ -38,6 +38,8 @@ pub struct Store {
 struct Open {
     keyspace: Keyspace,
     database: Database,
+    /// The journals as they were found, until the first commit.
+    found: Option<Journals>,
 }
 
 impl Store {
@@ -106,6 +108,13 @@ impl Store {
         self.folder
     }
 
+    /// For an owner that could not read the store through: puts back what opening it changed.
+    pub fn refuse(mut self, cause: io::Error) -> OpenError {
+        let found = self.open.take().and_then(|open| open.found);
+        let restored = found.map_or(Ok(()), |journals| journals.restore());
+        blame(&self.folder.hidden(STORE), restored.err().unwrap_or(cause))
+    }
+
     /// Fails if a commit of `bytes` is bound to.
     pub fn room(&mut self, bytes: usize) -> io::Result<()> {
         self.folder.room(bytes)?;
@@ -139,7 +148,8 @@ impl Store {
         durability: Durability,
     ) -> io::Result<()> {
         let (identity, commits) = (self.identity, self.commits + 1);
-        let Open { keyspace, database } = self.opened()?;
+        let Open { keyspace, database, found } = self.opened()?;
+        *found = None;
         let mut batch = database.batch();
         for (name, bytes) in changes {
             match bytes {
@@ -175,7 +185,7 @@ impl Store {
         self.commit::<&[u8]>([], Durability::Synced)
     }
 
-    fn opened(&mut self) -> io::Result<&Open> {
+    fn opened(&mut self) -> io::Result<&mut Open> {
         let open = match self.open.take() {
             Some(open) => open,
             None => recover(&self.folder, self.identity, self.commits).map_err(io::Error::other)?.0,
@@ -195,7 +205,7 @@ impl Open {
             .max_journaling_size(64 << 20)
             .open()?;
         let options = || KeyspaceCreateOptions::default().max_memtable_size(MEMTABLE_BYTES);
-        Ok(Self { keyspace: database.keyspace("state", options)?, database })
+        Ok(Self { keyspace: database.keyspace("state", options)?, database, found: None })
     }
 
     /// The identity and the number of synced commits.
@@ -211,25 +221,34 @@ impl Open {
 fn recover(folder: &Folder, identity: u64, confirmed: u64) -> Result<(Open, u64), OpenError> {
     let path = folder.hidden(STORE);
     let damaged = |cause: &str| OpenError::Damaged(path.clone(), cause.into());
-    // Given a folder without this file, fjall would start a new store in it.
-    if !path.join("version").exists() {
-        return Err(damaged("it is missing, or has lost its `version` file"));
+    // Without one of these fjall would start a new store, or delete the tables as leftovers.
+    for marker in ["version", "keyspaces/0/current", "keyspaces/1/current"] {
+        if !path.join(marker).try_exists().map_err(|cause| blame(&path, cause))? {
+            return Err(damaged(&format!("its file `{marker}` is missing")));
+        }
     }
     let journals = Journals::copy(&path).map_err(|cause| OpenError::Io(path.clone(), cause))?;
+    if journals.is_empty() {
+        return Err(damaged("its journal is missing"));
+    }
     let refusal = match Open::at(&path).and_then(|open| Ok((open.seal()?, open))) {
         Ok((Some([owner, _]), _)) if owner != identity => damaged("it is another folder's store"),
-        Ok((Some([_, commits]), open)) if commits >= confirmed => return Ok((open, commits)),
+        Ok((Some([_, commits]), open)) if commits >= confirmed => {
+            return Ok((Open { found: Some(journals), ..open }, commits));
+        }
         Ok(_) => damaged("it lacks writes that it had confirmed"),
-        Err(error) => match plain(error) {
-            // The system refused, which says nothing of the data.
-            error if error.raw_os_error().is_some() && error.kind() != io::ErrorKind::NotFound => {
-                OpenError::Io(path.clone(), error)
-            }
-            error => damaged(&error.to_string()),
-        },
+        Err(error) => blame(&path, plain(error)),
     };
     journals.restore().map_err(|cause| OpenError::Io(path.clone(), cause))?;
     Err(refusal)
+}
+
+fn blame(store: &Path, error: io::Error) -> OpenError {
+    // If the system refused, that says nothing of the data.
+    match error.raw_os_error().is_some() && error.kind() != io::ErrorKind::NotFound {
+        true => OpenError::Io(store.into(), error),
+        false => OpenError::Damaged(store.into(), error.to_string()),
+    }
 }
 
 fn open_witness(folder: &Folder) -> io::Result<File> {

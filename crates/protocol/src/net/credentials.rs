@@ -7,7 +7,7 @@
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject};
 use rustls::{ClientConfig, RootCertStore, ServerConfig, server::WebPkiClientVerifier};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::{error::Error, fmt, fs, sync::Arc};
@@ -16,6 +16,8 @@ use tokio_rustls::{Accept, Connect, TlsAcceptor, TlsConnector, rustls};
 
 /// The name in every member certificate. `.invalid` can never be a real host's.
 const MEMBER: &str = "member.redistinto.invalid";
+/// Far more than a credentials file has, so that a wrong path is not read whole.
+const FILE_BYTES: u64 = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CredentialsError {
@@ -53,8 +55,10 @@ impl Credentials {
     }
 
     pub fn load(path: &Path) -> Result<Self, CredentialsError> {
-        let pem =
-            fs::read(path).map_err(|cause| CredentialsError::Read { path: path.into(), cause })?;
+        let mut pem = Vec::new();
+        fs::File::open(path)
+            .and_then(|file| file.take(FILE_BYTES).read_to_end(&mut pem))
+            .map_err(|cause| CredentialsError::Read { path: path.into(), cause })?;
         Self::parse(&pem).map_err(|cause| CredentialsError::Invalid {
             path: path.into(),
             cause: cause.to_string(),
@@ -62,6 +66,7 @@ impl Credentials {
     }
 
     fn parse(pem: &[u8]) -> Result<Self, Box<dyn Error>> {
+        let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
         // The parser's own errors quote the file, which is a secret.
         let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
         let [authority, member] = <[_; 2]>::try_from(certificates.unwrap_or_default())

@@ -77,7 +77,8 @@ impl Endpoint {
         hello: &impl Serialize,
         rejoining: bool,
     ) -> Result<(Link, Welcome<T>), DialError> {
-        let (mut pause, mut said, mut refused_since) = (Duration::from_millis(2), false, None);
+        let (mut pause, mut refused_since) = (Duration::from_millis(2), None);
+        let (mut said, mut said_refusal) = (false, false);
         loop {
             let error = match self.dial(hello).await {
                 Ok(joined) => return Ok(joined),
@@ -94,8 +95,12 @@ impl Endpoint {
                 DialError::Unreachable { .. } => {}
                 DialError::Refused { refusal, .. } if refusal.transient => {
                     let since = *refused_since.get_or_insert_with(Instant::now);
-                    if !rejoining && since.elapsed() > TAKEOVER {
-                        return Err(error);
+                    match since.elapsed() > TAKEOVER {
+                        true if !rejoining => return Err(error),
+                        true if !std::mem::replace(&mut said_refusal, true) => {
+                            tracing::warn!("waiting, because {error}");
+                        }
+                        _ => {}
                     }
                 }
                 _ => return Err(error),

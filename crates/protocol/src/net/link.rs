@@ -160,6 +160,8 @@ impl Sender {
     pub fn push(&self, message: &impl Serialize) -> bool {
         let wire = &mut *self.wire();
         if !wire.trusted && wire.out.len() - wire.taken > BACKLOG_BYTES {
+            // Nothing may follow a message that was left out.
+            wire.closing = true;
             wire.fail(LinkError::NotReading);
         } else if !wire.closing {
             frame::encode(message, &mut wire.out);
