@@ -3,9 +3,12 @@
 
 mod cluster;
 mod process;
+mod relay;
 
 pub use cluster::Cluster;
+pub use fastrand::Rng;
 pub use process::{Finished, Process, program, run};
+pub use relay::Relay;
 pub use rustix::process::Signal;
 
 use std::path::{Path, PathBuf};

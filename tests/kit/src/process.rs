@@ -76,7 +76,12 @@ pub struct Process {
 impl Process {
     /// Starts it on pipes.
     pub fn spawn(command: &mut Command) -> Self {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self::spawn_onto(command, Stdio::piped(), Stdio::piped())
+    }
+
+    /// Starts it with its output going elsewhere. Only what is [`Stdio::piped`] is collected.
+    pub fn spawn_onto(command: &mut Command, stdout: Stdio, stderr: Stdio) -> Self {
+        command.stdin(Stdio::piped()).stdout(stdout).stderr(stderr);
         let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let input = child.stdin.take().map(|pipe| OwnedFd::from(pipe).into());
         let (stdout, stderr) = (Output::of(child.stdout.take()), Output::of(child.stderr.take()));

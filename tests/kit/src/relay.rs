@@ -1,0 +1,95 @@
+//! A go-between that stops a conversation at a chosen message, so that a test can kill a process
+//! at an exact stage. It understands plain connections only.
+
+use crate::{Cluster, PATIENCE};
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::{Arc, Condvar, Mutex};
+
+pub struct Relay {
+    /// To dial instead of the server's.
+    pub address: String,
+    shared: Arc<(Mutex<State>, Condvar)>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Messages that may still pass, in both directions together. Heartbeats do not count.
+    allowance: Option<usize>,
+    holding: bool,
+    sockets: Vec<TcpStream>,
+}
+
+impl Relay {
+    pub fn to(server: &str) -> Self {
+        let listener = TcpListener::bind(Cluster::any_port()).unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let relay = Self { address, shared: Arc::default() };
+        let (server, shared) = (server.to_owned(), Arc::downgrade(&relay.shared));
+        std::thread::spawn(move || {
+            for near in listener.incoming().flatten() {
+                let Some(shared) = shared.upgrade() else { return };
+                let Ok(far) = TcpStream::connect(&server) else { continue };
+                for (from, to) in [(&near, &far), (&far, &near)] {
+                    let [from, to, kept] = [from, to, to].map(|socket| socket.try_clone().unwrap());
+                    shared.0.lock().unwrap().sockets.push(kept);
+                    let shared = shared.clone();
+                    std::thread::spawn(move || {
+                        let _ = carry(&from, &to, &shared);
+                        to.shutdown(Shutdown::Both)
+                    });
+                }
+            }
+        });
+        relay
+    }
+
+    /// Lets this many more messages through, and loses all the later ones.
+    pub fn allow(&self, messages: usize) {
+        self.shared.0.lock().unwrap().allowance = Some(messages);
+    }
+
+    /// Waits until a message has been kept back.
+    pub fn holds(&self) {
+        let (state, changed) = &*self.shared;
+        let waited = changed.wait_timeout_while(state.lock().unwrap(), PATIENCE, |s| !s.holding);
+        assert!(!waited.unwrap().1.timed_out(), "no message came to be kept back");
+    }
+
+    /// Breaks the present connections, and lets new ones through in full.
+    pub fn reset(&self) {
+        let mut state = self.shared.0.lock().unwrap();
+        for socket in std::mem::take(&mut *state).sockets {
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
+}
+
+fn carry(
+    mut from: &TcpStream,
+    mut to: &TcpStream,
+    (state, changed): &(Mutex<State>, Condvar),
+) -> io::Result<()> {
+    to.set_nodelay(true)?;
+    let mut opening = [0; 8];
+    from.read_exact(&mut opening)?;
+    to.write_all(&opening)?;
+    loop {
+        let mut length = [0; 4];
+        from.read_exact(&mut length)?;
+        let mut frame = length.to_vec();
+        let body = from.take(u32::from_be_bytes(length).into()).read_to_end(&mut frame)?;
+        let mut state = state.lock().unwrap();
+        match &mut state.allowance {
+            Some(0) if body > 0 => {
+                state.holding = true;
+                changed.notify_all();
+                continue;
+            }
+            Some(left) if body > 0 => *left -= 1,
+            _ => {}
+        }
+        drop(state);
+        to.write_all(&frame)?;
+    }
+}

@@ -1,0 +1,154 @@
+//! The key files: when they are written, and when they or the store count.
+
+use super::Shortcuts;
+use redistinto_testkit::{Cluster, Signal, eventually};
+use std::fs;
+use std::os::unix::fs::symlink;
+
+#[test]
+fn either_signal_stops_each_server_cleanly_and_dumps() {
+    for signal in [Signal::INT, Signal::TERM] {
+        // The second value pushes the first out of memory.
+        let mut cluster = Cluster::start(&["--entries", "1"]);
+        cluster.start_instance("Inst1", &["--dump-interval-s", "0"]);
+        cluster.start_planner(&[]);
+        cluster.set("a", "evicted");
+        cluster.set("b", "in memory");
+        assert!(!cluster.path("data/Inst1/b").exists());
+        cluster.stop_instance("Inst1", signal).exits(0);
+        cluster.planner().signal(signal).finish().exits(0);
+        cluster.coordinator.signal(signal).finish().exits(0);
+        assert_eq!(
+            ["a", "b"].map(|key| cluster.read(&format!("data/Inst1/{key}"))),
+            ["evicted", "in memory"]
+        );
+
+        cluster.restart_coordinator(&[]);
+        cluster.start_instance("Inst1", &[]).logs("recovered 2 keys").logs("after a clean stop");
+        assert_eq!(cluster.get("a").unwrap(), "evicted");
+    }
+}
+
+#[test]
+fn the_periodic_dump_makes_a_set_survive_a_crash() {
+    let mut cluster = Cluster::start(&[]);
+    cluster.start_instance("Inst1", &["--dump-interval-s", "0.05"]);
+    cluster.start_planner(&[]);
+    for value in ["first", "second"] {
+        cluster.set("a", value);
+        eventually("the value is dumped", || {
+            cluster.get("a");
+            fs::read_to_string(cluster.path("data/Inst1/a")).ok().filter(|file| file == value)
+        });
+    }
+    cluster.crash_instance("Inst1");
+    cluster.start_instance("Inst1", &[]);
+    assert_eq!(cluster.get("a").unwrap(), "second");
+}
+
+#[test]
+fn after_a_clean_stop_the_files_count() {
+    let mut cluster = Cluster::with_instance(&[]);
+    ["edited", "removed", "kept"].into_iter().for_each(|key| cluster.put(key, "old"));
+    cluster.stop_instance("Inst1", Signal::TERM).exits(0);
+    cluster.write("data/Inst1/edited", "new\n");
+    cluster.write("data/Inst1/a%2Fb", "added");
+    cluster.write("data/Inst1/empty", "");
+    fs::remove_file(cluster.path("data/Inst1/removed")).unwrap();
+
+    // The second start follows a crash, so the store must have taken all of it over.
+    for said in ["4 files differed", "0 files differed"] {
+        cluster.start_instance("Inst1", &[]).logs("recovered 4 keys").logs(said);
+        let values = ["edited", "a/b", "empty", "kept", "removed"].map(|key| cluster.get(key));
+        let expected = [Some("new\n"), Some("added"), Some(""), Some("old"), None];
+        assert_eq!(values.each_ref().map(Option::as_deref), expected);
+        cluster.crash_instance("Inst1");
+    }
+}
+
+#[test]
+fn files_that_were_there_before_the_first_start_count() {
+    let mut cluster = Cluster::start(&[]);
+    fs::create_dir_all(cluster.path("data/Inst1")).unwrap();
+    cluster.write("data/Inst1/menu", "soup");
+    cluster.start_instance("Inst1", &[]);
+    assert_eq!(cluster.get("menu").unwrap(), "soup");
+}
+
+#[test]
+fn a_file_that_can_be_no_key_or_value_is_skipped_and_never_lost() {
+    let mut cluster = Cluster::with_instance(&[]);
+    cluster.put("stored", "value");
+    cluster.stop_instance("Inst1", Signal::TERM).exits(0);
+    let outside = cluster.write("outside", "private");
+    cluster.write("data/Inst1/two words", "x");
+    cluster.write("data/Inst1/binary", b"\xff");
+    cluster.write("data/Inst1/stored", b"\xfe");
+    cluster.write("data/Inst1/huge", "x".repeat((1 << 20) + 1));
+    fs::create_dir(cluster.path("data/Inst1/folder")).unwrap();
+    symlink(&outside, cluster.path("data/Inst1/link")).unwrap();
+
+    let instance = cluster.start_instance("Inst1", &[]);
+    for warning in ["can be no key's", "not UTF-8", "not a plain file", "1 MiB", "it is a link"] {
+        instance.logs(warning);
+    }
+    assert_eq!([cluster.get("stored").unwrap(), cluster.read("data/Inst1/stored")], ["value"; 2]);
+    for key in ["binary", "folder", "huge", "link"] {
+        assert_eq!(cluster.get(key), None);
+        cluster.put(key, "written");
+        assert_eq!(cluster.read(&format!("data/Inst1/{key}")), "written");
+    }
+    assert_eq!([cluster.read("outside"), cluster.read("data/Inst1/two words")], ["private", "x"]);
+    for key in ["binary", "huge", "stored"] {
+        assert_eq!(cluster.set_aside("Inst1", key).len(), 1, "{key}");
+    }
+}
+
+#[test]
+fn what_is_put_in_a_files_place_while_the_instance_runs_is_set_aside() {
+    let mut cluster = Cluster::with_instance(&[]);
+    symlink(cluster.write("outside", "private"), cluster.path("data/Inst1/link")).unwrap();
+    fs::create_dir(cluster.path("data/Inst1/folder")).unwrap();
+    cluster.write("data/Inst1/folder/notes", "mine");
+    for key in ["link", "folder"] {
+        cluster.put(key, "written");
+        assert_eq!(cluster.read(&format!("data/Inst1/{key}")), "written");
+    }
+    assert_eq!(cluster.read("outside"), "private");
+    assert_eq!(cluster.set_aside("Inst1", "notes"), ["mine"]);
+    cluster.stop_instance("Inst1", Signal::TERM).exits(0);
+}
+
+#[test]
+fn after_a_crash_the_store_counts_and_what_differed_is_set_aside() {
+    let mut cluster = Cluster::with_instance(&[]);
+    ["torn", "missing"].into_iter().for_each(|key| cluster.put(key, "whole value"));
+    // An earlier clean stop must not make the files count after a later crash.
+    cluster.stop_instance("Inst1", Signal::TERM).exits(0);
+    cluster.start_instance("Inst1", &[]);
+    cluster.crash_instance("Inst1");
+    cluster.write("data/Inst1/torn", "whole\0\0");
+    cluster.write("data/Inst1/stray", "never written");
+    fs::remove_file(cluster.path("data/Inst1/missing")).unwrap();
+
+    cluster
+        .start_instance("Inst1", &[])
+        .logs("after a crash, so the store counts; 3 files differed");
+    for key in ["torn", "missing"] {
+        let file = cluster.read(&format!("data/Inst1/{key}"));
+        assert_eq!([cluster.get(key).unwrap(), file], ["whole value"; 2]);
+    }
+    assert!(cluster.get("stray").is_none() && !cluster.path("data/Inst1/stray").exists());
+    assert_eq!(cluster.set_aside("Inst1", "torn"), ["whole\0\0"]);
+    assert_eq!(cluster.set_aside("Inst1", "stray"), ["never written"]);
+}
+
+#[test]
+fn a_dropped_value_does_not_return_after_a_crash() {
+    let mut cluster = Cluster::with_instance(&["--entries", "1", "--evicted", "drop"]);
+    cluster.put("a", "dropped");
+    cluster.put("b", "kept");
+    cluster.crash_instance("Inst1");
+    cluster.start_instance("Inst1", &[]);
+    assert_eq!([cluster.get("a"), cluster.get("b")], [None, Some("kept".into())]);
+}

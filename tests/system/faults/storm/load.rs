@@ -1,0 +1,157 @@
+//! Lock clients and ESIs that keep working through every error.
+
+use super::witness::Witness;
+use redistinto_client::blocking::{Client, Guard};
+use redistinto_client::{Error, Who};
+use redistinto_testkit::{Cluster, Process, Rng, Signal, eventually};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::thread::{Scope, sleep};
+use std::time::Duration;
+
+/// Keeps a loop that is failing from taking the processor from the servers.
+const BREATH: Duration = Duration::from_millis(10);
+
+pub struct Load<'a> {
+    cluster: &'a Cluster,
+    pub witness: Witness,
+    pub writes: AtomicU64,
+    pub stores: AtomicU64,
+    stopped: AtomicBool,
+}
+
+/// Stops the load when it is dropped, as it is when a check fails.
+pub struct Running<'a>(&'a AtomicBool);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl<'a> Load<'a> {
+    pub fn on(cluster: &'a Cluster) -> Self {
+        let (witness, writes, stores, stopped) = Default::default();
+        Self { cluster, witness, writes, stores, stopped }
+    }
+
+    pub fn start<'s>(&'s self, threads: &'s Scope<'s, '_>, rng: &mut Rng) -> Running<'s> {
+        type Job = fn(&Load, &Client, &mut Rng) -> Result<(), Error>;
+        let jobs: [Job; 6] = [
+            |load, client, rng| load.update(client, rng),
+            |load, client, rng| load.update(client, rng),
+            |load, client, rng| load.update(client, rng),
+            |load, client, rng| load.run_esi("x", client, rng),
+            |load, client, rng| load.run_esi("y", client, rng),
+            |_, client, _| free_what_aborted_esis_left(client),
+        ];
+        for job in jobs {
+            let mut rng = rng.fork();
+            threads.spawn(move || {
+                let _running = Running(&self.stopped);
+                let client = eventually("a client connects", || self.connect());
+                while !self.stopped.load(Relaxed) {
+                    match job(self, &client, &mut rng) {
+                        Ok(()) => {}
+                        Err(Error::Invalid(bug)) => panic!("{bug}"),
+                        Err(_) => sleep(BREATH),
+                    }
+                }
+            });
+        }
+        Running(&self.stopped)
+    }
+
+    /// Nothing is hung: both kinds of work are confirmed anew.
+    pub fn await_progress(&self) {
+        for (what, count) in [("writes go on", &self.writes), ("STOREs go on", &self.stores)] {
+            let wanted = count.load(Relaxed) + 10;
+            eventually(what, || {
+                assert!(!self.stopped.load(Relaxed), "a check failed");
+                sleep(BREATH);
+                (count.load(Relaxed) >= wanted).then_some(())
+            });
+        }
+    }
+
+    /// A key's value, once judged, if it can be read now.
+    pub fn read(&self, key: &str) -> Option<Option<String>> {
+        let client = self.connect()?;
+        self.witness.read(key, || client.get(key)).ok().map(|(_, value)| value)
+    }
+
+    /// Kills an ESI that holds the token that all ESIs need. Returns whether it was frozen first.
+    pub fn kill_an_esi(&self, rng: &mut Rng) -> bool {
+        let frozen = rng.u8(..3) == 0;
+        eventually("an ESI lives long enough to be killed", || {
+            let mut esi = self.spawn_esi("z", 200, rng).0;
+            sleep(Duration::from_millis(rng.u64(..150)));
+            if frozen {
+                super::freeze(&mut esi, rng);
+            }
+            (esi.signal(Signal::KILL).finish().code == 128 + Signal::KILL.as_raw()).then_some(())
+        });
+        frozen
+    }
+
+    fn connect(&self) -> Option<Client> {
+        Client::connect(&self.cluster.address).inspect_err(|_| sleep(BREATH)).ok()
+    }
+
+    /// All clients contend for the same few keys.
+    fn update(&self, client: &Client, rng: &mut Rng) -> Result<(), Error> {
+        let key = &format!("client{}", rng.u8(..4));
+        let patience = redistinto_client::Options::new().timeout(Duration::from_secs(5));
+        let guard = self.witness.grant(|| client.lock_with(key, patience), Guard::fence)?;
+        // A client's write is never seen before it is durable, so a read confirms it too.
+        self.witness.confirm(key, self.witness.read(key, || guard.get())?.0);
+        let (number, value) = self.witness.issue(key);
+        guard.write(value)?;
+        self.witness.confirm(key, number);
+        self.writes.fetch_add(1, Relaxed);
+        let standing = self.witness.read(key, || guard.get())?.0;
+        assert_eq!(standing, number, "{key} was written by someone without its token");
+        Ok(())
+    }
+
+    fn run_esi(&self, lane: &str, client: &Client, rng: &mut Rng) -> Result<(), Error> {
+        let (mut esi, updates) = self.spawn_esi(lane, 12, rng);
+        let finished = esi.finish();
+        let stored = match finished.code {
+            0 => updates.len(),
+            // The lines before the one that failed did run. The first is the common `GET`.
+            1 => {
+                let line = finished.stderr.split(':').nth(2).and_then(|n| n.parse::<usize>().ok());
+                line.unwrap_or_else(|| panic!("{finished:#?}")).saturating_sub(2) / 3
+            }
+            69 => 0,
+            // The coordinator that had welcomed it died before the planner could ask.
+            _ => {
+                finished.exits(2).says("does not know this ESI");
+                0
+            }
+        };
+        updates[..stored].iter().for_each(|(key, number)| self.witness.confirm(key, *number));
+        self.stores.fetch_add(stored as u64, Relaxed);
+        updates.iter().try_for_each(|(key, _)| self.witness.read(key, || client.get(key)).map(drop))
+    }
+
+    /// The ESIs of one lane run one after another, on keys of that lane.
+    fn spawn_esi(&self, lane: &str, length: usize, rng: &mut Rng) -> (Process, Vec<(String, u64)>) {
+        let (mut script, mut updates) = ("GET turnstile\n".to_string(), Vec::new());
+        for _ in 0..length {
+            let key = format!("{lane}{}", rng.u8(..6));
+            let (number, value) = self.witness.issue(&key);
+            script += &format!("GET {key}\nSET {key} {value}\nSTORE {key}\n");
+            updates.push((key, number));
+        }
+        self.cluster.write(lane, script);
+        (self.cluster.spawn("esi", &[lane]), updates)
+    }
+}
+
+/// What a person at the console would do.
+fn free_what_aborted_esis_left(client: &Client) -> Result<(), Error> {
+    sleep(BREATH);
+    let left = client.locks()?.into_iter().filter(|token| token.holder == Who::Console);
+    left.into_iter().try_for_each(|token| client.unlock(token.key.as_str()).map(drop))
+}
