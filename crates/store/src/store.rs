@@ -118,7 +118,7 @@ impl Store {
     /// Fails if a commit of `bytes` is bound to.
     pub fn room(&mut self, bytes: usize) -> io::Result<()> {
         self.folder.room(bytes)?;
-        self.opened().map(drop)
+        self.writable().map(drop)
     }
 
     pub fn get(&mut self, name: &[u8]) -> io::Result<Option<Vec<u8>>> {
@@ -148,7 +148,7 @@ impl Store {
         durability: Durability,
     ) -> io::Result<()> {
         let (identity, commits) = (self.identity, self.commits + 1);
-        let Open { keyspace, database, found } = self.opened()?;
+        let Open { keyspace, database, found } = self.writable()?;
         *found = None;
         let mut batch = database.batch();
         for (name, bytes) in changes {
@@ -183,6 +183,13 @@ impl Store {
     /// Makes every earlier commit durable.
     pub fn sync(&mut self) -> io::Result<()> {
         self.commit::<&[u8]>([], Durability::Synced)
+    }
+
+    /// A failure in the background, such as a full disk under a flush, has fjall refuse every later
+    /// commit. Opening it again beforehand spares the next write that doubt.
+    fn writable(&mut self) -> io::Result<&mut Open> {
+        drop(self.open.take_if(|open| open.database.persist(PersistMode::Buffer).is_err()));
+        self.opened()
     }
 
     fn opened(&mut self) -> io::Result<&mut Open> {
