@@ -30,7 +30,7 @@ fn framed(message: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-fn client_role() -> Role {
+pub fn client_role() -> Role {
     Role::Client(Label::new("raw"))
 }
 
@@ -59,7 +59,7 @@ fn set_a(value: &str) -> ToCoordinator {
     ToCoordinator::Esi(Instruction { line: 1, statement, last: false })
 }
 
-async fn join(cluster: &Cluster, role: Role) -> (Link, Secret) {
+pub async fn join(cluster: &Cluster, role: Role) -> (Link, Secret) {
     let hello = ToCoordinator::Hello(role);
     let (link, welcome) = coordinator(cluster).dial::<Terms>(&hello).await.unwrap();
     (link, welcome.terms.secret)

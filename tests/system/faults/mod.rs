@@ -6,6 +6,7 @@ mod credentials;
 mod damage;
 mod files;
 mod folders;
+mod limits;
 mod liveness;
 mod moves;
 mod output;
