@@ -23,6 +23,7 @@ enum Command {
     Run(Run),
     Up(Up),
     Ctl(Ctl),
+    Web(redistinto_web::Settings),
     #[command(flatten)]
     Locking(Locking),
     #[command(flatten)]
@@ -35,6 +36,7 @@ impl Cli {
             Command::Run(run) => run.run().await?,
             Command::Up(up) => up.run().await?,
             Command::Ctl(ctl) => ctl.run().await?,
+            Command::Web(settings) => redistinto_web::serve(settings).await?,
             Command::Locking(locking) => return locking.run().await,
             Command::Setup(setup) => setup.run()?,
         };

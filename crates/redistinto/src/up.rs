@@ -6,17 +6,20 @@ use crate::report;
 use crate::scenario::{Action, GRAMMAR, Options, Scenario, Step};
 use clap::Args;
 use redistinto_host::settings::Reach;
+use redistinto_host::text::shown;
 use redistinto_host::{Code, Fatal, Stop, screen};
 use redistinto_planner::console::{Console, Extras, Grammar, Operator, SavedTerminal};
 use redistinto_protocol::console::{Answer, Command, Query, Reply};
 use redistinto_protocol::messages::operator::{News, Watch};
-use redistinto_protocol::net::{Endpoint, LinkError};
-use std::path::PathBuf;
+use redistinto_protocol::net::{Endpoint, LinkError, check_address};
+use redistinto_web::Listener;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 
 /// Start a coordinator, a planner and an instance, and give a console
 #[derive(Args, Debug)]
 #[command(
-    after_help = "Examples:\n  redistinto up\n  redistinto up deadlock.toml\n  redistinto up --set coordinator.delay_ms=500"
+    after_help = "Examples:\n  redistinto up\n  redistinto up deadlock.toml --web\n  redistinto up --set coordinator.delay_ms=500"
 )]
 pub struct Up {
     /// A scenario whose steps run first, in a temporary folder; the console then starts paused
@@ -27,6 +30,10 @@ pub struct Up {
     /// Set aside what an earlier run left in the data folder
     #[arg(long)]
     fresh: bool,
+    /// Also serve the live page and the token demonstration; loopback only [default: 127.0.0.1:8002]
+    #[arg(long, value_name = "HOST:PORT", num_args = 0..=1)]
+    #[arg(default_missing_value = redistinto_web::DEFAULT_ADDRESS)]
+    web: Option<String>,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -34,7 +41,11 @@ pub struct Up {
 }
 
 impl Up {
-    pub async fn run(self) -> Result<Code, Fatal> {
+    pub async fn run(mut self) -> Result<Code, Fatal> {
+        let web = match self.web_address()? {
+            Some(address) => Some(Listener::bind(&address, "--web").await?),
+            None => None,
+        };
         let scenario = Scenario::load(self.scenario.as_slice(), &self.options)?;
         let mut stop = Stop::listen(false)?;
         let site = Site {
@@ -48,18 +59,38 @@ impl Up {
         let mut cluster = Cluster::new(scenario, site)?;
         let terminal = SavedTerminal::of_stdin();
         let ended = tokio::select! {
-            ended = attend(&mut cluster) => ended,
+            ended = attend(&mut cluster, web) => ended,
             () = stop.requested() => Ok(()),
         };
         drop(terminal);
         let saved = cluster.stop().await;
         ended.map(|()| if saved { Code::Done } else { Code::Failed })
     }
+
+    fn web_address(&mut self) -> Result<Option<String>, Fatal> {
+        let Some(mut address) = self.web.take() else { return Ok(None) };
+        if let Err(cause) = check_address(&address) {
+            // In `up --web deadlock.toml`, the word after the flag is the scenario.
+            if self.scenario.is_some() || !Path::new(&address).is_file() {
+                let given = shown(Path::new(&address));
+                let refusal = format!("`--web {given}` names no address and no scenario: {cause}");
+                return Err(Code::Usage.because(refusal));
+            }
+            let scenario = std::mem::replace(&mut address, redistinto_web::DEFAULT_ADDRESS.into());
+            self.scenario = Some(scenario.into());
+        }
+        Ok(Some(address))
+    }
 }
 
-async fn attend(cluster: &mut Cluster) -> Result<(), Fatal> {
+async fn attend(cluster: &mut Cluster, web: Option<Listener>) -> Result<(), Fatal> {
     let planner = cluster.start().await?;
-    if !prepare(cluster, &planner).await? {
+    // Before the steps, so that the page knows of the evictions that they cause.
+    let web = match web {
+        Some(listener) => Some(listener.start(planner.clone()).await?),
+        None => None,
+    };
+    if !prepare(cluster, &planner, web).await? {
         return Ok(());
     }
     let mut operator = Operator::connect(&planner, Console::<()>::watch()).await?;
@@ -72,7 +103,11 @@ async fn attend(cluster: &mut Cluster) -> Result<(), Fatal> {
 
 /// Brings back the instances of earlier runs and takes the scenario's steps. Returns false if
 /// those end in `quit`.
-async fn prepare(cluster: &mut Cluster, planner: &Endpoint) -> Result<bool, Fatal> {
+async fn prepare(
+    cluster: &mut Cluster,
+    planner: &Endpoint,
+    web: Option<SocketAddr>,
+) -> Result<bool, Fatal> {
     let watch = if cluster.site().repeatable { Watch::Everything } else { Watch::Nothing };
     let mut operator = Operator::connect(planner, watch).await?;
     let known = operator.call(Command::Ask(Query::Instances), drop).await.map_err(planner_lost)?;
@@ -88,6 +123,9 @@ async fn prepare(cluster: &mut Cluster, planner: &Endpoint) -> Result<bool, Fata
     let Site { coordinator, planner, .. } = cluster.site();
     screen::print(format!("listening on {coordinator}"))?;
     screen::print(format!("the planner is on {planner}; `help` lists the commands"))?;
+    if let Some(web) = web {
+        screen::print(format!("the live page is on http://{web}/"))?;
+    }
     let tell = |happening: Happening| _ = report::write_words(&mut std::io::stdout(), &happening);
     play(cluster, &mut operator, tell).await.map_err(planner_lost)
 }
@@ -109,5 +147,24 @@ impl Extras for Steps<'_> {
             Ok(None) => Ok(Ok(Answer::Done(String::new()))),
             Err(cause) => Ok(Err(cause)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use clap::{Command, FromArgMatches};
+
+    #[test]
+    fn the_web_flag_may_come_before_the_scenario() {
+        let read = |words: &[&str]| {
+            let matches = Up::augment_args(Command::new("up")).no_binary_name(true);
+            let mut up = Up::from_arg_matches(&matches.get_matches_from(words)).unwrap();
+            (up.web_address().unwrap(), up.scenario)
+        };
+        let default = Some(redistinto_web::DEFAULT_ADDRESS.to_string());
+        assert_eq!(read(&["--web"]), (default.clone(), None));
+        assert_eq!(read(&["--web", "Cargo.toml"]), (default, Some("Cargo.toml".into())));
+        assert_eq!(read(&["--web", "[::1]:9", "a"]), (Some("[::1]:9".into()), Some("a".into())));
     }
 }

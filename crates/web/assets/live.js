@@ -1,0 +1,108 @@
+// The live page: draws each picture that the server sends, and passes commands on.
+
+import { byId, draw, figure, h, listenForShortcuts, post } from "./dom.js";
+import { gantt } from "./gantt.js";
+import { cycles, graph } from "./graph.js";
+import { instances } from "./memory.js";
+import { queues, tokens } from "./queues.js";
+
+const REPLY_MS = 8000;
+const RETRY_MS = 1000;
+
+let picture = { trouble: "connecting" };
+let source = null;
+/** The server's number for its connection to the planner, when this page last drew. */
+let connection = null;
+let replyTimer = null;
+/** The first entry that is shown of each instance. */
+const firstEntries = new Map();
+
+function render() {
+  const focused = document.activeElement;
+  const section = focused.closest("section");
+  byId("trouble").hidden = !picture.trouble;
+  byId("cluster").hidden = byId("pace").hidden = byId("clock").hidden = Boolean(picture.trouble);
+  if (picture.trouble) return drawTrouble();
+  drawCluster();
+  // An ESI takes its button along from queue to queue. If it is gone, stay in that part of the page.
+  if (section && document.activeElement !== focused) {
+    const buttons = [...section.querySelectorAll("[data-command]")];
+    const same = buttons.find((button) => button.dataset.command === focused.dataset.command);
+    (same ?? section).focus({ preventScroll: true });
+  }
+}
+
+function drawTrouble() {
+  draw(
+    byId("trouble"),
+    h("h2", {}, "No cluster to show"),
+    h("p", {}, picture.trouble[0].toUpperCase() + picture.trouble.slice(1)),
+    h("p", {}, "This page keeps trying. ", h("code", {}, "redistinto up"), " starts a cluster; the ",
+      h("a", { href: "/demo" }, "token demonstration"), " needs none."),
+  );
+}
+
+function drawCluster() {
+  draw(
+    byId("clock"),
+    picture.cycles.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
+    h("span.pill", { key: "algorithm" }, picture.algorithm),
+    h("span.pill", { key: "pace", class: picture.paused ? "" : "go" }, picture.paused ? "paused" : "running"),
+    h("strong", { key: "tick" }, `tick ${figure(picture.tick)}`),
+  );
+  draw(byId("choice"), picture.choice);
+  draw(byId("queues"), queues(picture.queues, picture.algorithm));
+  draw(byId("gantt"), gantt(picture.chart, Number(byId("window").value), byId("gantt").clientWidth));
+  draw(byId("tokens"), tokens(picture.tokens));
+  draw(byId("cycles"), cycles(picture.cycles));
+  draw(byId("graph"), graph(picture.arrows));
+  draw(byId("instances"), instances(picture.instances, firstEntries));
+  draw(byId("log"), picture.log.join("\n"));
+}
+
+function say(words, refused = false) {
+  draw(byId("reply"), h("span", { class: refused && "refused" }, refused ? `Refused: ${words}` : words));
+  clearTimeout(replyTimer);
+  replyTimer = setTimeout(() => draw(byId("reply")), REPLY_MS);
+}
+
+function show(next) {
+  picture = next;
+  if (!next.trouble) {
+    if (connection !== null && connection !== next.connection) {
+      say("Connected to the planner again. If it was restarted, ids and ticks have started over.");
+    }
+    connection = next.connection;
+  }
+  render();
+}
+
+/** A hidden page asks for nothing: it would cost snapshots, and one of the browser's few connections. */
+function listen() {
+  source?.close();
+  if (document.hidden) return;
+  const own = (source = new EventSource("/events"));
+  own.onmessage = (event) => show(JSON.parse(event.data));
+  own.onerror = () => {
+    // A browser tries again by itself, except after a refusal.
+    const refused = own.readyState === EventSource.CLOSED;
+    if (refused) setTimeout(listen, RETRY_MS);
+    if (connection !== null) connection = 0;
+    show({ trouble: refused ? "too many live pages are open." : "the web server does not answer." });
+  };
+}
+
+addEventListener("click", async (event) => {
+  const command = event.target.closest("[data-command]")?.dataset.command;
+  if (!command) return;
+  const reply = await post("/command", command).catch(({ message }) => ({ ok: false, message }));
+  say(reply.message, !reply.ok);
+});
+addEventListener("input", ({ target }) => {
+  if (target.dataset.instance) firstEntries.set(target.dataset.instance, Number(target.value));
+  render();
+});
+addEventListener("resize", render);
+document.addEventListener("visibilitychange", listen);
+listenForShortcuts();
+listen();

@@ -1,0 +1,72 @@
+// The planner's queues, and the coordinator's.
+
+import { count, figure, h, more } from "./dom.js";
+
+/** Past this many in one queue, each ESI is shown by its number alone. */
+const ROOMY = 6;
+
+export function queues({ expected, ready, running, blocked, ended }, algorithm) {
+  // The figure that this algorithm looks at. The planner has worked them all out.
+  const merit = (esi) =>
+    ({ FIFO: `waited ${esi.waited}`, HRRN: `waited ${esi.waited}, ratio ${esi.ratio}` })[algorithm] ??
+    remaining(esi);
+  const remaining = (esi) => `remaining ${esi.remaining} of ${esi.estimate}`;
+  const status = (esi) => esi.status;
+  return [
+    expected.total > 0 && queue("expected", "To arrive", expected, status),
+    queue("ready", "Ready", ready, merit),
+    queue("running", "Running", running, remaining),
+    queue("blocked", "Blocked", blocked, status),
+    queue("ended", "Ended", ended, (esi) => esi.status + (esi.tokens ? `, left ${count(esi.tokens, "token")}` : "")),
+  ];
+}
+
+function queue(state, title, list, detail) {
+  const dense = list.total > ROOMY;
+  return h("div.queue", { key: state, id: state, class: dense && "dense" },
+    h("h3", {}, title, h("span", {}, figure(list.total))),
+    h("ol", {}, list.items.map((esi) => card(esi, state, detail(esi), dense)), more(list)),
+  );
+}
+
+function card(esi, state, detail, dense) {
+  const about = [`ESI ${esi.esi}`, esi.name, detail, esi.cause].filter(Boolean).join("\n");
+  const failed = state === "ended" && esi.status !== "finished";
+  // Killing an aborted ESI frees the tokens that it left.
+  const killable = state !== "ended" || esi.tokens > 0;
+  return h("li.esi", { key: esi.esi, class: failed ? "failed" : state, title: about },
+    h("b", {}, dense ? `${esi.esi}${failed ? " !" : ""}` : `ESI ${esi.esi}`),
+    h("span.name", {}, shortName(esi.name)),
+    killable && killButton(esi.esi, dense ? "✕" : "Kill"),
+    h("span.detail", {}, detail),
+  );
+}
+
+/** A script's name without its folders, where room is short. */
+export const shortName = (name) => name.replace(/^[\w ./-]*\/(?=.)/, "");
+
+export function killButton(esi, text) {
+  const label = `Kill ESI ${esi}`;
+  return h("button.small", { key: esi, "data-command": `kill ${esi}`, "aria-label": label, title: label }, text);
+}
+
+export function tokens(list) {
+  if (list.total === 0) return h("p.empty", {}, "No token is held.");
+  const row = ({ key, holder, queue }) =>
+    h("tr", { key },
+      h("th", { scope: "row" }, key),
+      h("td", {}, party("span.party.holder", holder)),
+      h("td", {}, h("ol.waiters", {}, queue.items.map((waiter) => party("li.party", waiter)), more(queue))),
+      h("td", {}, h("button.small", { "data-command": `unblock ${key}`, "aria-label": `Unblock ${key}` }, "Unblock")),
+    );
+  const headings = ["Key", "Holder", "Queue, first to last", ""].map((text) => h("th", { scope: "col" }, text));
+  return [
+    h("table", {}, h("thead", {}, h("tr", {}, headings)), h("tbody", {}, list.items.map(row))),
+    more(list, "p"),
+  ];
+}
+
+function party(selector, { name, seconds, parked }) {
+  const note = parked ? "parked" : seconds !== null && `${seconds} s`;
+  return h(selector, { title: name }, h("span", {}, name), note && h("small", {}, note));
+}

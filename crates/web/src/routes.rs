@@ -1,0 +1,101 @@
+//! Each address, and the files that are compiled into the program.
+
+use crate::{demo, guard::guard, live::Live};
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{StatusCode, header::CONTENT_TYPE};
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Router, middleware};
+use futures_util::stream;
+use redistinto_planner::console::{self, json};
+use redistinto_protocol::console::Command;
+use serde_json::Value;
+use std::{convert::Infallible, time::Duration};
+
+const BODY_BYTES: usize = 8192;
+/// How soon a browser tries again when this server has gone.
+const RETRY: Duration = Duration::from_secs(1);
+
+macro_rules! files {
+    ($($path:literal => $file:literal),* $(,)?) => {
+        [$(($path, $file, include_str!(concat!("../assets/", $file)))),*]
+    };
+}
+
+/// Each file's address, name and contents.
+const FILES: &[(&str, &str, &str)] = &files![
+    "/" => "live.html",
+    "/demo" => "demo.html",
+    "/icon.svg" => "icon.svg",
+    "/base.css" => "base.css",
+    "/live.css" => "live.css",
+    "/demo.css" => "demo.css",
+    "/dom.js" => "dom.js",
+    "/theme.js" => "theme.js",
+    "/live.js" => "live.js",
+    "/queues.js" => "queues.js",
+    "/gantt.js" => "gantt.js",
+    "/graph.js" => "graph.js",
+    "/memory.js" => "memory.js",
+    "/demo.js" => "demo.js",
+    "/stage.js" => "stage.js",
+];
+
+pub fn router(live: Live) -> Router {
+    let files = FILES.iter().fold(Router::new(), |router, &(path, name, contents)| {
+        router.route(path, get(([(CONTENT_TYPE, media_type(name))], contents)))
+    });
+    files
+        .route("/events", get(events))
+        .route("/command", post(command))
+        .route("/demo/run", post(demonstrate))
+        .fallback((StatusCode::NOT_FOUND, "no such page; there are / and /demo"))
+        .layer(DefaultBodyLimit::max(BODY_BYTES))
+        .layer(middleware::from_fn(guard))
+        .with_state(live)
+}
+
+fn media_type(name: &str) -> &'static str {
+    match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    }
+}
+
+type Refusal = (StatusCode, String);
+
+async fn events(State(live): State<Live>) -> Result<Response, Refusal> {
+    let page = live.open().map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))?;
+    let pictures = stream::unfold(page, |mut page| async {
+        let event = Event::default().retry(RETRY).data(&*page.next().await?);
+        Some((Ok::<_, Infallible>(event), page))
+    });
+    Ok(Sse::new(pictures).keep_alive(KeepAlive::default()).into_response())
+}
+
+/// The body is a console command, and the answer its `reply` object.
+async fn command(State(live): State<Live>, line: String) -> Result<Response, Refusal> {
+    use Command::{Kill, Pause, Resume, Settle, Step, Unblock};
+    match console::parse(&line, &[]).map_err(bad_request)? {
+        Some(command @ (Pause | Resume | Step(_) | Settle | Unblock(_) | Kill(_))) => {
+            Ok(as_json(json::reply(command.name(), &live.command(command).await)))
+        }
+        _ => Err(bad_request("a page may only pause, resume, step, settle, unblock and kill")),
+    }
+}
+
+async fn demonstrate(body: String) -> Result<Response, Refusal> {
+    let plan = serde_json::from_str(&body).map_err(bad_request)?;
+    Ok(as_json(serde_json::json!(demo::run(&plan).map_err(bad_request)?)))
+}
+
+fn as_json(value: Value) -> Response {
+    ([(CONTENT_TYPE, "application/json")], value.to_string()).into_response()
+}
+
+fn bad_request(cause: impl ToString) -> Refusal {
+    (StatusCode::BAD_REQUEST, cause.to_string())
+}

@@ -1,0 +1,79 @@
+//! The listener, and `redistinto web`.
+
+use crate::{live::Live, routes};
+use clap::Args;
+use redistinto_host::settings::Reach;
+use redistinto_host::{Code, Fatal, Stop, screen};
+use redistinto_protocol::net::{Endpoint, check_address};
+use std::{io, net::SocketAddr};
+use tokio::net::{TcpListener, lookup_host};
+
+/// Where the pages are served unless told otherwise.
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8002";
+
+/// Serve a live page for a running cluster, and the token demonstration
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:\n  redistinto web\n  redistinto web --listen 127.0.0.1:9000")]
+pub struct Settings {
+    /// Where to listen; loopback only
+    #[arg(long, env = "REDISTINTO_LISTEN", value_name = "HOST:PORT")]
+    #[arg(default_value = DEFAULT_ADDRESS, value_parser = check_address)]
+    listen: String,
+    #[command(flatten)]
+    reach: Reach,
+}
+
+/// Serves the pages until told to stop.
+pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
+    let mut stop = Stop::listen(false)?;
+    let planner = settings.reach.planner()?;
+    let listener = Listener::bind(&settings.listen, "--listen").await?;
+    let address = tokio::select! {
+        address = listener.start(planner) => address?,
+        () = stop.requested() => return Ok(Code::Done),
+    };
+    screen::print(format!("listening on {address}"))?;
+    if screen::is_watched() {
+        screen::print(format!(
+            "the live page is http://{address}/ and the demonstration http://{address}/demo"
+        ))?;
+    }
+    stop.requested().await;
+    Ok(Code::Done)
+}
+
+/// A loopback port, taken before anything else starts so that a bad address fails early.
+pub struct Listener {
+    socket: TcpListener,
+    address: SocketAddr,
+}
+
+impl Listener {
+    /// `flag` is how the user gives another address.
+    pub async fn bind(address: &str, flag: &str) -> Result<Self, Fatal> {
+        let failed = |cause: io::Error| {
+            Code::Usage.because(format!(
+                "cannot serve the pages on {address}: {cause}. Stop what uses that address, or choose another with `{flag}`"
+            ))
+        };
+        let found = lookup_host(address).await.map_err(failed)?.next();
+        let found = found.ok_or_else(|| failed(io::ErrorKind::AddrNotAvailable.into()))?;
+        if !found.ip().to_canonical().is_loopback() {
+            return Err(Code::Usage.because(format!(
+                "{address} can be reached from other machines, and the pages ask for no password, so they are served on loopback only. \
+                 Use `{flag} {DEFAULT_ADDRESS}`, and from another machine `ssh -L 8002:{DEFAULT_ADDRESS} HOST`"
+            )));
+        }
+        let socket = TcpListener::bind(found).await.map_err(failed)?;
+        Ok(Self { address: socket.local_addr().map_err(failed)?, socket })
+    }
+
+    /// Serves for as long as the runtime lasts, and returns the real address. If the planner is
+    /// there, nothing that it does after this is missed. An absent one is waited for; one that
+    /// could never be used is an error.
+    pub async fn start(self, planner: Endpoint) -> Result<SocketAddr, Fatal> {
+        let router = routes::router(Live::start(planner).await?);
+        tokio::spawn(axum::serve(self.socket, router).into_future());
+        Ok(self.address)
+    }
+}

@@ -1,0 +1,124 @@
+// The real programs and a real browser, for one test. Every wait is for an event.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { chromium } from "playwright-core";
+
+/** How long any one wait may take, even on a busy machine. */
+export const PATIENCE_MS = 60_000;
+export const ANY_PORT = "127.0.0.1:0";
+
+export function launch() {
+  return chromium.launch({
+    executablePath: process.env.CHROMIUM,
+    args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
+  });
+}
+
+/** Runs `work` with a bench, and then ends all that was started on it. */
+export async function withBench(browser, work) {
+  const bench = new Bench(browser);
+  try {
+    await work(bench);
+    assert.deepEqual(bench.complaints, []);
+  } finally {
+    for (const undo of bench.undo.reverse()) await undo();
+  }
+}
+
+class Bench {
+  /** Scripts' errors, dialogs, breaches of the content policy, and requests to other servers. */
+  complaints = [];
+  folder = mkdtempSync(join(tmpdir(), "redistinto-browser-"));
+  undo = [() => rmSync(this.folder, { recursive: true })];
+
+  constructor(browser) {
+    this.browser = browser;
+  }
+
+  /** Starts one of the five programs, with no settings from outside. */
+  start(name, ...flags) {
+    const child = spawn(join(process.env.PROGRAMS, name), flags, { cwd: this.folder, env: { PATH: process.env.PATH } });
+    const ended = once(child, "close");
+    let output = "";
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.setEncoding("utf8").on("data", (text) => ((output += text), child.emit("output")));
+    }
+    const program = {
+      types: (line) => child.stdin.write(`${line}\n`),
+      /** Waits for `pattern` in its output, and returns the first group. */
+      async prints(pattern) {
+        const signal = AbortSignal.timeout(PATIENCE_MS);
+        while (!pattern.test(output)) {
+          await once(child, "output", { signal }).catch(() => assert.fail(`no ${pattern} in:\n${output}`));
+        }
+        return pattern.exec(output)[1];
+      },
+      stop: () => (child.kill("SIGTERM"), ended),
+    };
+    this.undo.push(program.stop);
+    return program;
+  }
+
+  /** `redistinto up --web` on this scenario, once its steps are done. */
+  async up(scenario) {
+    writeFileSync(join(this.folder, "scenario.toml"), scenario);
+    const up = this.start("redistinto", "up", "scenario.toml", "--web", ANY_PORT, "--coordinator", ANY_PORT, "--planner", ANY_PORT);
+    up.coordinator = await up.prints(/listening on (\S+)\n/);
+    up.url = await up.prints(/the live page is on (\S+)\n/);
+    // The console reads its first command after the last step.
+    up.types("help");
+    await up.prints(/this list/);
+    return up;
+  }
+
+  /** `redistinto web` with no cluster: where the planner should be, every connection is closed. */
+  async webAlone() {
+    const absent = await this.serve(createServer().on("connection", (socket) => socket.destroy()));
+    const web = this.start("redistinto", "web", "--listen", ANY_PORT, "--planner", absent);
+    return `http://${await web.prints(/^listening on (\S+)\n/m)}/`;
+  }
+
+  /** Starts a server of the test's own, and returns its address. */
+  async serve(server) {
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    this.undo.push(() => (server.close(), server.closeAllConnections()));
+    return `127.0.0.1:${server.address().port}`;
+  }
+
+  async blankPage(options = {}) {
+    const context = await this.browser.newContext({ viewport: { width: 1366, height: 900 }, ...options });
+    this.undo.push(() => context.close());
+    context.setDefaultTimeout(PATIENCE_MS);
+    return context.newPage();
+  }
+
+  /** One of the product's pages, watched for complaints. */
+  async open(url, options) {
+    const page = await this.blankPage(options);
+    const complain = (words) => this.complaints.push(words);
+    page.on("pageerror", (error) => complain(error.stack));
+    page.on("dialog", (dialog) => (complain(`a dialog: ${dialog.message()}`), dialog.dismiss()));
+    page.on("console", (line) => line.type() === "error" && !line.text().includes("net::ERR_") && complain(line.text()));
+    page.on("request", (request) => new URL(request.url()).host === new URL(url).host || complain(request.url()));
+    await page.goto(url);
+    return page;
+  }
+}
+
+/** Waits until the elements that `selector` finds have exactly these texts. */
+export async function shows(page, selector, texts) {
+  const same = ([selector, texts]) =>
+    JSON.stringify([...document.querySelectorAll(selector)].map((node) => node.textContent)) === JSON.stringify(texts);
+  await page.waitForFunction(same, [selector, texts]).catch(async (error) => {
+    assert.deepEqual(await page.locator(selector).allTextContents(), texts);
+    throw error;
+  });
+}
+
+export const press = (page, name) => page.getByRole("button", { name, exact: true }).last().click();

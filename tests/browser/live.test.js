@@ -1,0 +1,143 @@
+// The live page, on real clusters.
+
+import assert from "node:assert/strict";
+import { createServer } from "node:http";
+import { after, test } from "node:test";
+import { ANY_PORT, launch, press, shows, withBench } from "./kit.js";
+import { crowd, KITCHEN, philosophers, scenario } from "./scenarios.js";
+
+const browser = await launch();
+after(() => browser.close());
+
+const live = (name, work) => test(name, () => withBench(browser, work));
+const tick = (page, n) => shows(page, "#clock strong", [`tick ${n}`]);
+const TWO_JOBS = scenario({ steps: "job A 2\njob B 3", scripts: "" });
+
+live("a real deadlock is shown, and cleared from the page", async (bench) => {
+  const up = await bench.up(scenario(philosophers(3)));
+  const page = await bench.open(up.url);
+  await shows(page, "#graph .node.cycle text", ["1", "2", "3"]);
+  await shows(page, "#graph .arrow.cycle text", ["fork2", "fork3", "fork1"]);
+  await shows(page, "#clock .alarm", ["⚠ deadlock"]);
+  await shows(page, "#tokens .holder", ["ESI 1", "ESI 2", "ESI 3", "console"]);
+
+  await page.locator("#cycles").getByRole("button", { name: "Kill ESI 2" }).click();
+  await shows(page, "#clock .alarm", []);
+  await shows(page, "#ready b", ["ESI 1"]);
+  await press(page, "Resume");
+  await shows(page, "#ended .detail", ["finished", "killed", "finished"]);
+  await shows(page, "#graph", ["No one waits for a token."]);
+  await press(page, "Pause");
+  await shows(page, "#clock .pill", ["SJF-SD", "paused"]);
+  await press(page, "Unblock stock");
+  await shows(page, "#tokens", ["No token is held."]);
+
+  up.types("deadlock\nstatus fork3");
+  await up.prints(/no deadlock\nfork3\n +value +used/);
+});
+
+live("the keyboard steps the clock, the chart grows, and focus follows an ESI", async (bench) => {
+  const page = await bench.open((await bench.up(TWO_JOBS)).url);
+  const focused = () => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.tagName);
+  await shows(page, "#ready b", ["ESI 1", "ESI 2"]);
+  await page.getByRole("button", { name: "Kill ESI 2" }).focus();
+  for (const n of [1, 2, 3, 4]) {
+    await page.keyboard.press("s");
+    await tick(page, n);
+  }
+  await shows(page, "#running b", ["ESI 2"]);
+  await shows(page, "#gantt .cpu .on-running", ["ESI 1", "ESI 2"]);
+  await shows(page, "#gantt .row .on-running", ["2", "2"]);
+  assert.equal(await focused(), "Kill ESI 2");
+  await page.keyboard.press("Enter");
+  await shows(page, "#gantt .ending", ["✓", "✕ killed"]);
+  assert.equal(await focused(), "SECTION");
+});
+
+live("an instance shows its entries, pointer, evictions and compaction", async (bench) => {
+  const up = await bench.up(KITCHEN);
+  const page = await bench.open(up.url);
+  await page.locator(".entries").waitFor();
+  up.types("entries Inst1");
+  const pointer = await up.prints(/pointer at (\d+)/);
+  await shows(page, ".entry.pointer", [`▼${pointer}`]);
+  await shows(page, ".entries .value", ["rice", "tea", "beans", "sugar", "flour"]);
+  await shows(page, ".instance dd", ["7, 5 in memory", "none", pointer, "2", "1"]);
+  await shows(page, ".entry:has(i)", ["1✕"]);
+  up.types("crash-instance Inst1");
+  await shows(page, ".instance .alarm", ["⚠ down"]);
+});
+
+live("a memory of the default size can be looked through", async (bench) => {
+  const writes = Array.from({ length: 1100 }, (_, n) => `GET k${n}\nSET k${n} v`).join("\n");
+  const up = await bench.up(scenario({ steps: "start fill\nsettle", scripts: `fill = '''${writes}'''` }));
+  const page = await bench.open(up.url);
+  const keys = (from) => Array.from({ length: 24 }, (_, n) => `k${from + n}`);
+  await shows(page, ".entries .value", keys(0));
+  await page.getByRole("slider").press("End");
+  await shows(page, ".entries .value", keys(1000));
+  await page.getByText("The first 1,024 values are listed").waitFor();
+});
+
+live("fifty ESIs fit, in light and dark, also on a narrow screen", async (bench) => {
+  const page = await bench.open((await bench.up(crowd())).url, { colorScheme: "dark" });
+  await page.locator("#gantt .row").nth(49).waitFor();
+  await shows(page, "#graph .node.stuck text", ["6", "7", "8"]);
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  assert.equal(await background(), "rgb(14, 18, 24)");
+  await press(page, "Switch between light and dark");
+  assert.equal(await background(), "rgb(242, 244, 247)");
+  await page.setViewportSize({ width: 420, height: 800 });
+  await page.waitForFunction(() => document.documentElement.scrollWidth <= innerWidth);
+});
+
+live("keys, script names and labels stay text", async (bench) => {
+  const key = (n) => `<script>alert(${n})</script>"&amp;`;
+  const name = (n) => `<img/src=x/onerror=alert(${n})>`;
+  const up = await bench.up(scenario(philosophers(2, key, name)));
+  const label = "<script>alert(3)</script>";
+  bench.start("redistinto", "lock", "--coordinator", up.coordinator, "--label", label, key(1), "--", "true");
+  const page = await bench.open(up.url);
+  await shows(page, "#tokens tbody th", [key(1), key(2), "stock"]);
+  await shows(page, "#blocked .name", [name(1), name(2)]);
+  await shows(page, ".waiters span", ["ESI 2", `client ${label}`, "ESI 1"]);
+  await press(page, `Unblock ${key(2)}`);
+  await page.locator("#reply", { hasText: key(2) }).waitFor();
+  await press(page, "Settle");
+  await shows(page, ".entries .value", [key(1)]);
+  assert.equal(await page.locator("body script, main img").count(), 0);
+});
+
+live("another site can neither command the cluster nor frame the page", async (bench) => {
+  const up = await bench.up(TWO_JOBS);
+  const html = `<iframe src="${up.url}"></iframe><form method="post" enctype="text/plain" action="${up.url}command"><input name="kill 1 #"></form>`;
+  const site = createServer((_, response) => response.setHeader("content-type", "text/html").end(html));
+  const other = await bench.blankPage();
+  await other.goto(`http://${await bench.serve(site)}/`);
+  assert.equal(await other.frames()[1].locator("#cluster").count(), 0);
+  await other.evaluate((url) => fetch(url, { method: "POST", mode: "no-cors", body: "kill 2" }).catch(() => {}), `${up.url}command`);
+  const answered = other.waitForResponse((response) => response.request().isNavigationRequest());
+  await other.evaluate(() => document.forms[0].submit());
+  assert.equal((await answered).status(), 403);
+  await shows(await bench.open(up.url), "#ready b", ["ESI 1", "ESI 2"]);
+});
+
+live("the page says when the planner is away, and starts over with a new one", async (bench) => {
+  const listening = (server) => server.prints(/^listening on (\S+)\n/m);
+  const coordinator = await listening(bench.start("coordinator", "--listen", ANY_PORT));
+  const startPlanner = (address) => bench.start("planner", "--paused", "--coordinator", coordinator, "--listen", address);
+  // On Linux, an address where no one else takes the port while the planner is down.
+  const planner = startPlanner(process.platform === "linux" ? `127.${process.pid % 256}.0.251:0` : ANY_PORT);
+  const address = await listening(planner);
+  const web = bench.start("redistinto", "web", "--listen", ANY_PORT, "--planner", address);
+  const page = await bench.open(`http://${await listening(web)}/`);
+  await press(page, "Step");
+  await tick(page, 1);
+  await planner.stop();
+  await page.getByRole("alert").getByText(`the planner at ${address}`).waitFor();
+  startPlanner(address);
+  await page.getByText("ids and ticks have started over").waitFor();
+  await tick(page, 0);
+  await web.stop();
+  await page.getByRole("alert").getByText("The web server does not answer").waitFor();
+});
