@@ -83,7 +83,13 @@ impl Directory {
     /// Adopts an offered key, unless the directory knows better.
     pub fn offer(&mut self, instance: InstanceId, key: Key, records: &mut Vec<Record>) {
         match self.homes.get_mut(&key) {
-            Some(home) if home.instance == instance => home.offered = true,
+            Some(home) if home.instance == instance => {
+                home.offered = true;
+                // A crash cut the records of a move short, so the key never left.
+                if self.old_copies.contains(&(instance, key.clone())) {
+                    self.set_old_copy(instance, &key, false, records);
+                }
+            }
             Some(_) => self.set_old_copy(instance, &key, true, records),
             None if self.old_copies.contains(&(instance, key.clone())) => {}
             None => self.set_home(&key, Some(instance), records),

@@ -1,9 +1,9 @@
 //! A value's way to its instance, and the answer's way back.
 //!
 //! The directory is written ahead of the instance. A new key has its home before the value leaves,
-//! so after any crash it reads as unreachable, never as empty. A moving key is the exception: it
-//! keeps its old home until the value is durable at the new one, and until then the *new* copy is
-//! the one on record as never to be adopted.
+//! and that is synced before any confirmation, so after any crash a stored key reads as unreachable,
+//! never as empty. A moving key is the exception: it keeps its old home until the value is durable
+//! at the new one, and until then the *new* copy is the one on record as never to be adopted.
 
 use super::instances::Pending;
 use super::{Coordinator, SyncWhen};
@@ -13,7 +13,7 @@ use redistinto_protocol::event::ClusterEvent;
 use redistinto_protocol::messages::client::{Denial, Done};
 use redistinto_protocol::messages::instance::{Request, Written};
 use redistinto_protocol::messages::planner::News;
-use redistinto_protocol::{ConnId, Digest, Failure, FailureKind, Key, RequestId, Value};
+use redistinto_protocol::{ConnId, Digest, Eviction, Failure, FailureKind, Key, RequestId, Value};
 
 pub(super) enum Write {
     Set { value: Value, durable: bool },
@@ -112,6 +112,11 @@ impl Coordinator {
             self.out.sync(SyncWhen::BeforeSending);
         } else {
             self.directory.set_home(key, Some(target), &mut self.out.records);
+            // A cache forgets keys. If a loss of power hid this copy from the directory, it could
+            // be adopted after a newer value had come and gone elsewhere.
+            if self.config.layout.evicted == Eviction::Drop {
+                self.out.sync(SyncWhen::BeforeSending);
+            }
         }
         Ok(target)
     }

@@ -46,6 +46,9 @@ impl<D: Disk> Instance<D> {
 
     /// Takes the coordinator's sizes, and returns the offer of all its keys.
     pub fn join(&mut self, layout: Layout) -> io::Result<Vec<Report>> {
+        if self.has_removals() {
+            self.commit().map_err(|trouble| trouble.error)?;
+        }
         let sizes = |layout: Layout| (layout.entries, layout.entry_size);
         let mut reloading = false;
         match &mut self.table {
@@ -75,8 +78,8 @@ impl<D: Disk> Instance<D> {
         Ok(offers.chain([done]).collect())
     }
 
-    /// Runs one turn, after a [`join`](Self::join). An error means that old copies could not be set
-    /// aside, so the instance must leave and join again.
+    /// Runs one turn, after a [`join`](Self::join). An error means that an old copy or a dropped
+    /// value could not be removed, so the instance must leave and join again.
     pub fn turn(&mut self, requests: &[Request]) -> io::Result<Vec<Report>> {
         self.room_for = None;
         let mut reports = Vec::with_capacity(requests.len());
@@ -113,6 +116,9 @@ impl<D: Disk> Instance<D> {
         if (changed || !awaiting.is_empty())
             && let Err(trouble) = self.commit()
         {
+            if self.has_removals() {
+                return Err(trouble.error);
+            }
             for (at, _) in awaiting.into_iter().filter(|(_, key)| trouble.touches(key)) {
                 trouble.spoil(&mut reports[at]);
             }
@@ -263,6 +269,12 @@ impl<D: Disk> Instance<D> {
         if !matches!(self.value_on_disk(key), Ok(None)) {
             self.stage(key, None, true);
         }
+    }
+
+    /// The coordinator forgets a key as soon as it hears that it is gone. So it must not hear that
+    /// while a crash could still bring the value back.
+    fn has_removals(&self) -> bool {
+        self.staged.values().any(|change| change.value.is_none())
     }
 
     fn undisturbed(&mut self, result: Result<(), Failure>) -> Written {

@@ -104,6 +104,20 @@ fn a_write_in_doubt_is_neither_confirmed_nor_seen_until_it_is_durable() {
 }
 
 #[test]
+fn a_dropped_value_is_not_given_up_until_its_removal_is_durable() {
+    let layout = Layout { entries: 1, entry_size: 4, evicted: Eviction::Drop };
+    let mut instance = joined(1, Replacement::Circ);
+    instance.join(layout).unwrap();
+    turn(&mut instance, &[set("a", "old", true)]);
+    instance.disk.broken = true;
+    assert!(instance.turn(&[set("b", "new", false)]).is_err());
+    assert!(instance.join(layout).is_err());
+    instance.disk.broken = false;
+    assert_eq!(instance.join(layout).unwrap()[0], Report::Offer(vec!["b".parse().unwrap()]));
+    assert!(instance.disk.committed.is_empty());
+}
+
+#[test]
 fn a_store_confirms_only_the_expected_value() {
     let mut instance = joined(8, Replacement::Circ);
     let store = |value: &str| Request::Store {
