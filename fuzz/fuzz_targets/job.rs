@@ -1,0 +1,13 @@
+//! Any text, as a textbook job: what is accepted can be scheduled, and an error is safe to show on
+//! a terminal.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    match redistinto_esi::parse_job(text) {
+        Err(error) => assert!(!error.contains(char::is_control)),
+        Ok((name, job)) => {
+            assert!(!name.is_empty() && !name.contains(char::is_control));
+            assert!(job.check().is_ok() && job.cpu_ticks() > 0);
+        }
+    }
+});
