@@ -1,0 +1,160 @@
+//! What a key's value may be.
+//!
+//! No two writes have the same value. A key's writes are numbered from 1 in the order in which they
+//! left the coordinator, and 0 stands for no value. A read must find one that is not below the
+//! *floor*, and that was not refused.
+
+use redistinto_protocol::{Eviction, Key, Value};
+use std::collections::BTreeMap;
+
+pub type Version = usize;
+
+/// One write on its way.
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub key: Key,
+    version: Version,
+    /// How many losses there had been when it left.
+    losses: u64,
+}
+
+struct Written {
+    value: Value,
+    by_client: bool,
+    refused: bool,
+}
+
+#[derive(Default)]
+struct History {
+    writes: Vec<Written>,
+    /// The last write that was confirmed as durable. No crash takes the floor below it.
+    confirmed: Version,
+    floor: Version,
+    /// The last that a disk has synced, and the last that was in a key file.
+    synced: Version,
+    filed: Version,
+    /// Up to this one, they may have been evicted for good.
+    dropped: Version,
+}
+
+impl History {
+    fn version(&self, value: &Value) -> Option<Version> {
+        self.writes.iter().position(|written| written.value == *value).map(|at| at + 1)
+    }
+
+    fn confirm(&mut self, key: &Key, version: Version) {
+        if version > self.dropped {
+            assert!(
+                self.synced >= version,
+                "write {version} of {key} was confirmed before it was synced"
+            );
+        }
+        self.confirmed = self.confirmed.max(version);
+        self.floor = self.floor.max(version);
+    }
+}
+
+pub struct Values {
+    evicted: Eviction,
+    keys: BTreeMap<Key, History>,
+    losses: u64,
+}
+
+impl Values {
+    pub fn new(evicted: Eviction) -> Self {
+        Self { evicted, keys: BTreeMap::new(), losses: 0 }
+    }
+
+    pub fn sent(&mut self, key: &Key, value: &Value, by_client: bool) -> Write {
+        let history = self.of(key);
+        assert!(history.version(value).is_none(), "the write of {value} to {key} was sent twice");
+        history.writes.push(Written { value: value.clone(), by_client, refused: false });
+        Write { key: key.clone(), version: history.writes.len(), losses: self.losses }
+    }
+
+    /// A `SET` has succeeded: it is the value, unless a crash has taken it since.
+    pub fn set(&mut self, write: &Write) {
+        if write.losses == self.losses {
+            self.of(&write.key).floor = write.version;
+        }
+    }
+
+    pub fn refused(&mut self, write: &Write) {
+        self.of(&write.key).writes[write.version - 1].refused = true;
+    }
+
+    /// A client's write has succeeded, or the `STORE` after a `SET`.
+    pub fn stored(&mut self, Write { key, version, .. }: &Write) {
+        let history = self.of(key);
+        history.confirm(key, *version);
+        let filed = history.filed.max(history.dropped) >= *version;
+        assert!(filed, "write {version} of {key} was confirmed before its file was written");
+    }
+
+    /// A `STORE` with no `SET` of its own has succeeded, and confirms whichever value the key had.
+    pub fn stored_as_found(&mut self, key: &Key) {
+        let history = self.of(key);
+        history.confirm(key, history.floor);
+    }
+
+    pub fn floor(&mut self, key: &Key) -> Version {
+        self.of(key).floor
+    }
+
+    /// `floor` is the key's when the read began.
+    pub fn read(&mut self, key: &Key, floor: Version, found: Option<&Value>) {
+        let history = self.of(key);
+        let last = |history: &History| history.writes[floor - 1].value.clone();
+        let Some(value) = found else {
+            return assert!(
+                floor <= history.dropped,
+                "a value was lost: {key} was {}",
+                last(history)
+            );
+        };
+        let Some(version) = history.version(value) else {
+            panic!("a value was invented: {key} is {value}")
+        };
+        assert!(
+            version >= floor,
+            "an old value came back: {key} is {value} after {}",
+            last(history)
+        );
+        let Written { by_client, refused, .. } = history.writes[version - 1];
+        assert!(!refused, "a refused write took effect: {key} is {value}");
+        // No one sees a client's write before it is durable.
+        if by_client {
+            history.confirm(key, version);
+        }
+    }
+
+    pub fn synced(&mut self, key: &Key, value: &Value) {
+        let history = self.of(key);
+        history.synced =
+            history.synced.max(history.version(value).expect("a disk got an invented value"));
+    }
+
+    pub fn filed(&mut self, key: &Key, value: &Value) {
+        let history = self.of(key);
+        history.filed =
+            history.filed.max(history.version(value).expect("a file got an invented value"));
+    }
+
+    /// An instance has removed the key. That excuses a missing value only in a cache.
+    pub fn dropped(&mut self, key: &Key) {
+        if self.evicted == Eviction::Drop {
+            let history = self.of(key);
+            history.dropped = history.writes.len();
+        }
+    }
+
+    /// An instance has lost its memory, or the coordinator some records.
+    pub fn unstored_may_be_lost(&mut self) {
+        self.losses += 1;
+        self.keys.values_mut().for_each(|history| history.floor = history.confirmed);
+    }
+
+    fn of(&mut self, key: &Key) -> &mut History {
+        self.keys.entry(key.clone()).or_default()
+    }
+}

@@ -1,0 +1,41 @@
+//! The seeds that run with every test.
+
+use redistinto_sim::{
+    Path, Reach, crash_a_move_everywhere, forget_a_dropped_key, lose_a_set, simulate,
+};
+
+#[test]
+fn no_promise_is_broken_and_every_rare_path_is_taken() {
+    // Few random seeds reach `value_lost`.
+    let mut reach = lose_a_set(0);
+    (0..300).for_each(|seed| reach += &simulate(seed, false));
+    let missed: Vec<_> = Path::ALL.iter().filter(|path| reach[**path] == 0).collect();
+    assert!(missed.is_empty(), "no seed reaches {missed:?}:\n{reach}");
+}
+
+#[test]
+fn a_seed_always_runs_the_same() {
+    (1..20).for_each(|seed| assert_eq!(simulate(seed, false), simulate(seed, false), "{seed}"));
+}
+
+#[test]
+fn a_moved_key_survives_a_crash_at_any_point() {
+    let mut reach = Reach::default();
+    (0..3).for_each(|seed| reach += &crash_a_move_everywhere(seed));
+    for path in [Path::Move, Path::BrokenMove, Path::SetAside, Path::LostRecords] {
+        assert!(reach[path] > 0, "no crash reaches {path:?}:\n{reach}");
+    }
+    println!("{reach}");
+}
+
+#[test]
+fn an_old_value_does_not_outlive_a_dropped_one() {
+    let dropped: u64 = (0..10).map(|seed| forget_a_dropped_key(seed)[Path::Dropped]).sum();
+    assert!(dropped > 0);
+}
+
+#[test]
+fn a_store_does_not_confirm_an_older_value_for_a_lost_set() {
+    let reach = lose_a_set(0);
+    assert_eq!((reach[Path::Store], reach[Path::ValueLost]), (1, 1));
+}
