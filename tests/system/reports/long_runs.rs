@@ -12,7 +12,7 @@ fn a_long_story_is_cut_short_but_keeps_replies_and_trouble() {
     desk.write("long", &"GET k\n".repeat(2000));
     let cut = desk.run(&["s.toml"]).exits(1).says("--full shows everything").says("lines left out");
     let cut = cut.says("aborted at bad:1").says("> job late 1 at 0\n  refused").says("would go to");
-    assert!(cut.says("a column is 50 ticks").stdout.lines().count() < 600);
+    assert!(cut.says("a column is 50 ticks").stdout.lines().count() < 1100);
     let full = desk.run(&["s.toml", "--full"]).exits(1);
     assert_eq!(full.stdout.matches("GET k").count(), 2000);
 }

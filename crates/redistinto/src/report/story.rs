@@ -13,7 +13,7 @@ use redistinto_protocol::text::count;
 use unicode_width::UnicodeWidthStr;
 
 /// Events and steps told before a long story is cut short.
-const TOLD: u64 = 500;
+const TOLD: u64 = 1000;
 /// The most events held back for their statement.
 const HELD: usize = 64;
 const TICK_WIDTH: usize = 6;

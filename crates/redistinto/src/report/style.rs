@@ -35,13 +35,18 @@ impl Style {
         Self { colour, wraps: io::stdout().is_terminal(), width: width.clamp(30, 1000) }
     }
 
+    /// Whether a line this wide may stay whole.
+    pub fn fits(self, width: usize) -> bool {
+        !self.wraps || width <= self.width
+    }
+
     /// `text` in lines that fit beside a margin, broken at spaces.
     pub fn wrap(self, text: &str, margin: usize) -> Vec<String> {
-        let room = if self.wraps { self.width.saturating_sub(margin).max(20) } else { usize::MAX };
+        let margin = margin.min(self.width / 2);
         let mut lines: Vec<String> = Vec::new();
         for word in text.split(' ') {
             match lines.last_mut() {
-                Some(line) if line.width() + 1 + word.width() <= room => {
+                Some(line) if self.fits(margin + line.width() + 1 + word.width()) => {
                     *line += &format!(" {word}")
                 }
                 _ => lines.push(word.into()),

@@ -13,7 +13,7 @@ const MARGIN: f64 = 24.0;
 /// The width of the bars' area. No cell is narrower than one unit.
 const PLOT: f64 = 720.0;
 /// The right edge of each column of figures, from the end of the bars.
-const FIGURES: [f64; 4] = [72.0, 126.0, 218.0, 286.0];
+const FIGURES: [f64; 4] = [92.0, 152.0, 248.0, 320.0];
 /// A generous width for one character.
 const CHARACTER: f64 = 8.0;
 /// Rows shrink from the first height to the second, to keep a chart within the third.
@@ -118,7 +118,7 @@ impl Canvas {
                 let mut figures = tables::figures(lane);
                 // So that it is plain which rows the means leave out.
                 if let Some(fate) = tables::fate(lane) {
-                    figures[2] = fate.split([' ', ':']).next().unwrap_or_default().into();
+                    figures[2] = fate.split(' ').next().unwrap_or_default().into();
                 }
                 self.figures(baseline, "", &figures);
             }
@@ -148,7 +148,10 @@ impl Canvas {
                 let at = (x, top + height - solid);
                 self.rect(class(State::Running), at, (width, solid), &tip(State::Running));
                 let length = (to - from).to_string();
-                if self.scale == 1 && height >= LEGIBLE && width > CHARACTER * length.len() as f64 {
+                if self.scale == 1
+                    && height >= LEGIBLE
+                    && width > CHARACTER * (length.len() + 1) as f64
+                {
                     self.text(
                         (x + width / 2.0, top + height / 2.0 + 4.0),
                         "middle",

@@ -8,6 +8,7 @@ use redistinto_planner::console::words;
 use redistinto_protocol::Tick;
 use redistinto_protocol::event::Ending;
 use redistinto_protocol::text::listed;
+use unicode_width::UnicodeWidthStr;
 
 pub const HEADINGS: [&str; 4] = ["ARRIVAL", "FINISH", "TURNAROUND", "WAITING"];
 
@@ -29,9 +30,6 @@ pub fn means(run: &Timeline) -> [String; 2] {
 pub fn fate(lane: &Lane) -> Option<String> {
     match (lane.end.as_ref().map(|end| &end.ending), &lane.wait) {
         (Some(Ending::Finished), _) => None,
-        (Some(Ending::Aborted { failure, .. }), _) => {
-            Some(format!("aborted: {}", failure.kind.name()))
-        }
         (Some(ending), _) => Some(ending.name().into()),
         (None, Some(wait)) => Some(words::wait(wait)),
         (None, None) => Some("unfinished".into()),
@@ -123,10 +121,12 @@ fn lay_out(rows: Vec<Vec<String>>, notes: &[Option<String>], style: Style) -> St
             true => (Ink::Strong, Ink::Faint),
             false => (Ink::Plain, Ink::Of(State::Blocked)),
         };
-        let note = notes.get(at).and_then(Option::as_ref);
-        let note =
-            note.map_or_else(String::new, |note| format!("  {}", style.paint(note_ink, note)));
-        format!("{}{note}\n", style.paint(ink, line.trim_end()))
+        let line = line.trim_end();
+        let note = notes.get(at).and_then(Option::as_ref).map_or_else(String::new, |note| {
+            let beside = style.fits(line.width() + 2 + note.width());
+            format!("{}  {}", if beside { "" } else { "\n" }, style.paint(note_ink, note))
+        });
+        format!("{}{note}\n", style.paint(ink, line))
     };
     table.lines().enumerate().map(line).collect()
 }
