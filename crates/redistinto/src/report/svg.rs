@@ -90,7 +90,7 @@ impl Canvas {
         self.y = top;
         self.lanes(run, row);
         self.y += 20.0;
-        self.text((self.left + PLOT + FIGURES[1], self.y), "end", "strong", "mean");
+        self.text((self.edge(FIGURES[1]), self.y), "end", "strong", "mean");
         self.figures(self.y, "strong", &tables::means(run));
     }
 
@@ -106,8 +106,10 @@ impl Canvas {
     }
 
     fn lanes(&mut self, run: &Timeline, row: f64) {
-        let dense = row < LEGIBLE || self.x(1) - self.x(0) < 3.0;
-        self.body += if dense { "<g class=\"dense\">\n" } else { "<g>\n" };
+        // Outlines would swamp narrow bars, and a thin row has no room for a pattern.
+        let dense = if row < LEGIBLE || self.x(1) - self.x(0) < 3.0 { "dense" } else { "" };
+        let thin = if row < LEGIBLE / 2.0 { " thin" } else { "" };
+        self.body += &format!("<g class=\"{dense}{thin}\">\n");
         let named_every = round_up((LEGIBLE / row).ceil() as u64) as usize;
         for (at, (esi, lane)) in run.lanes.iter().enumerate() {
             let (who, baseline) = (run.who(*esi), self.y + row / 2.0 + 4.5);
@@ -176,7 +178,7 @@ impl Canvas {
     /// Fills the last columns.
     fn figures(&mut self, y: f64, class: &str, figures: &[impl AsRef<str>]) {
         for (edge, figure) in FIGURES[FIGURES.len() - figures.len()..].iter().zip(figures) {
-            self.text((self.left + PLOT + edge, y), "end", class, figure.as_ref());
+            self.text((self.edge(*edge), y), "end", class, figure.as_ref());
         }
     }
 
@@ -185,7 +187,13 @@ impl Canvas {
     }
 
     fn right(&self) -> f64 {
-        self.left + PLOT + FIGURES[3]
+        self.edge(FIGURES[3])
+    }
+
+    /// The columns move apart for figures of more than five digits.
+    fn edge(&self, usual: f64) -> f64 {
+        let more = self.ticks.to_string().len().saturating_sub(5) as f64;
+        (self.left + PLOT + usual * (1.0 + more / 8.0)).round()
     }
 
     fn rect(&mut self, class: &str, (x, y): (f64, f64), (width, height): (f64, f64), tip: &str) {
