@@ -50,6 +50,7 @@ class Bench {
       stream.setEncoding("utf8").on("data", (text) => ((output += text), child.emit("output")));
     }
     const program = {
+      pid: child.pid,
       types: (line) => child.stdin.write(`${line}\n`),
       /** Waits for `pattern` in its output, and returns the first group. */
       async prints(pattern) {
@@ -59,6 +60,7 @@ class Bench {
         }
         return pattern.exec(output)[1];
       },
+      listening: () => program.prints(/^listening on (\S+)\n/m),
       stop: () => (child.kill("SIGTERM"), ended),
     };
     this.undo.push(program.stop);
@@ -69,7 +71,7 @@ class Bench {
   async up(scenario) {
     writeFileSync(join(this.folder, "scenario.toml"), scenario);
     const up = this.start("redistinto", "up", "scenario.toml", "--web", ANY_PORT, "--coordinator", ANY_PORT, "--planner", ANY_PORT);
-    up.coordinator = await up.prints(/listening on (\S+)\n/);
+    up.coordinator = await up.listening();
     up.url = await up.prints(/the live page is on (\S+)\n/);
     // The console reads its first command after the last step.
     up.types("help");
@@ -81,7 +83,7 @@ class Bench {
   async webAlone() {
     const absent = await this.serve(createServer().on("connection", (socket) => socket.destroy()));
     const web = this.start("redistinto", "web", "--listen", ANY_PORT, "--planner", absent);
-    return `http://${await web.prints(/^listening on (\S+)\n/m)}/`;
+    return `http://${await web.listening()}/`;
   }
 
   /** Starts a server of the test's own, and returns its address. */

@@ -123,14 +123,13 @@ live("another site can neither command the cluster nor frame the page", async (b
 });
 
 live("the page says when the planner is away, and starts over with a new one", async (bench) => {
-  const listening = (server) => server.prints(/^listening on (\S+)\n/m);
-  const coordinator = await listening(bench.start("coordinator", "--listen", ANY_PORT));
+  const coordinator = await bench.start("coordinator", "--listen", ANY_PORT).listening();
   const startPlanner = (address) => bench.start("planner", "--paused", "--coordinator", coordinator, "--listen", address);
   // On Linux, an address where no one else takes the port while the planner is down.
   const planner = startPlanner(process.platform === "linux" ? `127.${process.pid % 256}.0.251:0` : ANY_PORT);
-  const address = await listening(planner);
+  const address = await planner.listening();
   const web = bench.start("redistinto", "web", "--listen", ANY_PORT, "--planner", address);
-  const page = await bench.open(`http://${await listening(web)}/`);
+  const page = await bench.open(`http://${await web.listening()}/`);
   await press(page, "Step");
   await tick(page, 1);
   await planner.stop();
