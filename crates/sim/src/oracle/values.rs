@@ -148,6 +148,13 @@ impl Values {
         }
     }
 
+    /// A turn has failed with no reports. A victim that was never on disk leaves no other trace.
+    pub fn victims_went_unreported(&mut self) {
+        if self.evicted == Eviction::Drop {
+            self.unstored_may_be_lost();
+        }
+    }
+
     /// An instance has lost its memory, or the coordinator some records.
     pub fn unstored_may_be_lost(&mut self) {
         self.losses += 1;

@@ -40,7 +40,10 @@ impl Shell {
     }
 
     fn report(&mut self, reports: io::Result<Vec<Report>>, cx: &mut Context) {
-        let Ok(reports) = reports else { return self.coordinator.hang_up(cx) };
+        let Ok(reports) = reports else {
+            cx.oracle.values.victims_went_unreported();
+            return self.coordinator.hang_up(cx);
+        };
         for report in reports {
             if let Report::Written(written) = &report {
                 let dropped = written.victims.iter().filter(|victim| !victim.kept);
