@@ -3,7 +3,7 @@
 use super::Cluster;
 use crate::scenario::{Action, Step};
 use redistinto_planner::console::Operator;
-use redistinto_protocol::console::{Answer, Command, Reply};
+use redistinto_protocol::console::{Answer, Command, Query, Reply};
 use redistinto_protocol::event::{Ending, Event};
 use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::net::LinkError;
@@ -34,6 +34,8 @@ pub async fn play(
     operator: &mut Operator,
     mut tell: impl FnMut(Happening),
 ) -> Result<bool, LinkError> {
+    // The start of the cluster is no part of the story.
+    catch_up(operator, drop).await?;
     for step in &cluster.scenario().steps.clone() {
         tell(Happening::Step(step.clone()));
         let mut events = |news| {
@@ -55,11 +57,16 @@ pub async fn play(
             }
             action => cluster.perform(action, operator, &mut events).await?,
         };
-        // A process tells of its start on a pipe, which may overtake the planner's events.
         if !matches!(step.action, Action::Console(_)) {
-            operator.call(Command::Pause, &mut events).await?.ok();
+            catch_up(operator, &mut events).await?;
         }
         tell(Happening::Reply(step.clone(), reply));
     }
     Ok(true)
+}
+
+/// A process tells of its start on a pipe, which may overtake the events about it. A question for
+/// the coordinator is answered behind all that it and the planner have said so far.
+async fn catch_up(operator: &mut Operator, events: impl FnMut(News)) -> Result<(), LinkError> {
+    operator.call(Command::Ask(Query::Instances), events).await.map(drop)
 }
