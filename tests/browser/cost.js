@@ -1,51 +1,60 @@
-// What an open page costs a long script: time, the planner's CPU and the planner's memory.
-// Runs with and without a page take turns on one cluster. It reads /proc, so it needs Linux.
+// What an open page costs a long script: its speed, the planner's CPU and the planner's memory.
+//
+// A machine's speed drifts by more than a page costs, so whole runs cannot be compared. Instead
+// the page is hidden and shown in turn while the script runs. It reads /proc, so it needs Linux.
 
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ANY_PORT, launch, withBench } from "./kit.js";
 
 const STATEMENTS = 200_000;
-const ROUNDS = Number(process.env.ROUNDS ?? 7);
+const TURN_MS = 1000;
+const TURNS = Number(process.env.TURNS ?? 120);
 
-const median = (runs, name) => runs.map((run) => run[name]).sort((a, b) => a - b)[runs.length >> 1];
 const cpuSeconds = (pid) => parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8")) / 1e9;
 const memoryMiB = (pid) => readFileSync(`/proc/${pid}/status`, "utf8").match(/VmRSS:\s*(\d+)/)[1] / 1024;
+const change = (from, to) => `${to >= from ? "+" : ""}${((100 * to) / from - 100).toFixed(1)}%`;
+
+function hide(hidden) {
+  Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+  document.dispatchEvent(new Event("visibilitychange"));
+}
 
 const browser = await launch();
 // The script keeps every token that it takes, and a snapshot's cost grows with those.
 for (const keys of [100, STATEMENTS / 2]) {
   await withBench(browser, async (bench) => {
-    const pairs = Array.from({ length: STATEMENTS / 2 }, (_, n) => `GET k${n % keys}\nSET k${n % keys} ${n}\n`);
+    const key = (n) => String(n % keys).padStart(6, "0");
+    const pairs = Array.from({ length: STATEMENTS / 2 }, (_, n) => `GET ${key(n)}\nSET ${key(n)} v\n`);
     writeFileSync(join(bench.folder, "long.esi"), pairs.join(""));
     const coordinator = ["--coordinator", await bench.start("coordinator", "--listen", ANY_PORT, "--entries", "131072").listening()];
     await bench.start("instance", ...coordinator, "--dump-interval-s", "86400").prints(/joined/);
     const planner = bench.start("planner", ...coordinator, "--listen", ANY_PORT);
     const reach = [...coordinator, "--planner", await planner.listening()];
+    const page = await bench.open(`http://${await bench.start("redistinto", "web", "--listen", ANY_PORT, ...reach).listening()}/`);
+    // The operations log grows by a line for each statement, and looking at it disturbs no one.
+    const log = join(bench.folder, "data/coordinator/operations.log");
+    const now = () => ({ work: statSync(log).size, seconds: performance.now() / 1000, cpu: cpuSeconds(planner.pid) });
 
-    async function run() {
-      const [began, cpu] = [performance.now(), cpuSeconds(planner.pid)];
-      await bench.start("esi", "long.esi", ...reach).prints(/finished/);
-      return { seconds: (performance.now() - began) / 1000, cpu: cpuSeconds(planner.pid) - cpu, memory: memoryMiB(planner.pid) };
+    const [shown, hidden] = [{ work: 0, seconds: 0, cpu: 0 }, { work: 0, seconds: 0, cpu: 0 }];
+    const memory = [];
+    for (let turn = 0; turn < TURNS; ) {
+      let finished = false;
+      bench.start("esi", "long.esi", ...reach).prints(/finished/).then(() => (finished = true), () => {});
+      for (; !finished && turn < TURNS; turn++) {
+        const sum = turn % 2 ? hidden : shown;
+        await page.evaluate(hide, sum === hidden);
+        const before = now();
+        await sleep(TURN_MS);
+        const after = now();
+        if (!finished && after.work > before.work) for (const name in sum) sum[name] += after[name] - before[name];
+      }
+      memory.push(memoryMiB(planner.pid).toFixed(1));
     }
-
-    await run();
-    const [alone, watched] = [[], []];
-    for (let round = 0; round < ROUNDS; round++) {
-      alone.push(await run());
-      const web = bench.start("redistinto", "web", "--listen", ANY_PORT, ...reach);
-      const page = await bench.open(`http://${await web.listening()}/`);
-      await page.locator(".entries").waitFor();
-      watched.push(await run());
-      await page.close();
-      await web.stop();
-    }
-    console.log(`${STATEMENTS} statements on ${keys} keys, medians of ${ROUNDS} runs`);
-    for (const [name, runs] of [["no page", alone], ["a page", watched]]) {
-      const all = (figure) => runs.map((one) => one[figure].toFixed(1)).join(" ");
-      console.log(`  ${name}: ${median(runs, "seconds").toFixed(2)} s (${all("seconds")}),`,
-        `planner's CPU ${median(runs, "cpu").toFixed(2)} s, its MiB after each run: ${all("memory")}`);
-    }
+    console.log(`${keys} keys, with the page shown: speed ${change(hidden.work / hidden.seconds, shown.work / shown.seconds)},`,
+      `planner's CPU for each statement ${change(hidden.cpu / hidden.work, shown.cpu / shown.work)};`,
+      `its MiB after each run: ${memory.join(" ")}`);
   });
 }
 await browser.close();
