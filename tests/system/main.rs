@@ -4,6 +4,7 @@ mod console;
 mod esis;
 mod faults;
 mod locks;
+mod manual;
 mod reports;
 mod scenarios;
 mod settings;

@@ -1,4 +1,6 @@
-//! The subcommands that only write files: `keygen` and `completions`.
+//! The subcommands that only write files: `init`, `keygen` and `completions`.
+
+mod init;
 
 use clap::{CommandFactory, Subcommand, ValueEnum};
 use clap_complete::Shell;
@@ -9,6 +11,12 @@ use std::path::PathBuf;
 
 #[derive(Debug, Subcommand)]
 pub enum Setup {
+    /// Write commented settings, example scripts and scenarios to start from
+    #[command(after_help = "Example:\n  redistinto init demo")]
+    Init {
+        /// The folder to fill; it is created if need be
+        dir: PathBuf,
+    },
     /// Write one credentials file for a whole cluster, to copy to each machine
     #[command(after_help = "Example:\n  redistinto keygen cluster.pem")]
     Keygen {
@@ -36,6 +44,7 @@ pub enum Program {
 impl Setup {
     pub fn run(self) -> Result<Code, Fatal> {
         let said = match self {
+            Self::Init { dir } => init::init(&dir)?,
             Self::Keygen { file } => {
                 Credentials::generate(&file)?;
                 let file = shown(&file);

@@ -1,0 +1,115 @@
+//! The commands in the manual, read from its pages and run.
+
+use redistinto_testkit::{Cluster, Finished, Process, program, root, run};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// Someone who types each line of a page's `sh` blocks, opening a terminal for each that stays.
+struct Reader {
+    folder: PathBuf,
+    /// The only liberty taken: free ports for the usual ones, and no delay.
+    variables: Vec<(&'static str, String)>,
+    terminals: Vec<Process>,
+    esis: Vec<Process>,
+    output: String,
+}
+
+impl Reader {
+    fn follow(page: &str, folder: PathBuf, coordinator: &str) -> String {
+        let variables = vec![
+            ("REDISTINTO_LISTEN", "127.0.0.1:0".into()),
+            ("REDISTINTO_DELAY_MS", "0".into()),
+            ("REDISTINTO_COORDINATOR", coordinator.into()),
+        ];
+        let (terminals, esis, output) = Default::default();
+        let mut reader = Self { folder, variables, terminals, esis, output };
+        let page = fs::read_to_string(root().join(page)).unwrap();
+        let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+        blocks.flat_map(str::lines).for_each(|line| reader.types(line));
+        reader.esis.iter_mut().for_each(|esi| drop(esi.finish().exits(0)));
+        reader.output
+    }
+
+    fn types(&mut self, line: &str) {
+        let mut shell = Command::new("sh");
+        shell.envs(program("redistinto").get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.envs(self.variables.clone()).current_dir(&self.folder).args(["-c", &format!("exec {line}")]);
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
+            // These build the project, so `.ci/run` runs them.
+            [script, ..] if script.starts_with("scripts/") => assert!(root().join(script).exists(), "{line}"),
+            ["cargo", "install", .., path] => assert!(root().join(path).join("Cargo.toml").exists(), "{line}"),
+            ["cd", folder] => self.folder.push(folder),
+            ["esi", ..] => _ = self.esis.push_mut(Process::spawn(&mut shell)).prints("ESI 1"),
+            [server @ ("coordinator" | "planner" | "instance"), ..] => {
+                let terminal = self.terminals.push_mut(Process::spawn(&mut shell));
+                match server {
+                    "coordinator" => self.variables.push(("REDISTINTO_COORDINATOR", terminal.line_after("listening on "))),
+                    "planner" => self.variables.push(("REDISTINTO_PLANNER", terminal.line_after("listening on "))),
+                    _ => _ = terminal.prints("joined "),
+                }
+            }
+            _ => self.output += &run(&mut shell).exits(0).stdout,
+        }
+    }
+}
+
+#[test]
+fn the_readme_works() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = Reader::follow("README.md", folder.path().into(), "127.0.0.1:0");
+    assert!(output.contains("menu passed from console to ESI 1"), "{output}");
+    assert!(output.ends_with("soup, then rice1\n"), "{output}");
+    assert!(folder.path().join("demo/chart.svg").exists());
+}
+
+#[test]
+fn the_spanish_guide_works() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = Reader::follow("docs/es.md", folder.path().into(), "127.0.0.1:0");
+    assert!(output.contains("menu passed from console to ESI 1"), "{output}");
+}
+
+#[test]
+fn the_lock_recipes_work_and_the_daily_job_runs_once() {
+    let cluster = Cluster::with_instance(&[]);
+    for job in ["backup", "deploy"] {
+        let script = cluster.write(&format!("{job}.sh"), format!("echo {job} $1"));
+        fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let follow = || Reader::follow("docs/locks.md", cluster.dir().into(), &cluster.address);
+    assert_eq!(follow(), "backup\n1\ndeploy v1.4.0\nno token is held\n");
+    assert_eq!(follow(), "2\ndeploy v1.4.0\nno token is held\n");
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = ["README.md", "ARCHITECTURE.md", "CHANGELOG.md"].map(|name| root().join(name));
+    for page in docs.filter(|path| path.is_file()).chain(pages) {
+        let text = fs::read_to_string(&page).unwrap();
+        for target in text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
+            let exists = target.contains("://") || page.with_file_name(target).exists();
+            assert!(exists, "{} links to {target}", page.display());
+        }
+    }
+}
+
+#[test]
+fn init_never_replaces_a_changed_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let init = || -> Finished { run(program("redistinto").arg("init").arg(folder.path())) };
+    init().exits(0);
+    init().exits(0);
+    fs::write(folder.path().join("writer.esi"), "GET mine").unwrap();
+    init().exits(2).says("writer.esi is there already");
+    assert_eq!(fs::read(folder.path().join("writer.esi")).unwrap(), b"GET mine");
+}
+
+#[test]
+fn completions_know_each_programs_flags() {
+    run(program("redistinto").args(["completions", "bash"])).exits(0).says("--max-hold");
+    run(program("redistinto").args(["completions", "zsh", "coordinator"])).exits(0).says("--entry-size");
+    run(program("redistinto").arg("lokc")).exits(2).says("'lock'");
+}
