@@ -34,19 +34,32 @@ impl Reader {
 
     fn types(&mut self, line: &str) {
         let mut shell = Command::new("sh");
-        shell.envs(program("redistinto").get_envs().filter_map(|(name, value)| Some((name, value?))));
-        shell.envs(self.variables.clone()).current_dir(&self.folder).args(["-c", &format!("exec {line}")]);
+        shell.envs(
+            program("redistinto").get_envs().filter_map(|(name, value)| Some((name, value?))),
+        );
+        shell
+            .envs(self.variables.clone())
+            .current_dir(&self.folder)
+            .args(["-c", &format!("exec {line}")]);
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             // These build the project, so `.ci/run` runs them.
-            [script, ..] if script.starts_with("scripts/") => assert!(root().join(script).exists(), "{line}"),
-            ["cargo", "install", .., path] => assert!(root().join(path).join("Cargo.toml").exists(), "{line}"),
+            [script, ..] if script.starts_with("scripts/") => {
+                assert!(root().join(script).exists(), "{line}")
+            }
+            ["cargo", "install", .., path] => {
+                assert!(root().join(path).join("Cargo.toml").exists(), "{line}")
+            }
             ["cd", folder] => self.folder.push(folder),
             ["esi", ..] => _ = self.esis.push_mut(Process::spawn(&mut shell)).prints("ESI 1"),
             [server @ ("coordinator" | "planner" | "instance"), ..] => {
                 let terminal = self.terminals.push_mut(Process::spawn(&mut shell));
                 match server {
-                    "coordinator" => self.variables.push(("REDISTINTO_COORDINATOR", terminal.line_after("listening on "))),
-                    "planner" => self.variables.push(("REDISTINTO_PLANNER", terminal.line_after("listening on "))),
+                    "coordinator" => self
+                        .variables
+                        .push(("REDISTINTO_COORDINATOR", terminal.line_after("listening on "))),
+                    "planner" => self
+                        .variables
+                        .push(("REDISTINTO_PLANNER", terminal.line_after("listening on "))),
                     _ => _ = terminal.prints("joined "),
                 }
             }
@@ -110,6 +123,8 @@ fn init_never_replaces_a_changed_file() {
 #[test]
 fn completions_know_each_programs_flags() {
     run(program("redistinto").args(["completions", "bash"])).exits(0).says("--max-hold");
-    run(program("redistinto").args(["completions", "zsh", "coordinator"])).exits(0).says("--entry-size");
+    run(program("redistinto").args(["completions", "zsh", "coordinator"]))
+        .exits(0)
+        .says("--entry-size");
     run(program("redistinto").arg("lokc")).exits(2).says("'lock'");
 }

@@ -46,7 +46,10 @@ impl FailureKind {
                 "Start that instance; if it is left from an earlier run, restart the coordinator with `--fresh`",
             ),
             Self::NoInstance => ("no_instance", "Start one with `instance`"),
-            Self::NoSpace => ("no_space", "Raise the coordinator's `entries` or `entry_size`"),
+            Self::NoSpace => (
+                "no_space",
+                "Raise the coordinator's `entries` or `entry_size`; if keys of an earlier run fill it, restart the instance with `--fresh`",
+            ),
             Self::ValueLost => ("value_lost", "Run the update again"),
             Self::StorageFailed => {
                 ("storage_failed", "Make room on that disk, or make it writable")

@@ -108,3 +108,17 @@ fn other_sizes_reload_a_running_instance_and_lose_nothing() {
     assert_eq!(places, [r#""a" 0"#, r#""c" 1"#]);
     assert_eq!(cluster.get("b").unwrap(), "too long now");
 }
+
+/// After a reset of its machine, nothing closes an instance's old connection.
+#[test]
+fn an_instance_back_from_a_reset_waits_out_its_old_lease() {
+    let mut cluster = Cluster::with_instance(&["--lease-s", "3"]);
+    cluster.put("a", "1");
+    // A store that has been opened again has no preallocated journal to copy.
+    cluster.stop_instance("Inst1", Signal::TERM);
+    cluster.start_instance("Inst1", &[]).signal(Signal::STOP);
+    super::lay_out(&cluster.path("rebooted"), &super::contents(&cluster.path("data/Inst1")));
+    let mut rebooted = cluster.spawn("instance", &["--mount", "rebooted"]);
+    rebooted.prints("joined ");
+    assert_eq!(cluster.get("a").unwrap(), "1");
+}

@@ -22,7 +22,7 @@ impl Coordinator {
         if self.planner.is_some() {
             let reason =
                 "it already has a planner, and there can be only one. Stop the other first";
-            return Err(Refusal { reason: reason.into(), transient: true });
+            return Err(Refusal { reason: reason.into(), retry_for: Some(Refusal::MOMENT) });
         }
         self.planner =
             Some(Planner { conn: Some(conn), commands: VecDeque::new(), watching: false });

@@ -16,6 +16,9 @@ impl Coordinator {
             self.tokens.request(key, Party::EarlierClient, self.now);
         }
         let requested = self.tokens.request(key, party, self.now);
+        if requested == Requested::AlreadyHeld {
+            return requested;
+        }
         self.narrate(|this| {
             let queue = this.tokens.get(key).map(|token| token.queue().len());
             let place = queue.filter(|_| requested == Requested::Queued);

@@ -14,7 +14,7 @@ use redistinto_protocol::messages::instance::{KEYS_PER_MESSAGE, Report, Request,
 use redistinto_protocol::messages::planner::News;
 use redistinto_protocol::text::count;
 use redistinto_protocol::{ConnId, FailureKind, FolderId, InstanceName, Key, RequestId};
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
 
 pub(super) struct Instance {
     pub name: InstanceName,
@@ -73,13 +73,15 @@ impl Coordinator {
     ) -> Result<Peer, Refusal> {
         let known = self.instance_named(&name);
         let id = known.unwrap_or(InstanceId(self.instances.len() as u32));
-        let refuse = |reason, transient| Err(Refusal { reason, transient });
+        let refuse = |reason, retry_for| Err(Refusal { reason, retry_for });
         match known.map(|id| &self.instances[id.index()]) {
             Some(other) if other.state != State::Away => {
                 let reason = format!(
                     "an instance called {name} is already connected. Choose another `--name`"
                 );
-                return refuse(reason, true);
+                // With the same folder it is most likely the same instance, back from a reset of its machine.
+                let lease = if other.folder == folder { self.config.lease } else { Duration::ZERO };
+                return refuse(reason, Some(lease + Refusal::MOMENT));
             }
             Some(other) if other.folder == folder => {}
             Some(_) if !fresh => {
@@ -88,11 +90,11 @@ impl Coordinator {
                     "it knows {name} with another folder, which has {keys}. Start it with that `--mount` \
                      (or from the same directory as before), or with `--fresh` to give those keys up"
                 );
-                return refuse(reason, false);
+                return refuse(reason, None);
             }
             _ => {
                 if let Err(failure) = self.check_room() {
-                    return refuse(failure.to_string(), true);
+                    return refuse(failure.to_string(), Some(Refusal::MOMENT));
                 }
                 self.out.write_ahead(Some(Record::Instance(id, name.clone(), folder)));
             }

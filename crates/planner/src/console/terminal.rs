@@ -34,7 +34,9 @@ pub(super) fn is_interactive() -> bool {
 /// A job in the background would be stopped if it touched the terminal.
 fn owns_terminal() -> bool {
     io::stdin().is_terminal()
-        && tcgetpgrp(io::stdin()).ok().is_none_or(|group| group == rustix::process::getpgrp())
+        && tcgetpgrp(io::stdin())
+            .ok()
+            .is_none_or(|group| group.as_raw_pid() == nix::unistd::getpgrp().as_raw())
 }
 
 /// The channel closes at the end of a pipe.

@@ -79,7 +79,12 @@ pub struct Terms {
 #[error("{}", crate::text::printable(reason))]
 pub struct Refusal {
     pub reason: String,
-    /// Whether whoever is in the way may be the dialer's own earlier connection, not yet known to
-    /// be dead.
-    pub transient: bool,
+    /// How long a newly started process should keep trying, if whoever is in the way may be its own
+    /// earlier connection, not yet known to be dead.
+    pub retry_for: Option<Duration>,
+}
+
+impl Refusal {
+    /// Long enough for the connection of a process that has just died to be seen to close.
+    pub const MOMENT: Duration = Duration::from_millis(500);
 }

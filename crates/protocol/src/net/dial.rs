@@ -10,9 +10,6 @@ use tokio::time::{Instant, sleep, timeout};
 
 /// How long a server gets to accept a connection and answer its hello.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// How long a transient refusal is retried at the first attempt to join. A dead process's
-/// connection is seen to close well within this.
-const TAKEOVER: Duration = Duration::from_millis(500);
 
 /// A server, and what is needed to be let in.
 #[derive(Clone, Debug)]
@@ -93,14 +90,15 @@ impl Endpoint {
                     );
                 }
                 DialError::Unreachable { .. } => {}
-                DialError::Refused { refusal, .. } if refusal.transient => {
-                    let since = *refused_since.get_or_insert_with(Instant::now);
-                    match since.elapsed() > TAKEOVER {
-                        true if !rejoining => return Err(error),
-                        true if !std::mem::replace(&mut said_refusal, true) => {
-                            tracing::warn!("waiting, because {error}");
-                        }
-                        _ => {}
+                DialError::Refused {
+                    refusal: Refusal { retry_for: Some(patience), .. }, ..
+                } => {
+                    let waited = refused_since.get_or_insert_with(Instant::now).elapsed();
+                    if waited > *patience && !rejoining {
+                        return Err(error);
+                    }
+                    if waited > Refusal::MOMENT && !std::mem::replace(&mut said_refusal, true) {
+                        tracing::warn!("waiting, because {error}");
                     }
                 }
                 _ => return Err(error),

@@ -7,7 +7,7 @@ use super::{GRANTS, descendants, fatal, inherited_grant, signals};
 use redistinto_client::{Client, Error, Guard, Options};
 use redistinto_host::text::shown;
 use redistinto_host::{Code, Fatal, screen};
-use rustix::process::{Pid, Signal, getpgid, kill_process};
+use rustix::process::{Pid, Signal, kill_process};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
@@ -137,16 +137,25 @@ fn spawn(lock: &Lock, pid: u32, guard: &Guard, stdin: OwnedFd) -> io::Result<Pid
     command
         .args(&lock.command[1..])
         .stdin(stdin)
-        // With `lock`, it is in the terminal's foreground: it can read there, and Ctrl-C reaches it.
-        .process_group(getpgid(Pid::from_raw(pid as i32))?.as_raw_nonzero().get())
         .env("REDISTINTO_KEY", guard.key())
         .env("REDISTINTO_FENCE", guard.fence().to_string())
         .env("REDISTINTO_COORDINATOR", &reach.coordinator)
         .env(GRANTS, format!("{outer} {}", guard.delegate().encode()).trim_start());
+    // With `lock`, it is in the terminal's foreground: it can read there, and Ctrl-C reaches it.
+    if let Some(group) = group_of(pid) {
+        command.process_group(group);
+    }
     if let Some(file) = &reach.common.credentials {
         command.env("REDISTINTO_CREDENTIALS", std::path::absolute(file)?);
     }
     Ok(Pid::from_child(&command.spawn()?))
+}
+
+/// A group that began outside this PID namespace has no number here, and cannot be joined again
+/// once left. (rustix takes that for impossible.)
+pub fn group_of(pid: u32) -> Option<i32> {
+    let group = nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid as i32))).ok()?;
+    Some(group.as_raw()).filter(|group| *group != 0)
 }
 
 /// The codes are the shell's.

@@ -72,13 +72,18 @@ impl Lock {
 fn supervise() -> io::Result<Option<i32>> {
     let mut signals = signals::catch()?;
     let (ours, theirs) = tether::pair()?;
+    let mut command = Command::new(std::env::current_exe()?);
     // In a process group of its own, it survives a signal to the whole job.
-    let mut guardian = Command::new(std::env::current_exe()?)
+    if guardian::group_of(std::process::id()).is_some() {
+        command.process_group(0);
+    }
+    let mut guardian = command
         .args(["lock", &format!("--guardian-of={}", std::process::id())])
         .args(std::env::args_os().skip(2))
         .stdin(OwnedFd::from(theirs))
-        .process_group(0)
         .spawn()?;
+    // It holds a copy of the other end, which would keep the tether from ever closing.
+    drop(command);
     let forwarding = ours.try_clone()?;
     std::thread::spawn(move || {
         for origin in signals.forever() {

@@ -36,15 +36,21 @@ pub fn init(folder: &Path) -> Result<String, Fatal> {
         if path.symlink_metadata().is_err() {
             missing.push((path, text));
         } else if !fs::read(&path).is_ok_and(|bytes| bytes == text.as_bytes()) {
-            let cause = format!("{} is there already, and differs. Choose a new folder", shown(&path));
+            let cause =
+                format!("{} is there already, and differs. Choose a new folder", shown(&path));
             return Err(Code::Usage.because(cause));
         }
     }
     for (path, text) in missing {
         fs::create_dir_all(path.parent().unwrap_or(folder))
             .and_then(|()| fs::File::create_new(&path)?.write_all(text.as_bytes()))
-            .map_err(|error| Code::Usage.because(format!("cannot write {}: {error}", shown(&path))))?;
+            .map_err(|error| {
+                Code::Usage.because(format!("cannot write {}: {error}", shown(&path)))
+            })?;
     }
     let example = shown(&folder.join("scenarios/preemption.toml"));
-    Ok(format!("wrote settings, scripts and scenarios to {}. Try\n  redistinto run {example}", shown(folder)))
+    Ok(format!(
+        "wrote settings, scripts and scenarios to {}. Try\n  redistinto run {example}",
+        shown(folder)
+    ))
 }
