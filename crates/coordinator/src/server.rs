@@ -3,7 +3,7 @@
 use crate::ledger::Ledger;
 use crate::operations_log::{self, OperationsLog};
 use crate::{Config, Coordinator, Effects, Input, Output, Reply, Saved, Settings, SyncWhen};
-use redistinto_host::{Clock, Code, Fatal, Stop, screen};
+use redistinto_host::{Clock, Code, Fatal, Stop, Vigil, screen};
 use redistinto_protocol::Secret;
 use redistinto_protocol::messages::ToCoordinator;
 use redistinto_protocol::messages::planner::Verdict;
@@ -46,6 +46,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let mut machine = Coordinator::new(config, saved);
     screen::announce(format!("listening on {}", shell.hub.address()))?;
 
+    let mut vigil = Vigil::default();
     let (mut clock, mut events) = (Clock::start(), Vec::new());
     loop {
         let deadline = machine.deadline();
@@ -54,7 +55,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
             Poll::Pending => clock.poll_until(cx, deadline).map(|()| false),
             Poll::Ready(()) => Poll::Ready(false),
         });
-        let stopping = stopping.await;
+        let stopping = vigil.wait(stopping).await;
         let now = clock.now();
         machine.step(now, Input::Time);
         for event in events.drain(..) {

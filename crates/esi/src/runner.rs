@@ -3,7 +3,7 @@
 use crate::settings::job_key;
 use crate::{Runner, Script, Settings};
 use redistinto_host::text::shown;
-use redistinto_host::{Code, Fatal, screen};
+use redistinto_host::{Code, Fatal, Vigil, screen};
 use redistinto_protocol::Label;
 use redistinto_protocol::event::Ending;
 use redistinto_protocol::messages::esi::{Arrival, Order, Work};
@@ -57,11 +57,12 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
     };
 
     let (mut me, watched) = ("ESI".to_string(), screen::is_watched());
+    let mut vigil = Vigil::default();
     let ending = loop {
         // The coordinator never speaks to an ESI; listening keeps the connection alive.
         let order = tokio::select! {
             biased;
-            order = planner.recv() => order.map_err(|cause| lost("planner", cause))?,
+            order = vigil.wait(planner.recv()) => order.map_err(|cause| lost("planner", cause))?,
             Err(cause) = coordinator.recv::<()>() => return Err(lost("coordinator", cause)),
         };
         match order {

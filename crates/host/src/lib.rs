@@ -7,10 +7,12 @@ pub mod screen;
 pub mod settings;
 mod stop;
 pub mod text;
+mod vigil;
 
 pub use clock::Clock;
 pub use exit::{Code, Fatal, run};
 pub use stop::Stop;
+pub use vigil::Vigil;
 
 /// Bits from the operating system's generator, fit for secrets.
 pub fn random() -> u128 {

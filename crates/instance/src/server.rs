@@ -5,7 +5,7 @@
 
 use crate::mount::Mount;
 use crate::{Instance, Settings, recovery};
-use redistinto_host::{Clock, Code, Fatal, Stop, screen};
+use redistinto_host::{Clock, Code, Fatal, Stop, Vigil, screen};
 use redistinto_protocol::messages::instance::{Report, Request};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator};
 use redistinto_protocol::net::{Endpoint, Link, LinkError};
@@ -101,13 +101,15 @@ impl Server {
         let _pulse = link.sender().pulse();
         let mut reports = self.instance.join(layout).map_err(Parting::Disk)?;
         let mut requests = Vec::new();
+        let mut vigil = Vigil::default();
         loop {
             for report in reports {
                 link.sender().push(&ToCoordinator::Instance(report));
             }
             link.sender().flush();
             requests.clear();
-            requests.push(self.dumping_until(link.recv()).await.map_err(Parting::Link)?);
+            requests
+                .push(vigil.wait(self.dumping_until(link.recv())).await.map_err(Parting::Link)?);
             while let Some(request) = link.ready().await.map_err(Parting::Link)? {
                 requests.push(request);
                 if requests.len() == TURN_REQUESTS {

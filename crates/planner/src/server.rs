@@ -2,7 +2,7 @@
 
 use crate::console::{self, SavedTerminal};
 use crate::{Input, Output, Planner, Settings};
-use redistinto_host::{Clock, Code, Fatal, Stop, screen};
+use redistinto_host::{Clock, Code, Fatal, Stop, Vigil, screen};
 use redistinto_protocol::ConnId;
 use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, ToPlanner, Welcome};
@@ -27,6 +27,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let credentials = endpoint.credentials.clone();
     let hub = Hub::listen(Service::Planner, &settings.listen, credentials, PATIENCE).await?;
     let _terminal = SavedTerminal::of_stdin();
+    let mut vigil = Vigil::default();
     let mut shell = Shell {
         machine: Planner::new(settings.config()),
         coordinator: Coordinator::joining(&endpoint, false),
@@ -44,7 +45,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
             Poll::Ready(()) => Poll::Ready(Ok(true)),
             Poll::Pending => shell.poll_inputs(cx).map_ok(|()| false),
         });
-        if stopping.await? || shell.carry_out()? {
+        if vigil.wait(stopping).await? || shell.carry_out()? {
             return Ok(Code::Done);
         }
     }

@@ -146,6 +146,8 @@ fn a_peer_that_never_reads_is_dropped_before_it_fills_the_memory() {
     socket
         .write_all(&[&opening[..], &framed(&ToCoordinator::Hello(client_role()))].concat())
         .unwrap();
+    // Held back and sent together, its reads would be refused for their number instead.
+    socket.set_nodelay(true).unwrap();
     let read = Call::Read { key: "large".parse().unwrap(), pass: None };
     let reads = framed(&ToCoordinator::Client(Request::Call(RequestId(1), read))).repeat(8);
     // Each round asks for 8 MiB, and another client's read shows that all of it was answered.

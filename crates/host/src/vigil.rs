@@ -1,0 +1,45 @@
+//! Staying awake between messages that come close together.
+//!
+//! Waking a halted core takes longer than handling a message, and a statement is a chain of five
+//! such wake-ups. So a program whose last wait was short keeps looking for the next message for a
+//! moment, and lets any other process run first. One long wait ends that: an idle program, or one
+//! with fewer than 4,000 messages a second, only ever sleeps.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+/// The longest wait that is worth staying awake for.
+const MOMENT: Duration = Duration::from_micros(250);
+/// Losing the core for this long means that something else needs it. A sleeper gets it back sooner
+/// than one who gave way, so the program then only sleeps, for `REST`.
+const CROWDED: Duration = Duration::from_millis(1);
+const REST: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub struct Vigil {
+    last_wait_was_short: bool,
+    resting_until: Option<Instant>,
+}
+
+impl Vigil {
+    pub async fn wait<T>(&mut self, message: impl Future<Output = T>) -> T {
+        let (start, mut message) = (Instant::now(), pin!(message));
+        let awake = self.last_wait_was_short && self.resting_until.is_none_or(|end| end < start);
+        let received = poll_fn(|cx| {
+            let received = message.as_mut().poll(cx);
+            if received.is_pending() && awake && start.elapsed() < MOMENT {
+                std::thread::yield_now();
+                if start.elapsed() > CROWDED {
+                    self.resting_until = Some(Instant::now() + REST);
+                }
+                // Has the runtime look at the sockets without sleeping, and then poll again.
+                let _ = pin!(tokio::task::yield_now()).poll(cx);
+            }
+            received
+        });
+        let received = received.await;
+        self.last_wait_was_short = start.elapsed() < MOMENT;
+        received
+    }
+}
