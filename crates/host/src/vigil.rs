@@ -12,14 +12,16 @@ use std::time::{Duration, Instant};
 /// The longest wait that is worth staying awake for.
 const MOMENT: Duration = Duration::from_micros(250);
 /// Losing the core for this long means that something else needs it. A sleeper gets it back sooner
-/// than one who gave way, so the program then only sleeps, for `REST`.
+/// than one who gave way, so the program then only sleeps for a while: twice as long each time that
+/// it happens again soon, up to `LONGEST_REST`.
 const CROWDED: Duration = Duration::from_millis(1);
-const REST: Duration = Duration::from_millis(100);
+const LONGEST_REST: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Vigil {
     last_wait_was_short: bool,
     resting_until: Option<Instant>,
+    rest: Duration,
 }
 
 impl Vigil {
@@ -31,7 +33,9 @@ impl Vigil {
             if received.is_pending() && awake && start.elapsed() < MOMENT {
                 std::thread::yield_now();
                 if start.elapsed() > CROWDED {
-                    self.resting_until = Some(Instant::now() + REST);
+                    let again = self.resting_until.is_some_and(|end| start < end + 10 * CROWDED);
+                    self.rest = if again { LONGEST_REST.min(2 * self.rest) } else { 2 * CROWDED };
+                    self.resting_until = Some(Instant::now() + self.rest);
                 }
                 // Has the runtime look at the sockets without sleeping, and then poll again.
                 let _ = pin!(tokio::task::yield_now()).poll(cx);

@@ -46,10 +46,14 @@ fn measure(bench: &Bench, keys: u32) -> Vec<f64> {
             (0..10_000).map(|n| format!("GET {rule}{n}\nSET {rule}{n} evicts another\n")).collect();
         times.push(micros(run_script(&cluster, &script)) / 20_000.0);
     }
+    cluster.stop_instance("Inst1", Signal::TERM).exits(0);
+    cluster.start_instance("Inst1", &[]);
     cluster.stop_instance("Inst1", Signal::KILL);
     let coordinator = timed(|| _ = cluster.restart_coordinator(&flags));
     let recovering = timed(|| _ = cluster.start_instance("Inst1", &[]));
-    assert_eq!(cluster.redistinto(&["get", &name(keys - 1)]).stdout, format!("{:032}\n", keys - 1));
+    assert_eq!(cluster.redistinto(&["get", &name(0)]).stdout, "again\n");
+    cluster.start_planner(&[]);
+    assert_eq!(cluster.ctl("instances")["instances"][0]["keys"], keys + 30_000);
     if keys == SIZES[1] {
         let figures = json!({
             "puts_per_s": rounded(f64::from(keys) / filling.as_secs_f64()),
