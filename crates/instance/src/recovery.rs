@@ -14,7 +14,12 @@ use rustix::fs::{Mode, OFlags};
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::unix::fs::DirEntryExt;
 use std::path::Path;
+
+/// A file that is not cached costs a wait for the disk, so many are read at once.
+const READERS: usize = 32;
+const FILES_PER_READER: usize = 256;
 
 pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, OpenError> {
     let failed = |cause| OpenError::Io(path.into(), cause);
@@ -90,40 +95,55 @@ fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
 /// The keys whose file is not what the store has, in order, and how many keys the store has.
 fn differences(mount: &mut Mount, path: &Path) -> io::Result<(Vec<Key>, usize)> {
     let (files, others) = plain_files(path)?;
-    let mut unmatched = HashSet::with_capacity(files.len());
+    let mut on_file = Vec::with_capacity(files.len());
     for name in files.into_iter().chain(others) {
         match mount.names.key(&name) {
-            Some(key) => _ = unmatched.insert(key),
+            Some(key) => on_file.push((key, None)),
             None => tracing::warn!("skipped the file {name:?}: its name can be no key's"),
         }
     }
-    let (names, folder) = (mount.names, mount.store.folder().handle().try_clone()?);
+    let (names, folder) = (mount.names, mount.store.folder().handle());
+    let share = on_file.len().div_ceil(READERS).max(FILES_PER_READER);
+    std::thread::scope(|readers| {
+        for files in on_file.chunks_mut(share) {
+            readers.spawn(move || {
+                for (key, digest) in files {
+                    *digest =
+                        read_file(folder, &names.name(key)).ok().flatten().map(|v| v.digest());
+                }
+            });
+        }
+    });
+    // In the store's order, so that one pass over both finds every difference.
+    on_file.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    let mut on_file = on_file.into_iter().peekable();
     let (mut differing, mut keys) = (Vec::new(), 0);
     mount.scan(&mut |key, value| {
         keys += 1;
-        let same = |on_file: Option<Value>| on_file == Some(value);
-        if !(unmatched.remove(&key) && read_file(&folder, &names.name(&key)).is_ok_and(same)) {
+        differing.extend(std::iter::from_fn(|| on_file.next_if(|file| file.0 < key)).map(|f| f.0));
+        if on_file.next_if(|file| file.0 == key).and_then(|file| file.1) != Some(value.digest()) {
             differing.push(key);
         }
     })?;
-    differing.extend(unmatched);
-    differing.sort_unstable();
+    differing.extend(on_file.map(|file| file.0));
     Ok((differing, keys))
 }
 
-/// The names of the folder's plain files, and of whatever else is in it.
+/// The names of the folder's plain files, and of whatever else is in it. The files come in the order
+/// of their inodes, which is near to their order on the disk.
 fn plain_files(path: &Path) -> io::Result<(Vec<String>, Vec<String>)> {
     let (mut files, mut others) = (Vec::new(), Vec::new());
     for entry in fs::read_dir(path)? {
         let entry = entry?;
         match entry.file_name().into_string() {
             Ok(name) if name == HIDDEN => {}
-            Ok(name) if entry.file_type()?.is_file() => files.push(name),
+            Ok(name) if entry.file_type()?.is_file() => files.push((entry.ino(), name)),
             Ok(name) => others.push(name),
             Err(name) => tracing::warn!("skipped the file {name:?}: its name is not UTF-8"),
         }
     }
-    Ok((files, others))
+    files.sort_unstable_by_key(|file| file.0);
+    Ok((files.into_iter().map(|file| file.1).collect(), others))
 }
 
 /// `None` if there is no such file, and an error if what is there can be no value.

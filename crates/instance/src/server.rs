@@ -18,6 +18,11 @@ use std::{io, time::Duration};
 /// How long an instance whose disk kept it from joining waits before it tries again.
 const DISK_RETRY: Duration = Duration::from_secs(1);
 
+/// The most requests in one turn.
+const TURN_REQUESTS: usize = 1024;
+/// A long turn's reports leave in parts, so that their clients go on while later files are written.
+const REPORTS_PER_WRITE: usize = 16;
+
 /// Runs an instance until it is told to stop.
 pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let mut stop = Stop::listen(settings.lifeline)?;
@@ -99,14 +104,12 @@ impl Server {
         layout: Layout,
     ) -> Result<std::convert::Infallible, Parting> {
         let _pulse = link.sender().pulse();
-        let mut reports = self.instance.join(layout).map_err(Parting::Disk)?;
+        for offer in self.instance.join(layout).map_err(Parting::Disk)? {
+            link.sender().send(&ToCoordinator::Instance(offer));
+        }
         let mut requests = Vec::new();
         let mut vigil = Vigil::default();
         loop {
-            for report in reports {
-                link.sender().push(&ToCoordinator::Instance(report));
-            }
-            link.sender().flush();
             requests.clear();
             requests
                 .push(vigil.wait(self.dumping_until(link.recv())).await.map_err(Parting::Link)?);
@@ -116,12 +119,22 @@ impl Server {
                     break;
                 }
             }
-            reports = self.instance.turn(&requests).map_err(Parting::Disk)?;
+            let mut answered =
+                requests.iter().filter(|request| **request != Request::Joined).zip(1..);
+            let answer = |report| {
+                let Some((request, number)) = answered.next() else { return };
+                if self.watched {
+                    narrate(request, &report);
+                }
+                link.sender().push(&ToCoordinator::Instance(report));
+                if number % REPORTS_PER_WRITE == 0 {
+                    link.sender().flush();
+                }
+            };
+            self.instance.turn(&requests, answer).map_err(Parting::Disk)?;
+            link.sender().flush();
             if requests.contains(&Request::Joined) {
                 self.announce();
-            }
-            if self.watched {
-                narrate(&requests, &reports);
             }
         }
     }
@@ -172,37 +185,30 @@ impl Server {
     }
 }
 
-/// The most requests in one turn.
-const TURN_REQUESTS: usize = 1024;
-
-/// Shows a turn to the person at the terminal.
-fn narrate(requests: &[Request], reports: &[Report]) {
-    let answered = requests.iter().filter(|request| **request != Request::Joined);
-    for (request, report) in answered.zip(reports) {
-        let action = match request {
-            Request::Set { key, value, durable } => {
-                let verb = if *durable { "write" } else { "SET  " };
-                format!("{verb} {key} {}", excerpt(value.as_str(), 40))
-            }
-            Request::Store { key, .. } => format!("STORE {key}"),
-            Request::Compact => "compacted, along with another instance".into(),
-            _ => continue,
-        };
-        let Report::Written(written) = report else {
-            screen::show(action);
-            continue;
-        };
-        for victim in &written.victims {
-            let fate = if victim.kept { "to disk" } else { "and dropped it" };
-            let (key, first, rule) = (&victim.key, victim.first, victim.replacement);
-            screen::show(format!("evicted {key} from entry {first} {fate} ({rule})"));
+/// Shows a request to the person at the terminal.
+fn narrate(request: &Request, report: &Report) {
+    let action = match request {
+        Request::Set { key, value, durable } => {
+            let verb = if *durable { "write" } else { "SET  " };
+            format!("{verb} {key} {}", excerpt(value.as_str(), 40))
         }
-        if written.compacted {
-            screen::show("compacted");
-        }
-        screen::show(match &written.result {
-            Ok(()) => format!("{action}  ({} free)", count(written.free, "entry", "entries")),
-            Err(failure) => format!("{action}  failed: {failure}"),
-        });
+        Request::Store { key, .. } => format!("STORE {key}"),
+        Request::Compact => "compacted, along with another instance".into(),
+        _ => return,
+    };
+    let Report::Written(written) = report else {
+        return screen::show(action);
+    };
+    for victim in &written.victims {
+        let fate = if victim.kept { "to disk" } else { "and dropped it" };
+        let (key, first, rule) = (&victim.key, victim.first, victim.replacement);
+        screen::show(format!("evicted {key} from entry {first} {fate} ({rule})"));
     }
+    if written.compacted {
+        screen::show("compacted");
+    }
+    screen::show(match &written.result {
+        Ok(()) => format!("{action}  ({} free)", count(written.free, "entry", "entries")),
+        Err(failure) => format!("{action}  failed: {failure}"),
+    });
 }

@@ -4,19 +4,18 @@
 //! to disk in one commit with at most one sync, and only then are they answered. That is group
 //! commit, and it is also why no reader sees a client's write before it is durable.
 
+mod saving;
+
 use crate::table::{Fit, Table};
 use crate::{Change, Disk};
 use redistinto_protocol::messages::instance::{KEYS_PER_MESSAGE, Report, Request, Written};
 use redistinto_protocol::{
     Digest, Eviction, Failure, FailureKind, Key, Layout, Replacement, Value,
 };
+use saving::size;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Bound;
-
-/// A dump goes in slices of this many keys or bytes, so that requests are served in between.
-const DUMP_KEYS: usize = 128;
-const DUMP_BYTES: usize = 4 << 20;
 
 pub struct Instance<D> {
     disk: D,
@@ -47,7 +46,7 @@ impl<D: Disk> Instance<D> {
     /// Takes the coordinator's sizes, and returns the offer of all its keys.
     pub fn join(&mut self, layout: Layout) -> io::Result<Vec<Report>> {
         if self.has_removals() {
-            self.commit().map_err(|trouble| trouble.error)?;
+            self.commit()?;
         }
         let sizes = |layout: Layout| (layout.entries, layout.entry_size);
         let mut reloading = false;
@@ -80,11 +79,10 @@ impl<D: Disk> Instance<D> {
 
     /// Runs one turn, after a [`join`](Self::join). An error means that an old copy or a dropped
     /// value could not be removed, so the instance must leave and join again.
-    pub fn turn(&mut self, requests: &[Request]) -> io::Result<Vec<Report>> {
+    pub fn turn(&mut self, requests: &[Request], mut answer: impl FnMut(Report)) -> io::Result<()> {
         self.room_for = None;
+        // Each with the key whose change must reach the disk for it to stand.
         let mut reports = Vec::with_capacity(requests.len());
-        // The reports that stand only if their key's change reaches the disk.
-        let mut awaiting: Vec<(usize, &Key)> = Vec::new();
         let mut changed = false;
         for request in requests {
             let (report, about) = match request {
@@ -110,67 +108,34 @@ impl<D: Disk> Instance<D> {
                 Request::Joined => continue,
             };
             let in_flight = |key: &&Key| self.staged.get(key).is_some_and(|change| change.durable);
-            awaiting.extend(about.filter(in_flight).map(|key| (reports.len(), key)));
-            reports.push(report);
+            reports.push((report, about.filter(in_flight)));
         }
-        if (changed || !awaiting.is_empty())
-            && let Err(trouble) = self.commit()
+        let needed = changed || reports.iter().any(|(_, awaited)| awaited.is_some());
+        let mut committed = match needed.then(|| self.commit_store()).unwrap_or(Ok(BTreeMap::new()))
         {
-            if self.has_removals() {
-                return Err(trouble.error);
-            }
-            for (at, _) in awaiting.into_iter().filter(|(_, key)| trouble.touches(key)) {
-                trouble.spoil(&mut reports[at]);
-            }
+            Err(error) if self.has_removals() => return Err(error),
+            committed => committed,
+        };
+        // A file that cannot be written now is left to the next dump.
+        for (key, change) in committed.iter_mut().flatten().filter(|(_, c)| c.value.is_none()) {
+            let _ = self.write_file(key, change);
         }
-        Ok(reports)
-    }
-
-    /// Starts a dump of every changed value. [`continue_dump`](Self::continue_dump) does the work.
-    pub fn begin_dump(&mut self) {
-        self.dump_from.get_or_insert(Bound::Unbounded);
-    }
-
-    pub fn is_dumping(&self) -> bool {
-        self.dump_from.is_some()
-    }
-
-    /// Whether a dump would write anything.
-    pub fn has_unsaved(&self) -> bool {
-        !self.unsaved.is_empty() || !self.staged.is_empty()
-    }
-
-    /// Does one slice of the dump. An error ends the dump and loses nothing.
-    pub fn continue_dump(&mut self) -> io::Result<()> {
-        let Some(mut from) = self.dump_from.take() else { return Ok(()) };
-        self.room_for = None;
-        let (mut finished, already) = (false, self.staged_bytes);
-        for _ in 0..DUMP_KEYS {
-            let Some(key) = self.unsaved.range((from.clone(), Bound::Unbounded)).next().cloned()
-            else {
-                finished = true;
-                break;
-            };
-            let value = self.value(&key)?;
-            if let Err(no_room) = self.ask_room(size(value.as_ref())) {
-                return self.commit().map_err(|trouble| trouble.error).and(Err(no_room));
+        // Each report goes as soon as its own file is there, so the others' files delay no one.
+        for (mut report, awaited) in reports {
+            match (&mut committed, awaited) {
+                (Err(error), Some(_)) => spoil(&mut report, error),
+                (Ok(changes), Some(key)) if matches!(report, Report::Written(_)) => {
+                    if let Some(Err(error)) = changes.get_mut(key).map(|c| self.write_file(key, c))
+                    {
+                        spoil(&mut report, &error);
+                    }
+                }
+                _ => {}
             }
-            self.stage(&key, value, true);
-            from = Bound::Excluded(key);
-            if self.staged_bytes - already > DUMP_BYTES {
-                break;
-            }
+            answer(report);
         }
-        self.commit().map_err(|trouble| trouble.error)?;
-        self.dump_from = (!finished).then_some(from);
-        Ok(())
-    }
-
-    /// Makes every changed value durable and writes its file, all at once.
-    pub fn dump(&mut self) -> io::Result<()> {
-        self.dump_from = Some(Bound::Unbounded);
-        while self.is_dumping() {
-            self.continue_dump()?;
+        for (key, change) in committed.iter_mut().flatten() {
+            let _ = self.write_file(key, change);
         }
         Ok(())
     }
@@ -259,7 +224,7 @@ impl<D: Disk> Instance<D> {
                 self.discard(key);
             }
         }
-        self.commit().map_err(|trouble| trouble.error)
+        self.commit()
     }
 
     /// Removes from the disk a key that is no longer in memory. The removal is durable, or the old
@@ -271,91 +236,25 @@ impl<D: Disk> Instance<D> {
         }
     }
 
-    /// The coordinator forgets a key as soon as it hears that it is gone. So it must not hear that
-    /// while a crash could still bring the value back.
-    fn has_removals(&self) -> bool {
-        self.staged.values().any(|change| change.value.is_none())
-    }
-
     fn undisturbed(&mut self, result: Result<(), Failure>) -> Written {
         Written { result, victims: Vec::new(), compacted: false, free: self.table().free() }
     }
-
-    /// Asks the disk for room to stage `bytes` more. One question covers a whole turn of small values.
-    fn ask_room(&mut self, bytes: usize) -> io::Result<()> {
-        let needed = self.staged_bytes + bytes;
-        if self.room_for.is_none_or(|room| room < needed) {
-            let plenty = 2 * needed + (1 << 20);
-            let granted = self.disk.room(plenty).map(|()| plenty);
-            self.room_for = Some(granted.or_else(|_| self.disk.room(needed).map(|()| needed))?);
-        }
-        Ok(())
-    }
-
-    fn stage(&mut self, key: &Key, value: Option<Value>, mut durable: bool) {
-        durable |= self.staged.get(key).is_some_and(|earlier| earlier.durable);
-        if durable {
-            self.unsaved.remove(key);
-        }
-        self.staged_bytes += size(value.as_ref());
-        self.staged.insert(key.clone(), Change { value, durable });
-    }
-
-    /// Commits what is staged, and then writes the files.
-    fn commit(&mut self) -> Result<(), Trouble> {
-        if self.staged.is_empty() {
-            return Ok(());
-        }
-        let sync = self.staged.values().any(|change| change.durable);
-        self.disk.commit(&self.staged, sync).map_err(|error| Trouble { error, files: None })?;
-        self.staged_bytes = 0;
-        let (mut failed, mut last_error) = (BTreeSet::new(), None);
-        for (key, change) in std::mem::take(&mut self.staged) {
-            if change.durable
-                && let Err(error) = self.disk.write_file(&key, change.value.as_ref())
-            {
-                self.unsaved.insert(key.clone());
-                failed.insert(key);
-                last_error = Some(error);
-            }
-        }
-        last_error.map_or(Ok(()), |error| Err(Trouble { error, files: Some(failed) }))
-    }
 }
 
-/// A commit that went wrong after the disk had said it had room.
-struct Trouble {
-    error: io::Error,
-    /// The keys whose files could not be written, if the commit itself worked.
-    files: Option<BTreeSet<Key>>,
-}
-
-impl Trouble {
-    fn touches(&self, key: &Key) -> bool {
-        self.files.as_ref().is_none_or(|files| files.contains(key))
-    }
-
-    fn spoil(&self, report: &mut Report) {
-        let cause = format!("the instance's disk failed during the write ({})", self.error);
-        match report {
-            Report::Written(Written { result: result @ Ok(()), .. }) => {
-                *result = Err(FailureKind::OutcomeUnknown.because(cause));
-            }
-            Report::Value(value) if self.files.is_none() => {
-                *value = Err(FailureKind::StorageFailed.because(cause));
-            }
-            _ => {}
+/// Withdraws a report that rested on a write which failed after the disk had said it had room.
+fn spoil(report: &mut Report, error: &io::Error) {
+    let cause = format!("the instance's disk failed during the write ({error})");
+    match report {
+        Report::Written(Written { result: result @ Ok(()), .. }) => {
+            *result = Err(FailureKind::OutcomeUnknown.because(cause));
         }
+        Report::Value(value) => *value = Err(FailureKind::StorageFailed.because(cause)),
+        _ => {}
     }
 }
 
 fn refused(error: io::Error) -> Failure {
     FailureKind::StorageFailed.because(format!("the instance's disk refused ({error})"))
-}
-
-/// Disk space for a value: once in the store, and once in whole blocks of its file.
-fn size(value: Option<&Value>) -> usize {
-    2 * value.map_or(0, |value| value.as_bytes().len()) + 4096
 }
 
 #[cfg(test)]

@@ -72,7 +72,9 @@ fn turn(instance: &mut Instance<MemoryDisk>, requests: &[Request]) -> Vec<String
         Report::Value(Ok(value)) => value.map_or("none".into(), Value::into_string),
         _ => "ok".into(),
     };
-    instance.turn(requests).unwrap().into_iter().map(word).collect()
+    let mut words = Vec::new();
+    instance.turn(requests, |report| words.push(word(report))).unwrap();
+    words
 }
 
 #[test]
@@ -110,7 +112,7 @@ fn a_dropped_value_is_not_given_up_until_its_removal_is_durable() {
     instance.join(layout).unwrap();
     turn(&mut instance, &[set("a", "old", true)]);
     instance.disk.broken = true;
-    assert!(instance.turn(&[set("b", "new", false)]).is_err());
+    assert!(instance.turn(&[set("b", "new", false)], drop).is_err());
     assert!(instance.join(layout).is_err());
     instance.disk.broken = false;
     assert_eq!(instance.join(layout).unwrap()[0], Report::Offer(vec!["b".parse().unwrap()]));

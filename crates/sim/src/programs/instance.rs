@@ -100,7 +100,9 @@ impl Program for Shell {
         }
         // The last requests may be served before the loss is noticed, or not.
         if !requests.is_empty() && (!lost || cx.rng.bool()) {
-            let reports = self.machine.turn(&requests);
+            let mut reports = Vec::new();
+            let reports =
+                self.machine.turn(&requests, |report| reports.push(report)).map(|()| reports);
             self.report(reports, cx);
         }
         if lost {
