@@ -15,9 +15,9 @@ use tokio::time::{Instant, sleep_until};
 
 /// The pause after a snapshot is this many times what it took, within these bounds. So a cluster
 /// that is slow to describe is asked less often.
-const REST_FACTOR: u32 = 20;
+const REST_FACTOR: u32 = 50;
 const SHORTEST_REST: Duration = Duration::from_millis(250);
-const LONGEST_REST: Duration = Duration::from_secs(2);
+const LONGEST_REST: Duration = Duration::from_secs(5);
 
 /// The questions that begin a snapshot. Their answers say which details to ask for.
 const OVERVIEW: [Command; 4] = [
