@@ -111,8 +111,8 @@ impl<D: Disk> Instance<D> {
             reports.push((report, about.filter(in_flight)));
         }
         let needed = changed || reports.iter().any(|(_, awaited)| awaited.is_some());
-        let mut committed = match needed.then(|| self.commit_store()).unwrap_or(Ok(BTreeMap::new()))
-        {
+        let committed = if needed { self.commit_store() } else { Ok(BTreeMap::new()) };
+        let mut committed = match committed {
             Err(error) if self.has_removals() => return Err(error),
             committed => committed,
         };
