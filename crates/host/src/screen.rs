@@ -46,7 +46,7 @@ pub fn print(line: impl Display) -> Result<(), Fatal> {
     }
 }
 
-/// Like [`print`], for a server's first line: it goes ahead of the queue, is never skipped, and
+/// Like [`print()`], for a server's first line: it goes ahead of the queue, is never skipped, and
 /// holds the server up for a moment at most.
 pub fn announce(line: String) -> Result<(), Fatal> {
     briefly(move || print(line)).unwrap_or(Ok(()))

@@ -152,3 +152,23 @@ fn a_dropped_value_does_not_return_after_a_crash() {
     cluster.start_instance("Inst1", &[]);
     assert_eq!([cluster.get("a"), cluster.get("b")], [None, Some("kept".into())]);
 }
+
+/// Enough files for several threads to read them.
+#[test]
+fn every_change_among_many_files_is_taken_over() {
+    let mut cluster = Cluster::start(&[]);
+    let file = |cluster: &Cluster, number: u32| cluster.path(&format!("data/Inst1/k{number}"));
+    fs::create_dir_all(cluster.path("data/Inst1")).unwrap();
+    (100..1100).for_each(|number| fs::write(file(&cluster, number), "old").unwrap());
+    cluster.start_instance("Inst1", &[]).logs("recovered 1000 keys");
+    cluster.stop_instance("Inst1", Signal::TERM).exits(0);
+    // `k0` sorts before every stored key, and `k9999` after.
+    for number in [0, 500, 9999] {
+        fs::write(file(&cluster, number), "new").unwrap();
+    }
+    fs::remove_file(file(&cluster, 700)).unwrap();
+    cluster.start_instance("Inst1", &[]).logs("recovered 1001 keys").logs("4 files differed");
+    let values =
+        ["k0", "k500", "k9999", "k700", "k701"].map(|key| cluster.get(key).unwrap_or_default());
+    assert_eq!(values, ["new", "new", "new", "", "old"]);
+}

@@ -28,7 +28,7 @@ Examples:
   redistinto lock visits -- sh -c 'n=$(redistinto get visits --default 0) && redistinto put visits $((n + 1))'")]
 pub struct Lock {
     /// Do not wait if the token is taken
-    #[arg(short, long, visible_alias = "nb", conflicts_with = "wait")]
+    #[arg(short, long, visible_alias = "nb")]
     pub(super) nonblock: bool,
     /// Give up after waiting this long
     #[arg(short, long, visible_alias = "timeout", value_name = "SECS", value_parser = seconds)]
@@ -39,6 +39,7 @@ pub struct Lock {
     /// End the command when it has held the token this long
     #[arg(long, value_name = "SECS", value_parser = longest_hold)]
     pub(super) max_hold: Option<Duration>,
+    /// The key whose token to hold
     pub(super) key: Key,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]

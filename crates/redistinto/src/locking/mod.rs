@@ -36,6 +36,7 @@ pub enum Locking {
     /// Take a token from its holder and hand it on; returns when it has moved
     #[command(after_help = "Example:\n  redistinto unlock deploy")]
     Unlock {
+        /// The key whose token to move
         key: Key,
         #[command(flatten)]
         caller: Caller,

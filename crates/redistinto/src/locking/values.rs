@@ -15,6 +15,7 @@ use std::time::Duration;
 #[derive(Args, Debug)]
 #[command(after_help = "Example:\n  redistinto get visits --default 0")]
 pub struct Get {
+    /// The key to read
     key: Key,
     /// What to print if the key has no value; never used when its instance is down
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
@@ -47,6 +48,7 @@ pub struct Put {
     /// Give up after waiting this long for the token
     #[arg(short, long, visible_alias = "timeout", value_name = "SECS", value_parser = seconds)]
     wait: Option<Duration>,
+    /// The key to write
     key: Key,
     /// The value; `-` is standard input, byte for byte
     #[arg(allow_negative_numbers = true)]

@@ -26,7 +26,9 @@ pub enum Setup {
     /// Print a shell's completions for one of the five programs
     #[command(after_help = "Example:\n  source <(redistinto completions bash)")]
     Completions {
+        /// The shell to complete in
         shell: Shell,
+        /// The program to complete
         #[arg(default_value = "redistinto")]
         program: Program,
     },
