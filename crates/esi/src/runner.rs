@@ -71,6 +71,8 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
                 screen::print(format!("{me}: {name}"))?;
             }
             Order::Refused(reason) => {
+                // A restarted coordinator does not know this ESI either, which is no fault of its settings.
+                coordinator.ready::<()>().await.map_err(|cause| lost("coordinator", cause))?;
                 return Err(
                     Code::Usage.because(format!("the planner refused: {}", printable(&reason)))
                 );

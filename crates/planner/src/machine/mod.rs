@@ -205,6 +205,9 @@ impl Planner {
             }
             Some(Purpose::Admit(conn, arrival)) => match reply {
                 Ok(_) => self.admit(conn, arrival),
+                Err(_) if !self.joined => {
+                    self.outputs.push(Output::Esi(conn, Order::Ended(Ending::Lost)))
+                }
                 Err(reason) => self.refuse(conn, reason),
             },
             Some(Purpose::Lose(esi)) => self.end(esi, Ending::Lost),
@@ -295,5 +298,36 @@ impl Planner {
         for event in self.scheduler.events.drain(..) {
             self.operators.publish(event, &mut self.outputs);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use redistinto_protocol::console::Answer;
+    use redistinto_protocol::messages::esi::Work;
+    use redistinto_protocol::{Algorithm, Label, Secret};
+
+    #[test]
+    fn an_esi_whose_coordinator_dies_during_its_admission_is_lost_and_not_refused() {
+        let policy = Policy { algorithm: Algorithm::Fifo, alpha: 50.0, initial_estimate: 5.0 };
+        let mut planner = Planner::new(Config { policy, blocked_keys: Vec::new(), paused: false });
+        let arrival = Arrival {
+            secret: Secret(1),
+            name: Label::new("a"),
+            work: Work::Script { estimate: None },
+        };
+        for input in [
+            Input::Joined(DEFAULT_LEASE),
+            Input::Coordinator(News::Reply(RequestId(1), Ok(Answer::Done(String::new())))),
+            Input::Message(ConnId(1), ToPlanner::Esi(arrival)),
+            Input::CoordinatorLost,
+        ] {
+            planner.step(input);
+        }
+        assert_eq!(
+            planner.outputs().last(),
+            Some(&Output::Esi(ConnId(1), Order::Ended(Ending::Lost)))
+        );
     }
 }
