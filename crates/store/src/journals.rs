@@ -21,16 +21,13 @@ struct Journal {
 impl Journals {
     pub fn copy(store: &Path) -> io::Result<Self> {
         let mut journals = Vec::new();
-        for entry in fs::read_dir(store)? {
-            let path = entry?.path();
-            if path.extension().is_some_and(|extension| extension == "jnl") {
-                let length = fs::metadata(&path)?.len();
-                let mut bytes = Vec::new();
-                File::open(&path)?
-                    .take(end_of_data(&path).unwrap_or(length))
-                    .read_to_end(&mut bytes)?;
-                journals.push(Journal { path, length, bytes });
-            }
+        for path in paths(store)? {
+            let length = fs::metadata(&path)?.len();
+            let mut bytes = Vec::new();
+            File::open(&path)?
+                .take(end_of_data(&path).unwrap_or(length))
+                .read_to_end(&mut bytes)?;
+            journals.push(Journal { path, length, bytes });
         }
         Ok(Self(journals))
     }
@@ -48,6 +45,15 @@ impl Journals {
         }
         Ok(())
     }
+}
+
+/// The journals of a store, oldest first. Their names are numbers.
+pub fn paths(store: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths =
+        fs::read_dir(store)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "jnl"));
+    paths.sort_by_cached_key(|path| (path.as_os_str().len(), path.clone()));
+    Ok(paths)
 }
 
 fn end_of_data(path: &Path) -> io::Result<u64> {

@@ -13,6 +13,7 @@ mod error;
 mod folder;
 mod format;
 mod journals;
+mod preallocation;
 mod store;
 
 pub use error::OpenError;

@@ -2,7 +2,7 @@
 
 use super::{Contents, Shortcuts, contents, lay_out};
 use redistinto_testkit::{Cluster, Finished, Signal, root};
-use std::path::Path;
+use std::{fs, path::Path};
 
 /// Each server with its folder under `data/`.
 const SERVERS: [(&str, &str); 2] = [("coordinator", "coordinator"), ("instance", "Inst1")];
@@ -91,13 +91,16 @@ fn damage_deep_in_a_table_is_refused_and_fresh_is_the_way_out() {
         assert!(n < 200, "no table was written");
     }
     cluster.stop_instance("Inst1", Signal::TERM).exits(0);
-    // Opening removes the store's superseded lists of tables, so have that done beforehand.
     cluster.start_instance("Inst1", &[]);
     cluster.stop_instance("Inst1", Signal::TERM).exits(0);
-    let mut files = contents(&cluster.path("data/Inst1"));
-    let table = files.iter_mut().find(|(path, _)| path.ends_with("1/tables/0")).unwrap().1;
-    table[100] ^= 1;
-    refused(&cluster, "instance", &files).says("is damaged");
+    for table in fs::read_dir(tables.join("tables")).unwrap().map(|entry| entry.unwrap().path()) {
+        let mut bytes = fs::read(&table).unwrap();
+        bytes[100] ^= 1;
+        fs::write(table, bytes).unwrap();
+    }
+    // Even a refusal removes the store's superseded lists of tables, so have that done beforehand.
+    cluster.spawn("instance", &["--lifeline"]).finish().exits(2);
+    refused(&cluster, "instance", &contents(&cluster.path("data/Inst1"))).says("is damaged");
     cluster.start_instance("Inst1", &["--mount", "tried", "--fresh"]);
     assert_eq!(cluster.get("k0"), None);
 }

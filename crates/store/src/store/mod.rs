@@ -3,6 +3,7 @@
 use crate::folder::{FORMAT, STORE, SYNCED, create_durably};
 use crate::format::Format;
 use crate::journals::Journals;
+use crate::preallocation::{self, FRAMING_BYTES, Pace};
 use crate::{Folder, OpenError};
 use fjall::{Database, Keyspace, KeyspaceCreateOptions, PersistMode};
 use std::fs::{self, File};
@@ -14,6 +15,8 @@ use std::path::Path;
 const SEAL: &[u8] = b"\0seal";
 const MEMTABLE_BYTES: u64 = 8 << 20;
 const CACHE_BYTES: u64 = 4 << 20;
+/// With less free space than this, none is spent on speed.
+const SPARE_BYTES: usize = 2 * MEMTABLE_BYTES as usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {
@@ -32,6 +35,7 @@ pub struct Store {
     /// Repeats `commits` after each sync. It may lag but never leads, so a store that holds fewer
     /// has lost something that it confirmed.
     witness: File,
+    pace: Pace,
     folder: Folder,
 }
 
@@ -67,6 +71,7 @@ impl Store {
             is_new: false,
             commits,
             witness,
+            pace: Pace::default(),
             folder,
         })
     }
@@ -83,8 +88,15 @@ impl Store {
         }
         let open = Some(Open::at(&folder.hidden(STORE)).map_err(plain)?);
         let witness = open_witness(&folder)?;
-        let mut store =
-            Self { open, identity: format.identity, is_new: true, commits: 0, witness, folder };
+        let mut store = Self {
+            open,
+            identity: format.identity,
+            is_new: true,
+            commits: 0,
+            witness,
+            pace: Pace::default(),
+            folder,
+        };
         store.sync()?;
         fs::rename(store.folder.hidden(UNFINISHED), store.folder.hidden(FORMAT))?;
         File::open(hidden)?.sync_all()?;
@@ -147,11 +159,15 @@ impl Store {
         changes: impl IntoIterator<Item = (Vec<u8>, Option<B>)>,
         durability: Durability,
     ) -> io::Result<()> {
-        let (identity, commits) = (self.identity, self.commits + 1);
-        let Open { keyspace, database, found } = self.writable()?;
-        *found = None;
-        let mut batch = database.batch();
+        if self.writable()?.found.take().is_some() {
+            self.renew_journal()?;
+        }
+        let seal = self.seal(self.commits + 1);
+        let Open { keyspace, database, .. } = self.opened()?;
+        let (mut batch, mut size) = (database.batch(), SEAL.len() + seal.len() + 2 * FRAMING_BYTES);
         for (name, bytes) in changes {
+            size +=
+                name.len() + bytes.as_ref().map_or(0, |bytes| bytes.as_ref().len()) + FRAMING_BYTES;
             match bytes {
                 Some(bytes) => batch.insert(keyspace, name, bytes.as_ref()),
                 None => batch.remove(keyspace, name),
@@ -160,11 +176,7 @@ impl Store {
         let mode = match durability {
             Durability::Written => PersistMode::Buffer,
             Durability::Synced => {
-                batch.insert(
-                    keyspace,
-                    SEAL,
-                    [identity, commits].map(u64::to_be_bytes).as_flattened(),
-                );
+                batch.insert(keyspace, SEAL, seal);
                 PersistMode::SyncData
             }
         };
@@ -173,9 +185,13 @@ impl Store {
             return Err(plain(error));
         }
         if durability == Durability::Synced {
-            self.commits = commits;
+            self.commits += 1;
             // A witness that lags is still a true one.
-            let _ = self.witness.write_all_at(&commits.to_be_bytes(), 0);
+            let _ = self.witness.write_all_at(&self.commits.to_be_bytes(), 0);
+            if self.pace.is_due_after(size) && self.folder.room(SPARE_BYTES).is_ok() {
+                // Without it the next syncs are only slower.
+                let _ = preallocation::write_ahead(&self.folder.hidden(STORE));
+            }
         }
         Ok(())
     }
@@ -183,6 +199,26 @@ impl Store {
     /// Makes every earlier commit durable.
     pub fn sync(&mut self) -> io::Result<()> {
         self.commit::<&[u8]>([], Durability::Synced)
+    }
+
+    fn seal(&self, commits: u64) -> [u8; 16] {
+        (u128::from(self.identity) << 64 | u128::from(commits)).to_be_bytes()
+    }
+
+    /// Leaves the journal that was found for a new one, or else goes on with it.
+    fn renew_journal(&mut self) -> io::Result<()> {
+        if self.folder.room(SPARE_BYTES).is_err() {
+            return Ok(());
+        }
+        let (path, seal) = (self.folder.hidden(STORE), self.seal(self.commits));
+        let Open { keyspace, database, .. } = self.opened()?;
+        let write_out = || database.persist(PersistMode::Buffer).map_err(plain);
+        let touch = || keyspace.insert(SEAL, seal).map_err(plain).and_then(|()| write_out());
+        if preallocation::renew_journal(&path, keyspace, touch, write_out).is_err() {
+            self.open = None;
+            self.opened()?.found = None;
+        }
+        Ok(())
     }
 
     /// A failure in the background, such as a full disk under a flush, has fjall refuse every later
@@ -271,76 +307,4 @@ fn plain(error: fjall::Error) -> io::Error {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn open(path: &Path) -> Result<Store, OpenError> {
-        Store::open(Folder::lock(path)?, "the tester", 7)
-    }
-
-    fn filled() -> tempfile::TempDir {
-        let temp = tempfile::tempdir().unwrap();
-        let mut store = open(temp.path()).unwrap();
-        for name in ["ka", "kb", "kc"] {
-            store.commit([(name.into(), Some(name.repeat(9)))], Durability::Synced).unwrap();
-        }
-        temp
-    }
-
-    #[test]
-    fn commits_are_there_after_reopening() {
-        let temp = filled();
-        let mut store = open(temp.path()).unwrap();
-        store.commit([(b"kb".into(), None::<&str>)], Durability::Written).unwrap();
-        let mut names = Vec::new();
-        let keep = |name: &[u8], _: &[u8]| {
-            names.extend_from_slice(name);
-            Ok(())
-        };
-        store.scan(b"k", keep).unwrap();
-        assert_eq!((&names[..], store.is_new(), store.identity()), (&b"ac"[..], false, 7));
-    }
-
-    #[test]
-    fn a_folder_serves_one_process_and_one_owner() {
-        let temp = filled();
-        let first = open(temp.path()).unwrap();
-        assert!(matches!(open(temp.path()), Err(OpenError::InUse(_))));
-        let other = Store::open(first.into_folder(), "another", 8);
-        assert!(matches!(other, Err(OpenError::OtherOwner { .. })));
-    }
-
-    #[test]
-    fn damage_anywhere_in_the_journal_is_refused_and_left_as_it_was() {
-        let temp = filled();
-        drop(open(temp.path()).unwrap());
-        let journal = temp.path().join(".redistinto/store/0.jnl");
-        let whole = fs::read(&journal).unwrap();
-        for at in (0..whole.len() - 16).step_by(23) {
-            let mut damaged = whole.clone();
-            damaged[at..at + 16].fill(0x7f);
-            fs::write(&journal, &damaged).unwrap();
-            assert!(matches!(open(temp.path()), Err(OpenError::Damaged(..))), "at {at}");
-            assert!(fs::read(&journal).unwrap() == damaged, "at {at}");
-        }
-    }
-
-    #[test]
-    fn a_newer_or_missing_format_is_refused() {
-        let temp = filled();
-        let format = temp.path().join(".redistinto/format.toml");
-        fs::write(&format, "format = 2").unwrap();
-        assert!(matches!(open(temp.path()), Err(OpenError::Newer(_, 2))));
-        fs::remove_file(&format).unwrap();
-        assert!(matches!(open(temp.path()), Err(OpenError::Damaged(..))));
-    }
-
-    #[test]
-    fn what_a_fresh_start_sets_aside_still_opens() {
-        let temp = filled();
-        let mut folder = Folder::lock(temp.path()).unwrap();
-        let aside = folder.start_fresh(&[]).unwrap().unwrap();
-        assert_eq!(Store::open(folder, "the tester", 8).unwrap().get(b"ka").unwrap(), None);
-        assert_eq!(open(&aside).unwrap().get(b"ka").unwrap(), Some("ka".repeat(9).into()));
-    }
-}
+mod tests;
