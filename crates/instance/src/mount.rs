@@ -10,14 +10,16 @@
 //! | `clean` | present after a clean stop: 1 if capitals are encoded in file names, else 0 |
 
 use crate::file_names::FileNames;
+use crate::key_files::KeyFiles;
 use crate::{Change, Disk};
 use redistinto_protocol::{Key, Value};
 use redistinto_store::{Durability, Store};
-use rustix::fs::{AtFlags, Mode, OFlags};
+
 use rustix::io::Errno;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, Write};
+use std::time::Instant;
 
 pub const CLEAN: &[u8] = b"clean";
 const KEYS: &[u8] = b"k";
@@ -26,6 +28,7 @@ const OBSTACLES: [Errno; 4] = [Errno::LOOP, Errno::ISDIR, Errno::NXIO, Errno::AC
 pub struct Mount {
     pub store: Store,
     pub names: FileNames,
+    pub files: KeyFiles,
     /// Keys whose file name is taken by something that could be no value. It is set aside before
     /// the key's first write.
     pub obstructed: HashSet<Key>,
@@ -61,7 +64,9 @@ impl Disk for Mount {
         let changes = changes
             .iter()
             .map(|(key, change)| (stored_name(key), change.value.as_ref().map(Value::as_bytes)));
-        self.store.commit(changes, if sync { Durability::Synced } else { Durability::Written })
+        self.store.commit(changes, if sync { Durability::Synced } else { Durability::Written })?;
+        self.files.check(self.store.folder().handle(), Instant::now());
+        Ok(())
     }
 
     fn write_file(&mut self, key: &Key, value: Option<&Value>) -> io::Result<()> {
@@ -70,14 +75,18 @@ impl Disk for Mount {
             folder.set_aside(&name)?;
             self.obstructed.remove(key);
         }
-        match write_in_place(folder.handle(), &name, value) {
+        let mut write = |folder: &File| match value {
+            Some(value) => self.files.write(folder, &name, value.as_bytes()),
+            None => self.files.remove(folder, &name),
+        };
+        match write(folder.handle()) {
             // Someone has put a link, a folder, a pipe or a read-only file in its place.
             Err(error)
                 if Errno::from_io_error(&error).is_some_and(|errno| OBSTACLES.contains(&errno)) =>
             {
                 let aside = folder.set_aside(&name)?.ok_or(error)?;
                 tracing::warn!("the file of {key} could not be written; it is now {aside:?}");
-                write_in_place(folder.handle(), &name, value)
+                write(folder.handle())
             }
             written => written,
         }
@@ -91,24 +100,6 @@ impl Disk for Mount {
         tracing::info!("{key} has moved to another instance; the old copy is now {path:?}");
         path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
     }
-}
-
-fn write_in_place(folder: &File, name: &str, value: Option<&Value>) -> io::Result<()> {
-    let Some(bytes) = value.map(Value::as_bytes) else {
-        return match rustix::fs::unlinkat(folder, name, AtFlags::empty()) {
-            Ok(()) | Err(Errno::NOENT) => Ok(()),
-            Err(other) => Err(other.into()),
-        };
-    };
-    // No link leads out of the folder, and no pipe blocks. Truncating on opening would make ext4
-    // flush the file when it is closed.
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK;
-    let mut file = File::from(rustix::fs::openat(folder, name, flags, Mode::from_raw_mode(0o666))?);
-    file.write_all(bytes)?;
-    if io::Seek::seek(&mut file, io::SeekFrom::End(0))? > bytes.len() as u64 {
-        file.set_len(bytes.len() as u64)?;
-    }
-    Ok(())
 }
 
 fn stored_name(key: &Key) -> Vec<u8> {

@@ -35,7 +35,7 @@ pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, Open
     }
     let store = Store::open(folder, &format!("instance {name}"), redistinto_host::random() as u64)?;
     let names = FileNames { ignores_case: path.join(HIDDEN.to_uppercase()).exists() };
-    let mut mount = Mount { store, names, obstructed: HashSet::new() };
+    let mut mount = Mount { store, names, files: Default::default(), obstructed: HashSet::new() };
     match reconcile(&mut mount, path) {
         Ok(()) => Ok(mount),
         Err(cause) => Err(mount.store.refuse(cause)),

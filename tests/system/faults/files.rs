@@ -172,3 +172,26 @@ fn every_change_among_many_files_is_taken_over() {
         ["k0", "k500", "k9999", "k700", "k701"].map(|key| cluster.get(key).unwrap_or_default());
     assert_eq!(values, ["new", "new", "new", "", "old"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_busy_keys_file_may_be_moved_away_and_is_closed_when_the_writes_end() {
+    let mut cluster = Cluster::with_instance(&[]);
+    let descriptors = format!("/proc/{}/fd", cluster.instance("Inst1").id());
+    let is_open = || {
+        let mut open = fs::read_dir(&descriptors).unwrap().flatten();
+        open.any(|fd| fs::read_link(fd.path()).is_ok_and(|file| file.ends_with("Inst1/busy")))
+    };
+    let keep_busy = || {
+        eventually("the file stays open", || {
+            cluster.put("busy", "old");
+            is_open().then_some(())
+        })
+    };
+    keep_busy();
+    fs::rename(cluster.path("data/Inst1/busy"), cluster.path("backup")).unwrap();
+    cluster.put("busy", "new");
+    assert_eq!([cluster.read("data/Inst1/busy"), cluster.read("backup")], ["new", "old"]);
+    keep_busy();
+    eventually("the file is closed", || (!is_open()).then_some(()));
+}

@@ -9,6 +9,7 @@ mod replacement;
 #[cfg(test)]
 mod tests;
 
+use foldhash::HashMap;
 use free::FreeRuns;
 use memmap2::MmapMut;
 use redistinto_protocol::console::{EntryTable, EntryView};
@@ -16,7 +17,7 @@ use redistinto_protocol::event::Victim;
 use redistinto_protocol::{Eviction, Key, Layout, Replacement, Value};
 use replacement::Victims;
 use slab::Slab;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::{io, ops::Range};
 
 /// One value in memory.
