@@ -4,16 +4,17 @@
 //! runs. So a release and the request after it share a packet, and so do many tasks' requests.
 
 use crate::{Error, Lease, Loss, Options};
+use foldhash::HashMap;
 use redistinto_protocol::limits::UNANSWERED;
 use redistinto_protocol::messages::client::{Call, Denial, Done, News, Request, Revocation};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator};
-use redistinto_protocol::net::{Endpoint, Link, LinkError, Sender};
+use redistinto_protocol::net::{Alarm, Endpoint, Link, LinkError, Sender};
 use redistinto_protocol::{FailureKind, Fence, Key, Label, RequestId, Secret};
-use std::collections::HashMap;
+use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use tokio::sync::{Notify, Semaphore, oneshot};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 /// The callers' end. When the last one is dropped, the connection closes.
 pub struct Connection(Arc<Shared>);
@@ -217,12 +218,8 @@ impl Shared {
     }
 
     fn send(&self, request: Request) {
-        let first = self.sender.push(&ToCoordinator::Client(request));
-        if self.eager {
-            self.sender.flush();
-        } else if first {
-            self.sender.flush_soon();
-        }
+        let message = ToCoordinator::Client(request);
+        if self.eager { self.sender.send(&message) } else { self.sender.send_soon(&message) }
     }
 
     fn hear(&self, news: News) {
@@ -267,11 +264,11 @@ struct Driver {
 impl Driver {
     async fn run(mut self) {
         let shared = self.shared.clone();
-        let mut alarm = std::pin::pin!(sleep_until(shared.opened));
+        let mut alarm = Alarm::new(shared.opened);
         let cause = loop {
             tokio::select! {
                 biased;
-                () = &mut alarm => {
+                () = poll_fn(|cx| alarm.poll(cx)) => {
                     let (now, mut state) = (shared.opened.elapsed(), shared.live_state());
                     if state.ended.is_some() {
                         return;
@@ -279,7 +276,7 @@ impl Driver {
                     if now >= state.lease.next_renewal() {
                         shared.send(state.lease.renew(now));
                     }
-                    alarm.as_mut().reset(shared.opened + state.lease.next_renewal().min(state.lease.expiry()));
+                    alarm.reset(shared.opened + state.lease.next_renewal().min(state.lease.expiry()));
                 }
                 news = self.link.recv() => match news {
                     Ok(news) => shared.hear(news),

@@ -1,8 +1,9 @@
 //! Which instance has each key, and which may have an old copy of one.
 
 use crate::Record;
+use foldhash::HashMap;
 use redistinto_protocol::Key;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 /// An instance's place in the order of first joining, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

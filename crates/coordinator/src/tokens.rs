@@ -8,8 +8,9 @@
 //! It leaves out *when* a holder must let go (leases, longest holds, writes in flight): that is the
 //! caller's business, and always ends in [`Tokens::release`].
 
+use foldhash::HashMap;
 use redistinto_protocol::{ConnId, EsiId, Key, RequestId};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Whoever can hold or await a token.

@@ -28,9 +28,10 @@ use crate::directory::Directory;
 use crate::epoch::Epoch;
 use crate::placement::Cursor;
 use crate::tokens::Tokens;
+use foldhash::HashMap;
 use redistinto_protocol::messages::{Refusal, Role, Terms, ToCoordinator, Welcome};
 use redistinto_protocol::{ConnId, Distribution, EsiId, Key, Layout, RequestId, Secret};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::{io, time::Duration};
 
 pub struct Config {
@@ -123,21 +124,21 @@ impl Coordinator {
             config,
             now: Duration::ZERO,
             out: Effects::default(),
-            peers: HashMap::new(),
+            peers: HashMap::default(),
             timers: epoch.grace_ends.map(|at| (at, Timer::Grace)).into_iter().collect(),
             epoch,
             tokens: Tokens::default(),
-            unblocking: HashMap::new(),
+            unblocking: HashMap::default(),
             planner: None,
-            strangers: HashMap::new(),
+            strangers: HashMap::default(),
             esis: BTreeMap::new(),
             line: statements::Line::default(),
-            clients: HashMap::new(),
+            clients: HashMap::default(),
             lockers: 0,
             instances: saved.instances.into_iter().map(away).collect(),
             directory: saved.directory,
             cursor: Cursor::default(),
-            in_flight: HashMap::new(),
+            in_flight: HashMap::default(),
         }
     }
 

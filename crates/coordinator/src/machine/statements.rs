@@ -6,12 +6,13 @@
 use super::writes::{Origin, Write};
 use super::{Coordinator, Peer, Timer};
 use crate::tokens::{Party, Requested};
+use foldhash::HashMap;
 use redistinto_protocol::limits::CLAIMS;
 use redistinto_protocol::messages::planner::{News, Ran, Verdict};
 use redistinto_protocol::{
     ConnId, Digest, EsiId, Failure, FailureKind, Instruction, Key, Op, Secret, Statement,
 };
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
 pub(super) struct Esi {
@@ -61,7 +62,7 @@ impl Coordinator {
             "the planner's coordinator does not know this ESI; give both the same `--coordinator`",
         )?;
         self.peers.insert(conn, Peer::Esi(secret, Some(esi)));
-        self.esis.insert(esi, Esi { conn, drafts: HashMap::new() });
+        self.esis.insert(esi, Esi { conn, drafts: HashMap::default() });
         Ok(())
     }
 

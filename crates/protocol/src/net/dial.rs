@@ -117,7 +117,7 @@ impl Endpoint {
         if socket.local_addr()? == socket.peer_addr()? {
             return Err(LinkError::Closed);
         }
-        socket.set_nodelay(true)?;
+        super::socket::tune(&socket)?;
         let mut stream: Box<dyn Stream> = match &self.credentials {
             Some(credentials) => Box::new(credentials.connect(socket).await?),
             None => Box::new(socket),

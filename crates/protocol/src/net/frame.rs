@@ -73,9 +73,10 @@ impl Decoder {
         &mut self,
         bytes: &mut BytesMut,
     ) -> Result<Option<T>, FrameError> {
-        let frame_limit = self.frames.max_frame_length();
-        while let Some(frame) =
-            self.frames.decode(bytes).map_err(|_| FrameError::TooLong(frame_limit))?
+        let frame_limit = self.limit.min(FRAME_BYTES);
+        while !bytes.is_empty()
+            && let Some(frame) =
+                self.frames.decode(bytes).map_err(|_| FrameError::TooLong(frame_limit))?
         {
             let Some((&flag, body)) = frame.split_first() else { continue };
             if self.parts.len() + body.len() > self.limit {

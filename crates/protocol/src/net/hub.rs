@@ -5,9 +5,9 @@ use super::{Credentials, Link, LinkError, Sender};
 use crate::ConnId;
 use crate::limits::CONNECTIONS;
 use crate::messages::Greeting;
+use foldhash::HashMap;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Serialize, de::DeserializeOwned};
-use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -244,7 +244,7 @@ impl<T: DeserializeOwned + Send + 'static> Door<T> {
     }
 
     async fn open(&self, socket: TcpStream, full: bool) -> Result<(Link, T), LinkError> {
-        socket.set_nodelay(true)?;
+        super::socket::tune(&socket)?;
         let mut stream: Box<dyn Stream> = match &self.credentials {
             Some(credentials) => Box::new(credentials.accept(socket).await?),
             None => Box::new(socket),

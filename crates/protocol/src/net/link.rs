@@ -4,6 +4,7 @@
 //! goes out in one write. Whoever waits in [`Link::recv`] finishes partial writes, sends the
 //! heartbeats and notices silence.
 
+use super::Alarm;
 use super::frame::{self, Decoder, FrameError, HEARTBEAT, HELLO_BYTES, LISTING_BYTES};
 use super::opening::{Service, Stream};
 use crate::limits::{CONNECTIONS, FRAME_BYTES, UNANSWERED};
@@ -16,7 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 use tokio::io::AsyncWrite;
-use tokio::time::{Instant, Sleep, sleep};
+use tokio::time::Instant;
 
 /// Unsent bytes that a server keeps for an ordinary peer: room for all the answers it may be owed.
 const BACKLOG_BYTES: usize = 2 * UNANSWERED * FRAME_BYTES;
@@ -92,10 +93,18 @@ struct Wire {
 }
 
 impl Wire {
-    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if !self.unflushed {
-            return Poll::Ready(Ok(()));
+    fn push(&mut self, message: &impl Serialize) -> bool {
+        if !self.trusted && self.out.len() - self.taken > BACKLOG_BYTES {
+            // Nothing may follow a message that was left out.
+            self.closing = true;
+            self.fail(LinkError::NotReading);
+        } else if !self.closing {
+            frame::encode(message, &mut self.out);
         }
+        !std::mem::replace(&mut self.unflushed, true)
+    }
+
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let result = self.poll_write_all(cx);
         if result.is_pending() {
             self.stalled_since.get_or_insert_with(Instant::now);
@@ -123,6 +132,9 @@ impl Wire {
 
     /// Writes what the socket takes now. The receiver is woken for the rest.
     fn flush(&mut self) {
+        if !self.unflushed {
+            return;
+        }
         let receiver = self.receiver.clone();
         if let Poll::Ready(Err(error)) = self.poll_flush(&mut Context::from_waker(&receiver)) {
             // What the peer said before it left may explain why, so reading goes on.
@@ -158,15 +170,7 @@ impl Sender {
 
     /// Adds a message to the buffer. Returns whether it is the first since the last flush.
     pub fn push(&self, message: &impl Serialize) -> bool {
-        let wire = &mut *self.wire();
-        if !wire.trusted && wire.out.len() - wire.taken > BACKLOG_BYTES {
-            // Nothing may follow a message that was left out.
-            wire.closing = true;
-            wire.fail(LinkError::NotReading);
-        } else if !wire.closing {
-            frame::encode(message, &mut wire.out);
-        }
-        !std::mem::replace(&mut wire.unflushed, true)
+        self.wire().push(message)
     }
 
     /// Writes the buffer now, as far as the socket takes it.
@@ -176,14 +180,18 @@ impl Sender {
 
     /// [`push`](Self::push) and [`flush`](Self::flush).
     pub fn send(&self, message: &impl Serialize) {
-        self.push(message);
-        self.flush();
+        let mut wire = self.wire();
+        wire.push(message);
+        wire.flush();
     }
 
-    /// Has the receiving task flush when it next runs, so that what other tasks push before then
-    /// shares the packet.
-    pub fn flush_soon(&self) {
-        self.wire().receiver.wake_by_ref();
+    /// Has the receiving task flush when it next runs, so that whatever is sent before then shares
+    /// the packet.
+    pub fn send_soon(&self, message: &impl Serialize) {
+        let mut wire = self.wire();
+        if wire.push(message) {
+            wire.receiver.wake_by_ref();
+        }
     }
 
     /// Starts heartbeats, and the watch for a silence as long as `lease`.
@@ -230,10 +238,15 @@ pub struct Pulse {
 /// A connection that has passed its opening.
 pub struct Link {
     sender: Sender,
+    reader: Reader,
+}
+
+/// What only the receiving task uses.
+struct Reader {
     bytes: BytesMut,
     decoder: Decoder,
     heard: Instant,
-    next_beat: Option<Pin<Box<Sleep>>>,
+    next_beat: Option<Alarm>,
     /// A server drops a connection that it has closed; a dialer reads on until the server has too.
     lingers: bool,
 }
@@ -253,14 +266,14 @@ impl Link {
             closing: false,
             failure: None,
         };
-        Self {
-            sender: Sender(Arc::new(Mutex::new(wire))),
+        let reader = Reader {
             bytes: BytesMut::new(),
             decoder: Decoder::new(HELLO_BYTES),
             heard: Instant::now(),
             next_beat: None,
             lingers: dialed,
-        }
+        };
+        Self { sender: Sender(Arc::new(Mutex::new(wire))), reader }
     }
 
     pub fn sender(&self) -> &Sender {
@@ -286,18 +299,20 @@ impl Link {
         cx: &mut Context<'_>,
     ) -> Poll<Result<T, LinkError>> {
         loop {
-            if let Some(message) = self.decoder.decode(&mut self.bytes)? {
+            if let Some(message) = self.reader.decoder.decode(&mut self.reader.bytes)? {
                 return Poll::Ready(Ok(message));
             }
-            if self.poll_read(cx)?.is_pending() {
-                ready!(self.poll_beat(cx))?;
+            let wire = &mut *self.sender.wire();
+            if self.reader.poll_read(wire, cx)?.is_pending() {
+                ready!(self.reader.poll_beat(wire, cx))?;
             }
         }
     }
+}
 
+impl Reader {
     /// Finishes writes, then reads more bytes.
-    fn poll_read(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), LinkError>> {
-        let wire = &mut *self.sender.wire();
+    fn poll_read(&mut self, wire: &mut Wire, cx: &mut Context<'_>) -> Poll<Result<(), LinkError>> {
         wire.receiver.clone_from(cx.waker());
         wire.flush();
         if let Some(failure) = wire.failure.take() {
@@ -326,13 +341,12 @@ impl Link {
     }
 
     /// Ready each time a heartbeat was due, with an error if the peer is to be given up.
-    fn poll_beat(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), LinkError>> {
-        let wire = &mut *self.sender.wire();
+    fn poll_beat(&mut self, wire: &mut Wire, cx: &mut Context<'_>) -> Poll<Result<(), LinkError>> {
         let Some(lease) = wire.lease else { return Poll::Pending };
-        let every = lease / BEATS_PER_LEASE;
-        let timer = self.next_beat.get_or_insert_with(|| Box::pin(sleep(every)));
-        ready!(timer.as_mut().poll(cx));
-        let now = Instant::now();
+        let first = || Alarm::new(Instant::now() + lease / BEATS_PER_LEASE);
+        let timer = self.next_beat.get_or_insert_with(first);
+        ready!(timer.poll(cx));
+        let (now, every) = (Instant::now(), lease / BEATS_PER_LEASE);
         // If we were the ones held up, what the peer sent meanwhile gets a turn to be read.
         let held_up = now > timer.deadline() + every;
         if !held_up && now >= self.heard + lease {
@@ -346,7 +360,7 @@ impl Link {
             self.bytes = BytesMut::new();
         }
         let next = if held_up { now + every } else { (now + every).min(self.heard + lease) };
-        timer.as_mut().reset(next);
+        timer.reset(next);
         Poll::Ready(Ok(()))
     }
 }
