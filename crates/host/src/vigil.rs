@@ -7,6 +7,7 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 /// The longest wait that is worth staying awake for.
@@ -27,23 +28,47 @@ pub struct Vigil {
 impl Vigil {
     pub async fn wait<T>(&mut self, message: impl Future<Output = T>) -> T {
         let (start, mut message) = (Instant::now(), pin!(message));
-        let awake = self.last_wait_was_short && self.resting_until.is_none_or(|end| end < start);
+        let awake = self.last_wait_was_short;
         let received = poll_fn(|cx| {
             let received = message.as_mut().poll(cx);
-            if received.is_pending() && awake && start.elapsed() < MOMENT {
-                std::thread::yield_now();
-                if start.elapsed() > CROWDED {
-                    let again = self.resting_until.is_some_and(|end| start < end + 10 * CROWDED);
-                    self.rest = if again { LONGEST_REST.min(2 * self.rest) } else { 2 * CROWDED };
-                    self.resting_until = Some(Instant::now() + self.rest);
-                }
-                // Has the runtime look at the sockets without sleeping, and then poll again.
-                let _ = pin!(tokio::task::yield_now()).poll(cx);
+            if received.is_pending() && awake {
+                self.look_again(cx, start, start + MOMENT);
             }
             received
         });
         let received = received.await;
         self.last_wait_was_short = start.elapsed() < MOMENT;
         received
+    }
+
+    /// Waits no longer than `until`, which may be sooner than any timer could ring.
+    pub async fn linger<T>(
+        &mut self,
+        until: Instant,
+        message: impl Future<Output = T>,
+    ) -> Option<T> {
+        let (start, mut message) = (Instant::now(), pin!(message));
+        poll_fn(|cx| match message.as_mut().poll(cx) {
+            Poll::Pending if self.look_again(cx, start, until) => Poll::Pending,
+            Poll::Pending => Poll::Ready(None),
+            Poll::Ready(message) => Poll::Ready(Some(message)),
+        })
+        .await
+    }
+
+    /// Gives way and has the task polled again, unless the time is up or the cores are crowded.
+    fn look_again(&mut self, cx: &mut Context<'_>, start: Instant, until: Instant) -> bool {
+        if self.resting_until.is_some_and(|end| start <= end) || Instant::now() >= until {
+            return false;
+        }
+        std::thread::yield_now();
+        if start.elapsed() > CROWDED {
+            let again = self.resting_until.is_some_and(|end| start < end + 10 * CROWDED);
+            self.rest = if again { LONGEST_REST.min(2 * self.rest) } else { 2 * CROWDED };
+            self.resting_until = Some(Instant::now() + self.rest);
+        }
+        // Has the runtime look at the sockets without sleeping, and then poll again.
+        let _ = pin!(tokio::task::yield_now()).poll(cx);
+        true
     }
 }

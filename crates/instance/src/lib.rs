@@ -6,6 +6,7 @@
 
 mod disk;
 mod file_names;
+mod gathering;
 mod key_files;
 mod machine;
 mod mount;

@@ -3,6 +3,7 @@
 //! Handing each sync to another thread would add two wake-ups to every `STORE`. Instead the
 //! heartbeats have the other thread, so a long reload or a slow disk is never taken for death.
 
+use crate::gathering::{self, Gathering};
 use crate::mount::Mount;
 use crate::{Instance, Settings, recovery};
 use redistinto_host::{Clock, Code, Fatal, Stop, Vigil, screen};
@@ -12,8 +13,9 @@ use redistinto_protocol::net::{Endpoint, Link, LinkError};
 use redistinto_protocol::text::{count, excerpt};
 use redistinto_protocol::{FolderId, Layout};
 use std::future::poll_fn;
+use std::io;
 use std::task::Poll;
-use std::{io, time::Duration};
+use std::time::{Duration, Instant};
 
 /// How long an instance whose disk kept it from joining waits before it tries again.
 const DISK_RETRY: Duration = Duration::from_secs(1);
@@ -113,15 +115,21 @@ impl Server {
             link.sender().send(&ToCoordinator::Instance(offer));
         }
         let mut requests = Vec::new();
-        let mut vigil = Vigil::default();
+        let (mut vigil, mut gathering) = (Vigil::default(), Gathering::default());
         loop {
             requests.clear();
-            requests
-                .push(vigil.wait(self.dumping_until(link.recv())).await.map_err(Parting::Link)?);
-            while let Some(request) = link.ready().await.map_err(Parting::Link)? {
+            gathering.begin_turn();
+            let mut next = Some(vigil.wait(self.dumping_until(link.recv())).await);
+            let until = Instant::now() + gathering::PATIENCE;
+            while let Some(request) = next.transpose().map_err(Parting::Link)? {
+                gathering.count(&request);
                 requests.push(request);
                 if requests.len() == TURN_REQUESTS {
                     break;
+                }
+                next = link.ready().await.transpose();
+                if next.is_none() && gathering.expects_more() {
+                    next = vigil.linger(until, link.recv()).await;
                 }
             }
             let mut answered =
