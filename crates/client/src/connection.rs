@@ -1,7 +1,8 @@
 //! One connection to the coordinator, and the task that drives it.
 //!
 //! Callers put requests into the connection's buffer and wake the driver, which writes when it next
-//! runs. So a release and the request after it share a packet, and so do many tasks' requests.
+//! runs. So a release and the request after it share a packet, and so do many tasks' requests. A
+//! caller that is alone on the connection, and is about to wait for an answer, writes by itself.
 
 use crate::{Error, Lease, Loss, Options};
 use foldhash::HashMap;
@@ -92,7 +93,10 @@ impl Connection {
             state
                 .claims
                 .insert(id, Claim { grant: Some(grant), loss: None, wind_down: options.wind_down });
-            self.0.send(Request::Lock { id, key, wait, max_hold: options.max_hold });
+            self.0.ask(
+                Request::Lock { id, key, wait, max_hold: options.max_hold },
+                state.has_one_caller(),
+            );
         }
         (id, async move {
             match granted.await {
@@ -115,15 +119,15 @@ impl Connection {
         let writes = matches!(call, Call::Write { .. });
         let permit = self.0.open_calls.acquire().await.map_err(|_| self.unreachable())?;
         let (reply, replied) = oneshot::channel();
-        let id = {
+        let (id, alone) = {
             let mut state = self.0.state();
             let id = state.ended.is_none().then(|| state.next_id());
-            id.inspect(|&id| _ = state.calls.insert(id, reply))
+            (id.inspect(|&id| _ = state.calls.insert(id, reply)), state.has_one_caller())
         };
         let id = id.ok_or_else(|| self.unreachable())?;
         // The driver returns it with the answer, even if this caller has stopped waiting.
         permit.forget();
-        self.0.send(Request::Call(id, call));
+        self.0.ask(Request::Call(id, call), alone);
         match replied.await {
             Ok(result) => result.map_err(denied),
             Err(_) if writes => Err(FailureKind::OutcomeUnknown.because(self.unreachable()).into()),
@@ -186,6 +190,10 @@ impl State {
         RequestId(self.last_id)
     }
 
+    fn has_one_caller(&self) -> bool {
+        self.claims.len() <= 1 && self.calls.len() <= 1
+    }
+
     fn loss(&self, id: RequestId) -> Option<Loss> {
         let own = self.claims.get(&id).and_then(|claim| claim.loss);
         own.or(self.ended.as_ref().map(|(loss, _)| *loss))
@@ -218,8 +226,16 @@ impl Shared {
     }
 
     fn send(&self, request: Request) {
+        self.ask(request, false);
+    }
+
+    fn ask(&self, request: Request, alone: bool) {
         let message = ToCoordinator::Client(request);
-        if self.eager { self.sender.send(&message) } else { self.sender.send_soon(&message) }
+        if self.eager || alone {
+            self.sender.send(&message)
+        } else {
+            self.sender.send_soon(&message)
+        }
     }
 
     fn hear(&self, news: News) {
