@@ -84,6 +84,8 @@ fn a_bad_file_is_refused_with_its_name_and_the_cause() {
         ("coordinator", b"entries = 1\nentries = 2", "bad.toml:2"),
         ("planner", b"\nalgorithm = HRRN", "bad.toml:2"),
         ("planner", b"entries = 4", "unknown setting `entries`"),
+        ("planner", b"# Mine\nalpha = 50\nalgorithm = 'RR'", "bad.toml:3: invalid value"),
+        ("planner", b"\nplanner.alpha = 50", "bad.toml:2: unknown setting `planner`"),
         ("instance", b"\n\nname = \"ca\xf1a\"", "bad.toml:3: this is not UTF-8"),
         ("esi", b"[planer]", "unknown setting `planer`"),
     ] {

@@ -3,17 +3,18 @@
 //! A program declares each setting once, as a clap argument with an `env` name. A file's entries
 //! become those arguments' defaults, so all three sources pass the same checks.
 
-use crate::text::{TextFile, shown, suggestion};
+use crate::text::{TextFile, suggestion};
 use crate::{Code, Fatal};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, Parser};
 use redistinto_protocol::net::{Credentials, Endpoint, Service, check_address};
 use redistinto_protocol::text::{excerpt, printable};
 use redistinto_protocol::{DEFAULT_COORDINATOR, DEFAULT_PLANNER};
+use std::collections::HashMap;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use toml::{Table, Value};
+use toml::{Spanned, Table, Value};
 
 /// What every program takes.
 #[derive(Args, Clone, Debug)]
@@ -97,43 +98,46 @@ pub fn load<T: Parser>() -> Result<T, Fatal> {
 
 /// The settings that `table` alone gives, whatever this process's flags and environment are.
 pub fn from_table<T: Parser>(table: &Table) -> Result<T, String> {
-    let command = with_table(T::command(), table, |_| false)?.mut_args(|arg| arg.env(None));
+    let with = |command, (name, value): (&String, _)| with_setting(command, name, value, |_| false);
+    let command = table.iter().try_fold(T::command(), with)?.mut_args(|arg| arg.env(None));
     let matches = command.try_get_matches_from(["settings"]).map_err(|error| cause(&error))?;
     T::from_arg_matches(&matches).map_err(|error| cause(&error))
 }
 
 fn with_file(command: Command, path: &Path, given: &ArgMatches) -> Result<Command, Fatal> {
     let overridden = |name: &str| given.value_source(name) > Some(ValueSource::DefaultValue);
-    with_table(command, &TextFile::read(path)?.toml()?, overridden)
-        .map_err(|cause| Code::Usage.because(format!("{}: {cause}", shown(path))))
+    let file = TextFile::read(path)?;
+    let mut entries = Vec::from_iter(file.toml::<HashMap<Spanned<String>, Value>>()?);
+    entries.sort_by_key(|(name, _)| name.span().start);
+    entries.iter().try_fold(command, |command, (name, value)| {
+        with_setting(command, name.get_ref(), value, overridden).map_err(|cause| {
+            let line = file.line_at(name.span().start);
+            Code::Usage.because(format!("{}:{line}: {cause}", file.name))
+        })
+    })
 }
 
-fn with_table(
-    mut command: Command,
-    table: &Table,
+fn with_setting(
+    command: Command,
+    name: &str,
+    value: &Value,
     overridden: impl Fn(&str) -> bool,
 ) -> Result<Command, String> {
-    for (name, value) in table {
-        let settings = || command.get_arguments().filter(|arg| arg.get_env().is_some());
-        let Some(setting) = settings().find(|arg| arg.get_id() == name.as_str()) else {
-            let known: Vec<_> = settings().map(|arg| arg.get_id().as_str()).collect();
-            let (shown, hint) = (excerpt(name, 60), suggestion(name, known.iter().copied()));
-            return Err(format!(
-                "unknown setting `{shown}`.{hint} There are: {}",
-                known.join(", ")
-            ));
-        };
-        let setting = defaulted(setting.clone(), value).map_err(|cause| {
-            let value = value.to_string();
-            format!("invalid value {} for `{name}`: {}", excerpt(&value, 60), printable(&cause))
-        })?;
-        if !overridden(name) {
-            // `mut_args` keeps the arguments' order, which positional ones depend on.
-            command = command
-                .mut_args(|arg| if arg.get_id() == name.as_str() { setting.clone() } else { arg });
-        }
+    let settings = || command.get_arguments().filter(|arg| arg.get_env().is_some());
+    let Some(setting) = settings().find(|arg| arg.get_id() == name) else {
+        let known: Vec<_> = settings().map(|arg| arg.get_id().as_str()).collect();
+        let (shown, hint) = (excerpt(name, 60), suggestion(name, known.iter().copied()));
+        return Err(format!("unknown setting `{shown}`.{hint} There are: {}", known.join(", ")));
+    };
+    let setting = defaulted(setting.clone(), value).map_err(|cause| {
+        let value = value.to_string();
+        format!("invalid value {} for `{name}`: {}", excerpt(&value, 60), printable(&cause))
+    })?;
+    if overridden(name) {
+        return Ok(command);
     }
-    Ok(command)
+    // `mut_args` keeps the arguments' order, which positional ones depend on.
+    Ok(command.mut_args(|arg| if arg.get_id() == name { setting.clone() } else { arg }))
 }
 
 /// `setting` with `value`, once checked, as its default.
