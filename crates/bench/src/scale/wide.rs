@@ -1,13 +1,15 @@
 //! The other features, each timed through the interface that users call.
 
 use super::{resident_kib, servers};
+use crate::locks::load::{Cycle, Keys};
+use crate::locks::{self, ours};
 use crate::scripts::run_script;
-use crate::{Bench, median_time, micros, millis, rounded, timed};
+use crate::{Bench, block_on, median, median_time, micros, millis, rounded, timed};
 use redistinto_client::blocking::Client;
 use redistinto_testkit::{Cluster, Signal, root};
 use serde_json::{Value, json};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub fn rows(bench: &Bench) {
     let cluster = Cluster::complete(&[], &[]);
@@ -28,6 +30,19 @@ pub fn rows(bench: &Bench) {
     bench.row(
         "lock, blocking client",
         json!({"cycles_per_s": rounded(20_000.0 / cycles.as_secs_f64())}),
+    );
+
+    let from_main = tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let client = redistinto_client::Client::connect(&cluster.address).await.unwrap();
+        let start = Instant::now();
+        for _ in 0..20_000 {
+            drop(client.lock("k").await.unwrap());
+        }
+        start.elapsed()
+    });
+    bench.row(
+        "lock, #[tokio::main]",
+        json!({"cycles_per_s": rounded(20_000.0 / from_main.as_secs_f64())}),
     );
 
     let value = "v".repeat(1 << 20);
@@ -53,6 +68,19 @@ pub fn rows(bench: &Bench) {
         command_time(1, &mut cluster.command("redistinto", &["run", "long.toml", "--json"]));
     bench.row("run, 100,000 ticks", json!({"charts_ms": millis(plain), "json_ms": millis(events)}));
     full_table(bench);
+    restarted(bench);
+}
+
+/// One client's updates on a new folder and on a reopened one, in turns.
+fn restarted(bench: &Bench) {
+    let mut clusters = [(); 2].map(|()| Cluster::with_instance(&[]));
+    clusters[1].stop_instance("Inst1", Signal::TERM).exits(0);
+    let start = timed(|| _ = clusters[1].start_instance("Inst1", &[]));
+    let load = locks::load(bench, Cycle::Update, 1, Keys::Own);
+    let rate = |cluster: &Cluster| block_on(ours::run(cluster.address.clone().into(), load)).rate;
+    let runs = (0..bench.runs).map(|_| clusters.each_ref().map(rate)).collect();
+    let [new, reopened] = median(runs, |[new, reopened]| reopened / new);
+    bench.row("update, after a restart", json!({"cycles_per_s": rounded(reopened), "on_a_new_folder": rounded(new), "start_ms": millis(start)}));
 }
 
 /// A default-sized instance, full of unsaved atomic values.
