@@ -72,3 +72,19 @@ impl Vigil {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn lingering_ends_by_itself_and_takes_what_comes_before_then() {
+        let never = std::future::pending::<()>;
+        assert_eq!(Vigil::default().linger(Instant::now() + MOMENT, never()).await, None);
+        // Ready at the second look, with no wake-up of its own.
+        let mut looks = [Poll::Pending, Poll::Ready("late")].into_iter();
+        let late = poll_fn(|_| looks.next().unwrap());
+        let far = Instant::now() + Duration::from_secs(60);
+        assert_eq!(Vigil::default().linger(far, late).await, Some("late"));
+    }
+}

@@ -14,7 +14,6 @@ use crate::key_files::KeyFiles;
 use crate::{Change, Disk};
 use redistinto_protocol::{Key, Value};
 use redistinto_store::{Durability, Store};
-
 use rustix::io::Errno;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;

@@ -67,7 +67,8 @@ impl Pace {
 }
 
 /// Gives blocks to the start of the journal's hole. It writes back what it reads there, so the
-/// journal's bytes stay the same even on a file system that is wrong about its holes.
+/// journal's bytes stay the same even on a file system that is wrong about its holes. No commit may
+/// run meanwhile.
 pub fn write_ahead(store: &Path) -> io::Result<()> {
     let journal = newest_journal(store)?;
     let hole = seek(&journal, SeekFrom::Hole(0))?;

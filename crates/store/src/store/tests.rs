@@ -128,6 +128,18 @@ fn a_renewal_of_the_journal_that_is_cut_short_loses_nothing() {
 }
 
 #[test]
+fn a_commit_stands_when_the_renewal_before_it_fails() {
+    let temp = filled();
+    let mut store = open(temp.path()).unwrap();
+    // The flush then has nowhere to write, until fjall is opened again.
+    fs::remove_dir(store.folder.hidden(STORE).join("keyspaces/1/tables")).unwrap();
+    put(&mut store, "kd");
+    put(&mut store, "ke");
+    drop(store);
+    assert_eq!(names(&mut open(temp.path()).unwrap()).unwrap(), "abcde");
+}
+
+#[test]
 fn a_renewal_fails_if_commits_would_still_land_behind_the_hole() {
     let temp = filled();
     let mut store = open(temp.path()).unwrap();
