@@ -72,6 +72,7 @@ mod tests {
         while has_budget_remaining() {
             consume_budget().await;
         }
+        let _ = poll_fn(|cx| Poll::Ready(alarm.poll(cx))).await;
         rings(&mut alarm).await;
     }
 }

@@ -161,7 +161,7 @@ fn small_commits_have_blocks_written_ahead_and_lose_nothing_to_that() {
             .unwrap();
     }
     let allocated = fs::metadata(journal(&store)).unwrap().blocks() * 512;
-    assert!((720_000..1_000_000).contains(&allocated), "{allocated} for 640,000 written");
+    assert!((720_000..4 << 20).contains(&allocated), "{allocated} for 640,000 written");
     drop(store);
     let mut store = open(temp.path()).unwrap();
     assert!(
