@@ -1,20 +1,20 @@
 //! Time as a state machine sees it: a duration since its process started.
 
-use std::pin::Pin;
+use redistinto_protocol::net::Alarm;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
-use tokio::time::{Instant, Sleep, sleep_until};
+use tokio::time::Instant;
 
 pub struct Clock {
     start: Instant,
-    alarm: Pin<Box<Sleep>>,
+    alarm: Alarm,
     armed: bool,
 }
 
 impl Clock {
     pub fn start() -> Self {
         let start = Instant::now();
-        Self { start, alarm: Box::pin(sleep_until(start)), armed: false }
+        Self { start, alarm: Alarm::new(start), armed: false }
     }
 
     pub fn now(&self) -> Duration {
@@ -28,10 +28,10 @@ impl Clock {
             return Poll::Pending;
         };
         if !self.armed || at < self.alarm.deadline() {
-            self.alarm.as_mut().reset(at);
+            self.alarm.reset(at);
             self.armed = true;
         }
-        ready!(self.alarm.as_mut().poll(cx));
+        ready!(self.alarm.poll(cx));
         self.armed = false;
         Poll::Ready(())
     }

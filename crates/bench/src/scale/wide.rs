@@ -80,7 +80,11 @@ fn restarted(bench: &Bench) {
     let rate = |cluster: &Cluster| block_on(ours::run(cluster.address.clone().into(), load)).rate;
     let runs = (0..bench.runs).map(|_| clusters.each_ref().map(rate)).collect();
     let [new, reopened] = median(runs, |[new, reopened]| reopened / new);
-    bench.row("update, after a restart", json!({"cycles_per_s": rounded(reopened), "on_a_new_folder": rounded(new), "start_ms": millis(start)}));
+    let figures = json!({
+        "cycles_per_s": rounded(reopened), "on_a_new_folder": rounded(new),
+        "start_ms": millis(start),
+    });
+    bench.row("update, after a restart", figures);
 }
 
 /// A default-sized instance, full of unsaved atomic values.

@@ -73,7 +73,7 @@ impl Decoder {
         &mut self,
         bytes: &mut BytesMut,
     ) -> Result<Option<T>, FrameError> {
-        let frame_limit = self.limit.min(FRAME_BYTES);
+        let frame_limit = self.frames.max_frame_length();
         while !bytes.is_empty()
             && let Some(frame) =
                 self.frames.decode(bytes).map_err(|_| FrameError::TooLong(frame_limit))?
