@@ -130,6 +130,10 @@ impl Guard {
         self.guard.loss()
     }
 
+    pub fn time_left(&self) -> Duration {
+        self.guard.time_left()
+    }
+
     /// Blocks until the lock is lost.
     pub fn lost(&self) -> Loss {
         self.runtime.handle.block_on(self.guard.lost())

@@ -7,8 +7,10 @@ use redistinto_protocol::Label;
 use redistinto_protocol::messages::client::{Call, Done};
 use redistinto_protocol::net::{Credentials, Endpoint, Service, check_address};
 use std::sync::Arc;
-use std::{fmt, path::PathBuf, time::Duration};
+use std::time::{Duration, Instant};
+use std::{fmt, path::PathBuf};
 use tokio::sync::{Mutex, MutexGuard};
+use tokio::time::timeout_at;
 
 /// Where the coordinator is, and who is calling.
 #[derive(Clone, Debug)]
@@ -17,12 +19,13 @@ pub struct Config {
     address: String,
     label: Option<String>,
     credentials: Option<PathBuf>,
+    deadline: Option<Instant>,
 }
 
 impl Config {
     /// `address` is a host and a port, such as `127.0.0.1:8000`.
     pub fn new(address: impl Into<String>) -> Self {
-        Self { address: address.into(), label: None, credentials: None }
+        Self { address: address.into(), label: None, credentials: None, deadline: None }
     }
 
     /// What `redistinto locks` and the console call this client; by default its host and pid.
@@ -33,6 +36,13 @@ impl Config {
     /// The cluster's file from `redistinto keygen`.
     pub fn credentials(self, file: impl Into<PathBuf>) -> Self {
         Self { credentials: Some(file.into()), ..self }
+    }
+
+    /// Makes [`Client::connect`] give up with [`Error::Unreachable`] at this time. Pass the same
+    /// time to [`Options::deadline`], and it bounds connecting and waiting together. It has no
+    /// effect on later calls.
+    pub fn deadline(self, deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..self }
     }
 
     /// The default label of the process with this id.
@@ -75,8 +85,18 @@ impl Client {
         };
         let label =
             Label::new(&config.label.unwrap_or_else(|| Config::label_of(std::process::id())));
-        let connection = Arc::new(Connection::open(&endpoint, &label, eager).await?).into();
+        let opening = Connection::open(&endpoint, &label, eager);
+        let opened = match config.deadline {
+            Some(deadline) => timeout_at(deadline.into(), opening).await.ok(),
+            None => Some(opening.await),
+        };
+        let connection = Arc::new(opened.ok_or_else(|| no_answer(&endpoint))??).into();
         Ok(Self(Arc::new(Inner { endpoint, label, eager, connection, connecting: Mutex::new(()) })))
+    }
+
+    /// The coordinator's `lease_s`.
+    pub fn lease(&self) -> Duration {
+        self.current().lease()
     }
 
     /// Waits for the key's token, behind everyone who asked before.
@@ -109,7 +129,7 @@ impl Client {
             let wait = options.patience().is_none();
             return Guard::acquire(self.connection().await?, key, wait, &options).await;
         };
-        let mut late = Error::Unreachable("the coordinator did not answer in time".into());
+        let mut late = no_answer(&self.0.endpoint);
         let acquire = async {
             let connection = self.connection().await?;
             late = Error::Busy;
@@ -191,6 +211,10 @@ impl Client {
             connecting = Some(self.0.connecting.lock().await);
         }
     }
+}
+
+fn no_answer(endpoint: &Endpoint) -> Error {
+    Error::Unreachable(format!("the coordinator at {} did not answer in time", endpoint.address))
 }
 
 impl fmt::Debug for Client {

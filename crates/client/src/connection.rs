@@ -44,6 +44,10 @@ struct Claim {
     grant: Option<oneshot::Sender<Result<Fence, Denial>>>,
     loss: Option<Loss>,
     wind_down: bool,
+    /// The longest hold, if the token is given back as soon as that is over.
+    released_after: Option<Duration>,
+    /// The token may move on at this time, however long the lease is renewed.
+    limit: Duration,
 }
 
 impl Connection {
@@ -90,9 +94,12 @@ impl Connection {
         let mut state = self.0.state();
         let id = state.next_id();
         if state.ended.is_none() {
-            state
-                .claims
-                .insert(id, Claim { grant: Some(grant), loss: None, wind_down: options.wind_down });
+            let released_after = options.max_hold.filter(|_| !options.wind_down);
+            let limit = released_after
+                .map_or(Duration::MAX, |hold| self.0.opened.elapsed().saturating_add(hold));
+            let wind_down = options.wind_down;
+            let claim = Claim { grant: Some(grant), loss: None, wind_down, released_after, limit };
+            state.claims.insert(id, claim);
             self.0.ask(
                 Request::Lock { id, key, wait, max_hold: options.max_hold },
                 state.has_one_caller(),
@@ -149,6 +156,12 @@ impl Connection {
 
     pub fn loss(&self, id: RequestId) -> Option<Loss> {
         self.0.live_state().loss(id)
+    }
+
+    pub fn time_left(&self, id: RequestId) -> Duration {
+        let state = self.0.state();
+        let limit = state.claims.get(&id).map_or(Duration::ZERO, |claim| claim.limit);
+        limit.min(state.lease.held_until()).saturating_sub(self.0.opened.elapsed())
     }
 
     pub async fn lost(&self, id: RequestId) -> Loss {
@@ -240,6 +253,13 @@ impl Shared {
 
     fn hear(&self, news: News) {
         let state = &mut *self.state();
+        if let News::Granted(id, _) = news
+            && let Some(claim) = state.claims.get_mut(&id)
+            && let Some(hold) = claim.released_after
+        {
+            // The hold runs from the grant, which came after the request and the last renewal.
+            claim.limit = claim.limit.max(state.lease.confirmed().saturating_add(hold));
+        }
         let mut answer_lock = |id, result| {
             let grant = state.claims.get_mut(&id).and_then(|claim| claim.grant.take());
             grant.map(|grant| grant.send(result));
@@ -259,7 +279,9 @@ impl Shared {
                 let Some(claim) = state.claims.get_mut(&id) else { return };
                 claim.loss =
                     Some(if why == Revocation::MaxHold { Loss::MaxHold } else { Loss::Unlocked });
+                claim.limit = state.lease.held_until();
                 if why == Revocation::MaxHold && !claim.wind_down {
+                    claim.limit = Duration::ZERO;
                     self.send(Request::Release(id));
                 }
                 return self.changed.notify_waiters();

@@ -72,10 +72,24 @@ impl Guard {
         self.grant.pass.fence.0
     }
 
-    /// The coordinator's `lease_s`. After a [`Loss`] the token stays put for at least a fifth of it,
-    /// unless this guard is dropped or has reached its longest hold.
+    /// The coordinator's `lease_s`.
     pub fn lease(&self) -> Duration {
         self.claim.connection.lease()
+    }
+
+    /// For how long from now no one else can be granted the token, unless this guard is dropped.
+    /// It holds whatever happens meanwhile, and however late messages are.
+    ///
+    /// Each answered renewal raises it to nearly a lease. After a [`Loss`] it only falls, and is
+    /// the time there is to stop the work. On a fast network, that starts at:
+    ///
+    /// | Loss | Time left |
+    /// |---|---|
+    /// | `Unlocked`, `Disconnected`, or `MaxHold` with [`Options::wind_down`] | About four fifths of a lease, or more |
+    /// | `LeaseExpired` | Just under a fifth of a lease, less any time that this process was frozen |
+    /// | `MaxHold` otherwise | None |
+    pub fn time_left(&self) -> Duration {
+        self.claim.connection.time_left(self.claim.id)
     }
 
     /// Lets another process read and write under this grant.

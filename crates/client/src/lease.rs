@@ -33,6 +33,20 @@ impl Lease {
         self.confirmed + self.length - self.length / 5
     }
 
+    /// Until then the coordinator moves no token whose revocation has not been heard of yet.
+    ///
+    /// It answered the last confirmed renewal before it sent any such revocation, and both a
+    /// revocation and a silence leave the token in place for a whole lease. A hundredth of the
+    /// lease is left out, because the coordinator's clock may run faster than this one.
+    pub fn held_until(&self) -> Duration {
+        self.confirmed + self.length - self.length / 100
+    }
+
+    /// What the coordinator sends from now on, it sends after this time.
+    pub fn confirmed(&self) -> Duration {
+        self.confirmed
+    }
+
     pub fn next_renewal(&self) -> Duration {
         self.last_sent + self.length / 5
     }

@@ -1,10 +1,11 @@
 //! A go-between that stops a conversation at a chosen message, so that a test can kill a process
-//! at an exact stage. It understands plain connections only.
+//! at an exact stage, or that delays every message. It understands plain connections only.
 
 use crate::{Cluster, PATIENCE};
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 pub struct Relay {
     /// To dial instead of the server's.
@@ -17,6 +18,7 @@ struct State {
     /// Messages that may still pass, in both directions together. Heartbeats do not count.
     allowance: Option<usize>,
     holding: bool,
+    delay: Duration,
     sockets: Vec<TcpStream>,
 }
 
@@ -34,8 +36,10 @@ impl Relay {
                     let [from, to, kept] = [from, to, to].map(|socket| socket.try_clone().unwrap());
                     shared.0.lock().unwrap().sockets.push(kept);
                     let shared = shared.clone();
+                    let (frames, due) = mpsc::channel();
+                    std::thread::spawn(move || receive(&from, &frames, &shared));
                     std::thread::spawn(move || {
-                        let _ = carry(&from, &to, &shared);
+                        let _ = deliver(&due, &to);
                         to.shutdown(Shutdown::Both)
                     });
                 }
@@ -47,6 +51,11 @@ impl Relay {
     /// Lets this many more messages through, and loses all the later ones.
     pub fn allow(&self, messages: usize) {
         self.shared.0.lock().unwrap().allowance = Some(messages);
+    }
+
+    /// Makes each later message take this long, in either direction.
+    pub fn delay(&self, one_way: Duration) {
+        self.shared.0.lock().unwrap().delay = one_way;
     }
 
     /// Waits until a message has been kept back.
@@ -65,15 +74,27 @@ impl Relay {
     }
 }
 
-fn carry(
+/// Bytes, and when to pass them on.
+type Due = (Instant, Vec<u8>);
+
+fn deliver(frames: &mpsc::Receiver<Due>, mut to: &TcpStream) -> io::Result<()> {
+    to.set_nodelay(true)?;
+    frames.iter().try_for_each(|(due, bytes)| {
+        std::thread::sleep(due.saturating_duration_since(Instant::now()));
+        to.write_all(&bytes)
+    })
+}
+
+fn receive(
     mut from: &TcpStream,
-    mut to: &TcpStream,
+    frames: &mpsc::Sender<Due>,
     (state, changed): &(Mutex<State>, Condvar),
 ) -> io::Result<()> {
-    to.set_nodelay(true)?;
+    let pass_on =
+        |delay, bytes| frames.send((Instant::now() + delay, bytes)).map_err(io::Error::other);
     let mut opening = [0; 8];
     from.read_exact(&mut opening)?;
-    to.write_all(&opening)?;
+    pass_on(state.lock().unwrap().delay, opening.to_vec())?;
     loop {
         let mut length = [0; 4];
         from.read_exact(&mut length)?;
@@ -89,7 +110,6 @@ fn carry(
             Some(left) if body > 0 => *left -= 1,
             _ => {}
         }
-        drop(state);
-        to.write_all(&frame)?;
+        pass_on(state.delay, frame)?;
     }
 }

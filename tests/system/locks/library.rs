@@ -1,7 +1,7 @@
 //! The client crate against real servers.
 
-use redistinto_client::{Client, Error, FailureKind, Loss, Options};
-use redistinto_testkit::{Cluster, Signal};
+use redistinto_client::{Client, Config, Error, FailureKind, Loss, Options};
+use redistinto_testkit::{Cluster, Relay, Signal};
 use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 
@@ -82,4 +82,14 @@ fn a_guard_dropped_as_its_runtime_ends_still_releases() {
     drop(blocking.lock_with("k", Options::new().timeout(redistinto_testkit::PATIENCE)).unwrap());
     drop(blocking);
     cluster.redistinto(&["lock", "k", "true"]).exits(0);
+}
+
+#[tokio::test]
+async fn a_deadline_bounds_connecting() {
+    let cluster = Cluster::start(&[]);
+    let relay = Relay::to(&cluster.address);
+    relay.allow(0);
+    let config = Config::new(&relay.address).deadline(Instant::now() + Duration::from_millis(50));
+    let error = Client::connect(config).await.unwrap_err();
+    assert!(matches!(&error, Error::Unreachable(why) if why.contains("in time")), "{error}");
 }

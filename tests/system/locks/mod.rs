@@ -3,6 +3,7 @@
 mod library;
 mod losing;
 mod shell;
+mod time_left;
 
 use redistinto_testkit::{Cluster, Process, eventually};
 use serde_json::Value;

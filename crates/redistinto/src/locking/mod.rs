@@ -8,13 +8,14 @@ mod tether;
 mod values;
 
 use clap::{Args, Subcommand};
-use redistinto_client::{Client, Config, Delegation, Error, FailureKind};
+use redistinto_client::{Client, Config, Delegation, Error, FailureKind, Options};
 use redistinto_host::settings::Reach;
 use redistinto_host::{Code, Fatal, screen};
 use redistinto_planner::console::{json, words};
 use redistinto_protocol::Key;
 use redistinto_protocol::text::printable;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 /// The grants of the `lock`s around this process, outermost first.
 const GRANTS: &str = "REDISTINTO_GRANTS";
@@ -83,12 +84,28 @@ impl Caller {
     }
 
     async fn connect_for(&self, pid: u32) -> Result<Client, Fatal> {
+        Ok(self.connect_within(pid, None).await?.0)
+    }
+
+    /// Connects for the process `pid`. With the options that it returns, `wait` bounds connecting
+    /// and waiting for a token together. A `wait` of zero means not to queue, and bounds nothing.
+    async fn connect_within(
+        &self,
+        pid: u32,
+        wait: Option<Duration>,
+    ) -> Result<(Client, Options), Fatal> {
         let label = self.label.clone().unwrap_or_else(|| Config::label_of(pid));
         let mut config = Config::new(&self.reach.member.coordinator).label(label);
         if let Some(file) = &self.reach.member.common.credentials {
             config = config.credentials(file);
         }
-        Client::connect(config).await.map_err(fatal)
+        let mut options = Options::new();
+        if wait == Some(Duration::ZERO) {
+            options = options.timeout(Duration::ZERO);
+        } else if let Some(deadline) = wait.and_then(|wait| Instant::now().checked_add(wait)) {
+            (config, options) = (config.deadline(deadline), options.deadline(deadline));
+        }
+        Ok((Client::connect(config).await.map_err(fatal)?, options))
     }
 }
 
