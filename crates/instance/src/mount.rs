@@ -10,7 +10,7 @@
 //! | `clean` | present after a clean stop: 1 if capitals are encoded in file names, else 0 |
 
 use crate::file_names::FileNames;
-use crate::key_files::KeyFiles;
+use crate::key_files;
 use crate::{Change, Disk};
 use redistinto_protocol::{Key, Value};
 use redistinto_store::{Durability, Store};
@@ -18,7 +18,6 @@ use rustix::io::Errno;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, Write};
-use std::time::Instant;
 
 pub const CLEAN: &[u8] = b"clean";
 const KEYS: &[u8] = b"k";
@@ -27,7 +26,6 @@ const OBSTACLES: [Errno; 4] = [Errno::LOOP, Errno::ISDIR, Errno::NXIO, Errno::AC
 pub struct Mount {
     pub store: Store,
     pub names: FileNames,
-    pub files: KeyFiles,
     /// Keys whose file name is taken by something that could be no value. It is set aside before
     /// the key's first write.
     pub obstructed: HashSet<Key>,
@@ -63,9 +61,7 @@ impl Disk for Mount {
         let changes = changes
             .iter()
             .map(|(key, change)| (stored_name(key), change.value.as_ref().map(Value::as_bytes)));
-        self.store.commit(changes, if sync { Durability::Synced } else { Durability::Written })?;
-        self.files.check(self.store.folder().handle(), Instant::now());
-        Ok(())
+        self.store.commit(changes, if sync { Durability::Synced } else { Durability::Written })
     }
 
     fn write_file(&mut self, key: &Key, value: Option<&Value>) -> io::Result<()> {
@@ -74,9 +70,9 @@ impl Disk for Mount {
             folder.set_aside(&name)?;
             self.obstructed.remove(key);
         }
-        let mut write = |folder: &File| match value {
-            Some(value) => self.files.write(folder, &name, value.as_bytes()),
-            None => self.files.remove(folder, &name),
+        let write = |folder: &File| match value {
+            Some(value) => key_files::write(folder, &name, value.as_bytes()),
+            None => key_files::remove(folder, &name),
         };
         match write(folder.handle()) {
             // Someone has put a link, a folder, a pipe or a read-only file in its place.

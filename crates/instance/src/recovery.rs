@@ -35,11 +35,16 @@ pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, Open
     }
     let store = Store::open(folder, &format!("instance {name}"), redistinto_host::random() as u64)?;
     let names = FileNames { ignores_case: path.join(HIDDEN.to_uppercase()).exists() };
-    let mut mount = Mount { store, names, files: Default::default(), obstructed: HashSet::new() };
+    let mut mount = Mount { store, names, obstructed: HashSet::new() };
     match reconcile(&mut mount, path) {
         Ok(()) => Ok(mount),
         Err(cause) => Err(mount.store.refuse(cause)),
     }
+}
+
+/// Records a clean stop, after the last dump.
+pub fn close(mount: &mut Mount) -> io::Result<()> {
+    mount.mark_clean()
 }
 
 fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {

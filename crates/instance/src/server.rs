@@ -20,9 +20,6 @@ use std::time::{Duration, Instant};
 /// How long an instance whose disk kept it from joining waits before it tries again.
 const DISK_RETRY: Duration = Duration::from_secs(1);
 
-/// A key's file is closed this soon, for whoever watches for that or shares the folder over a network.
-const FILES_STAY_OPEN: Duration = Duration::from_millis(100);
-
 /// The most requests in one turn.
 const TURN_REQUESTS: usize = 1024;
 /// A long turn's reports leave in parts, so that their clients go on while later files are written.
@@ -38,7 +35,6 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
         instance: Instance::new(mount, settings.replacement),
         clock: Clock::start(),
         next_dump: None,
-        close_files_at: None,
         has_joined: false,
         watched: screen::is_watched(),
         settings,
@@ -48,7 +44,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
         () = stop.requested() => Ok(Code::Done),
         fatal = server.stay_joined(&coordinator) => Err(fatal),
     };
-    let saved = server.instance.dump().and_then(|()| server.instance.disk().mark_clean());
+    let saved = server.instance.dump().and_then(|()| recovery::close(server.instance.disk()));
     saved.map_err(|error| {
         let mount = server.settings.mount();
         Code::Failed.because(format!(
@@ -63,7 +59,6 @@ struct Server {
     settings: Settings,
     clock: Clock,
     next_dump: Option<Duration>,
-    close_files_at: Option<Duration>,
     has_joined: bool,
     watched: bool,
 }
@@ -164,18 +159,11 @@ impl Server {
             {
                 self.next_dump = Some(self.clock.now() + interval);
             }
-            if self.close_files_at.is_none() && self.instance.disk().files.any_open() {
-                self.close_files_at = Some(self.clock.now() + FILES_STAY_OPEN);
-            }
             let done = poll_fn(|cx| {
-                let next = [self.next_dump, self.close_files_at].into_iter().flatten().min();
-                let rang = self.clock.poll_until(cx, next).is_ready();
+                let rang = self.clock.poll_until(cx, self.next_dump).is_ready();
                 let is_due = |at: &mut Duration| rang && *at <= self.clock.now();
                 if self.next_dump.take_if(is_due).is_some() {
                     self.instance.begin_dump();
-                }
-                if self.close_files_at.take_if(is_due).is_some() {
-                    self.instance.disk().files.close();
                 }
                 match work.as_mut().poll(cx) {
                     Poll::Pending if rang || self.instance.is_dumping() => Poll::Ready(None),

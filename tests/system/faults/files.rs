@@ -174,24 +174,10 @@ fn every_change_among_many_files_is_taken_over() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn a_busy_keys_file_may_be_moved_away_and_is_closed_when_the_writes_end() {
-    let mut cluster = Cluster::with_instance(&[]);
-    let descriptors = format!("/proc/{}/fd", cluster.instance("Inst1").id());
-    let is_open = || {
-        let mut open = fs::read_dir(&descriptors).unwrap().flatten();
-        open.any(|fd| fs::read_link(fd.path()).is_ok_and(|file| file.ends_with("Inst1/busy")))
-    };
-    let keep_busy = || {
-        eventually("the file stays open", || {
-            cluster.put("busy", "old");
-            is_open().then_some(())
-        })
-    };
-    keep_busy();
+fn a_keys_file_may_be_moved_away_between_writes() {
+    let cluster = Cluster::with_instance(&[]);
+    cluster.put("busy", "old");
     fs::rename(cluster.path("data/Inst1/busy"), cluster.path("backup")).unwrap();
     cluster.put("busy", "new");
     assert_eq!([cluster.read("data/Inst1/busy"), cluster.read("backup")], ["new", "old"]);
-    keep_busy();
-    eventually("the file is closed", || (!is_open()).then_some(()));
 }
