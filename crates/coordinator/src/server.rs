@@ -97,7 +97,7 @@ impl Shell {
             self.ledger.write(effects.records.drain(..), Durability::Written)?;
         }
         if !effects.operations.is_empty() {
-            self.log.write(&effects.operations);
+            self.log.write(self.ledger.folder(), &effects.operations);
         }
         for output in effects.outputs.drain(..) {
             match output {

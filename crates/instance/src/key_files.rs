@@ -1,21 +1,122 @@
-//! Writing the keys' plain files in place.
+//! Reading and writing the keys' plain files, without destroying a file that someone else wrote.
+//!
+//! The caller says what the instance last wrote under a name. A file is overwritten or deleted only
+//! if it still holds exactly that. Anything else under the name is set aside first.
+//!
+//! Overwriting takes five system calls (open, fstat, read, write, close), and one more if the value
+//! shrinks. A new file takes three.
 
+use redistinto_protocol::limits::VALUE_BYTES;
+use redistinto_protocol::{Digest, Value};
+use redistinto_store::Folder;
 use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
-use std::fs::File;
-use std::io;
-use std::os::unix::fs::FileExt;
+use std::fs::{File, Metadata};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
 
-pub fn write(folder: &File, name: &str, bytes: &[u8]) -> io::Result<()> {
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK;
-    let file = File::from(rustix::fs::openat(folder, name, flags, Mode::from_raw_mode(0o666))?);
-    file.write_all_at(bytes, 0)?;
-    file.set_len(bytes.len() as u64)
-}
+/// Otherwise each read before a write would update the inode's access time.
+#[cfg(target_os = "linux")]
+const KEEP_ACCESS_TIME: OFlags = OFlags::NOATIME;
+#[cfg(not(target_os = "linux"))]
+const KEEP_ACCESS_TIME: OFlags = OFlags::empty();
 
-pub fn remove(folder: &File, name: &str) -> io::Result<()> {
-    match rustix::fs::unlinkat(folder, name, AtFlags::empty()) {
-        Ok(()) | Err(Errno::NOENT) => Ok(()),
+/// `None` if there is no such file, and an error if what is there can be no value.
+pub fn read(folder: &File, name: &str) -> io::Result<Option<Value>> {
+    match open(folder, name, OFlags::RDONLY) {
+        Ok(file) => contents(&file, &file.metadata()?).map(Some),
+        Err(Errno::NOENT) => Ok(None),
+        Err(Errno::LOOP) => Err(io::Error::other("it is a link")),
         Err(other) => Err(other.into()),
     }
+}
+
+/// Makes the file hold `value`, or removes it. `last_written` is `None` if the instance has no file
+/// of its own under this name.
+pub fn write(
+    folder: &mut Folder,
+    name: &str,
+    last_written: Option<Digest>,
+    value: Option<&Value>,
+) -> io::Result<()> {
+    let handle = folder.handle();
+    let done = match (last_written, value) {
+        (Some(last), Some(value)) => overwrite(handle, name, last, value)?,
+        (None, Some(value)) => create(handle, name, value)?,
+        (_, None) => false,
+    };
+    if done {
+        return Ok(());
+    }
+    match read(handle, name) {
+        Ok(None) => {}
+        Ok(Some(found)) if Some(found.digest()) == last_written => {
+            rustix::fs::unlinkat(handle, name, AtFlags::empty())?;
+        }
+        _ => {
+            if let Some(aside) = folder.set_aside(name)? {
+                tracing::warn!("{name:?} was not as this instance wrote it; it is now {aside:?}");
+            }
+        }
+    }
+    match value {
+        Some(value) if !create(folder.handle(), name, value)? => Err(Errno::EXIST.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Writes a value under `set-aside/`, without syncing it.
+pub fn copy_aside(folder: &mut Folder, name: &str, value: &Value) -> io::Result<(File, PathBuf)> {
+    let path = folder.aside(name)?;
+    let mut file = File::from(rustix::fs::open(&path, NEW_FILE | OFlags::CLOEXEC, PRIVATE)?);
+    file.write_all(value.as_bytes())?;
+    Ok((file, path))
+}
+
+const NEW_FILE: OFlags = OFlags::WRONLY.union(OFlags::CREATE).union(OFlags::EXCL);
+const PRIVATE: Mode = Mode::RUSR.union(Mode::WUSR);
+
+/// Returns false if the name is taken.
+fn create(folder: &File, name: &str, value: &Value) -> io::Result<bool> {
+    match open(folder, name, NEW_FILE) {
+        Err(Errno::EXIST) => Ok(false),
+        file => file?.write_all(value.as_bytes()).map(|()| true),
+    }
+}
+
+/// Writes in place. Returns false, having changed nothing, unless the file still holds
+/// `last_written` and has no other hard link.
+fn overwrite(folder: &File, name: &str, last_written: Digest, value: &Value) -> io::Result<bool> {
+    let Ok(file) = open(folder, name, OFlags::RDWR | KEEP_ACCESS_TIME) else { return Ok(false) };
+    let metadata = file.metadata()?;
+    let is_unchanged = || contents(&file, &metadata).is_ok_and(|old| old.digest() == last_written);
+    if metadata.nlink() > 1 || !is_unchanged() {
+        return Ok(false);
+    }
+    // Write first and truncate afterwards: ext4 flushes a file that was truncated to nothing.
+    file.write_all_at(value.as_bytes(), 0)?;
+    let length = value.as_bytes().len() as u64;
+    if length < metadata.len() {
+        file.set_len(length)?;
+    }
+    Ok(true)
+}
+
+/// Follows no symbolic link, and does not block on a named pipe.
+fn open(folder: &File, name: &str, flags: OFlags) -> Result<File, Errno> {
+    let flags = flags | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    rustix::fs::openat(folder, name, flags, PRIVATE).map(File::from)
+}
+
+fn contents(file: &File, metadata: &Metadata) -> io::Result<Value> {
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    if metadata.len() > VALUE_BYTES as u64 {
+        return Err(io::Error::other("it is over the limit of 1 MiB"));
+    }
+    let mut bytes = vec![0; metadata.len() as usize];
+    file.read_exact_at(&mut bytes, 0)?;
+    Value::from_bytes(bytes).ok_or_else(|| io::Error::other("it is not UTF-8 text"))
 }

@@ -4,6 +4,7 @@
 //! [`Instance`] is the state machine, and reaches its files only through the [`Disk`] trait.
 //! [`serve`] gives it a real folder and a connection to the coordinator.
 
+mod comparison;
 mod disk;
 mod file_names;
 mod gathering;

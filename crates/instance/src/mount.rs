@@ -2,53 +2,96 @@
 //!
 //! The store is the durable record. A key's file is written in place after its commit and is not
 //! synced, because replacing and syncing a file costs ten times the commit. So a crash can tear a
-//! file, and [`recovery`](crate::recovery) then mends it from the store.
+//! file, and [`recovery`](crate::recovery) then rewrites it from the store.
 //!
 //! | Name in the store | Bytes |
 //! |---|---|
 //! | `k` + key | the value |
-//! | `clean` | present after a clean stop: 1 if capitals are encoded in file names, else 0 |
+//! | `u` + key | nothing: the key's file is one that the user wrote |
+//! | `started` | nothing: the folder's first start has finished |
+//! | `clean` | present after a clean stop: [how the files are named](FileNames::to_byte) |
 
 use crate::file_names::FileNames;
-use crate::key_files;
-use crate::{Change, Disk};
-use redistinto_protocol::{Key, Value};
+use crate::{Change, Disk, key_files};
+use foldhash::{HashMap, HashSet};
+use redistinto_protocol::{Digest, Key, Value};
 use redistinto_store::{Durability, Store};
-use rustix::io::Errno;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 
 pub const CLEAN: &[u8] = b"clean";
+pub const STARTED: &[u8] = b"started";
 const KEYS: &[u8] = b"k";
-const OBSTACLES: [Errno; 4] = [Errno::LOOP, Errno::ISDIR, Errno::NXIO, Errno::ACCESS];
+const USER_FILES: &[u8] = b"u";
 
 pub struct Mount {
     pub store: Store,
     pub names: FileNames,
-    /// Keys whose file name is taken by something that could be no value. It is set aside before
-    /// the key's first write.
-    pub obstructed: HashSet<Key>,
+    /// What the instance last wrote to each file that is behind the store; `None` if it wrote no
+    /// such file. Every other file should hold its key's committed value.
+    last_written: HashMap<Key, Option<Digest>>,
+    /// Keys whose file the user wrote. That file is set aside when the key is next written.
+    user_files: HashSet<Key>,
+    /// Keys that have left `user_files`. The next commit removes their `u` records.
+    former_user_files: Vec<Key>,
 }
 
 impl Mount {
+    pub fn new(store: Store, names: FileNames) -> Self {
+        let (last_written, user_files, former_user_files) = Default::default();
+        Self { store, names, last_written, user_files, former_user_files }
+    }
+
+    /// Reads which files the user wrote. To be called before any file is written.
+    pub fn load_user_files(&mut self) -> io::Result<()> {
+        self.store.scan(USER_FILES, |key, _| {
+            self.user_files.insert(parse_key(key)?);
+            Ok(())
+        })
+    }
+
+    /// Commits, without syncing, the values of files that the user wrote or removed.
+    pub fn import(&mut self, files: &[(&Key, Option<Value>)]) -> io::Result<()> {
+        let records = files.iter().flat_map(|(key, value)| {
+            let bytes = value.as_ref().map(Value::as_bytes);
+            [(record(KEYS, key), bytes), (record(USER_FILES, key), bytes.map(|_| &[][..]))]
+        });
+        self.store.commit(records, Durability::Written)
+    }
+
+    /// Sets aside whatever has the name of the key's file, and writes the file from the store.
+    pub fn restore_file(&mut self, key: &Key) -> io::Result<()> {
+        self.last_written.insert(key.clone(), None);
+        let value = self.get(key)?;
+        self.write_file(key, value.as_ref())
+    }
+
     /// Records that the files hold every value, so that they count at the next start.
     pub fn mark_clean(&mut self) -> io::Result<()> {
         self.store.folder().sync_files()?;
-        let encoding = [u8::from(self.names.ignores_case)];
-        self.store.commit([(CLEAN.into(), Some(encoding))], Durability::Synced)
+        let former = self.former_user_files.drain(..).map(|key| (record(USER_FILES, &key), None));
+        let clean = (CLEAN.into(), Some([self.names.to_byte()]));
+        self.store.commit(former.chain([clean]), Durability::Synced)
+    }
+
+    fn last_written(&mut self, key: &Key) -> io::Result<Option<Digest>> {
+        match self.last_written.get(key) {
+            Some(digest) => Ok(*digest),
+            None if self.user_files.contains(key) => Ok(None),
+            None => Ok(self.get(key)?.as_ref().map(Value::digest)),
+        }
     }
 }
 
 impl Disk for Mount {
     fn get(&mut self, key: &Key) -> io::Result<Option<Value>> {
-        self.store.get(&stored_name(key))?.map(|bytes| valid(Value::from_bytes(bytes))).transpose()
+        self.store.get(&record(KEYS, key))?.map(|bytes| valid(Value::from_bytes(bytes))).transpose()
     }
 
     fn scan(&mut self, visit: &mut dyn FnMut(Key, Value)) -> io::Result<()> {
         self.store.scan(KEYS, |key, value| {
-            let key = str::from_utf8(key).ok().and_then(|key| key.parse().ok());
-            visit(valid(key)?, valid(Value::from_bytes(value))?);
+            visit(parse_key(key)?, valid(Value::from_bytes(value))?);
             Ok(())
         })
     }
@@ -58,47 +101,42 @@ impl Disk for Mount {
     }
 
     fn commit(&mut self, changes: &BTreeMap<Key, Change>, sync: bool) -> io::Result<()> {
+        // After the commit, the store no longer says what these keys' files should hold.
+        for key in changes.keys() {
+            let digest = self.last_written(key)?;
+            self.last_written.insert(key.clone(), digest);
+        }
         let changes = changes
             .iter()
-            .map(|(key, change)| (stored_name(key), change.value.as_ref().map(Value::as_bytes)));
-        self.store.commit(changes, if sync { Durability::Synced } else { Durability::Written })
+            .map(|(key, change)| (record(KEYS, key), change.value.as_ref().map(Value::as_bytes)));
+        let former = self.former_user_files.drain(..).map(|key| (record(USER_FILES, &key), None));
+        let durability = if sync { Durability::Synced } else { Durability::Written };
+        self.store.commit(changes.chain(former), durability)
     }
 
     fn write_file(&mut self, key: &Key, value: Option<&Value>) -> io::Result<()> {
-        let (name, folder) = (self.names.name(key), self.store.folder());
-        if self.obstructed.contains(key) {
-            folder.set_aside(&name)?;
-            self.obstructed.remove(key);
-        }
-        let write = |folder: &File| match value {
-            Some(value) => key_files::write(folder, &name, value.as_bytes()),
-            None => key_files::remove(folder, &name),
-        };
-        match write(folder.handle()) {
-            // Someone has put a link, a folder, a pipe or a read-only file in its place.
-            Err(error)
-                if Errno::from_io_error(&error).is_some_and(|errno| OBSTACLES.contains(&errno)) =>
-            {
-                let aside = folder.set_aside(&name)?.ok_or(error)?;
-                tracing::warn!("the file of {key} could not be written; it is now {aside:?}");
-                write(folder.handle())
-            }
-            written => written,
-        }
+        let last_written = self.last_written(key)?;
+        key_files::write(self.store.folder(), &self.names.name(key), last_written, value)?;
+        self.last_written.remove(key);
+        self.former_user_files.extend(self.user_files.take(key));
+        Ok(())
     }
 
     fn set_aside(&mut self, key: &Key, value: &Value) -> io::Result<()> {
-        let path = self.store.folder().aside(&self.names.name(key))?;
-        let mut file = File::create_new(&path)?;
-        file.write_all(value.as_bytes())?;
+        let (file, path) =
+            key_files::copy_aside(self.store.folder(), &self.names.name(key), value)?;
         file.sync_all()?;
         tracing::info!("{key} has moved to another instance; the old copy is now {path:?}");
         path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
     }
 }
 
-fn stored_name(key: &Key) -> Vec<u8> {
-    [KEYS, key.as_str().as_bytes()].concat()
+fn record(prefix: &[u8], key: &Key) -> Vec<u8> {
+    [prefix, key.as_str().as_bytes()].concat()
+}
+
+fn parse_key(bytes: &[u8]) -> io::Result<Key> {
+    valid(str::from_utf8(bytes).ok().and_then(|key| key.parse().ok()))
 }
 
 fn valid<T>(parsed: Option<T>) -> io::Result<T> {

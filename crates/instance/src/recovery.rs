@@ -1,172 +1,155 @@
-//! Opening a mount folder, and making its files and its store agree.
+//! Opening and closing a mount folder, so that its files and its store agree.
 //!
-//! After a clean stop the files count: whatever differs is a person's doing, and the store takes it
-//! over. After a crash the store counts: a file may be torn, so it is set aside and written again.
+//! A clean stop first undoes whatever was done to the files while the instance ran. So at the next
+//! start, every difference is an edit made while it was stopped: the files count, and the store
+//! imports them. After a crash the store counts: a file may be torn, so it is set aside and written
+//! again.
 
+use crate::comparison::{self, Comparison, Difference, compare};
 use crate::file_names::FileNames;
-use crate::mount::{CLEAN, Mount};
-use crate::{Change, Disk};
-use redistinto_protocol::limits::VALUE_BYTES;
+use crate::mount::{CLEAN, Mount, STARTED};
+use crate::{Disk, key_files};
+use redistinto_protocol::InstanceName;
 use redistinto_protocol::text::count;
-use redistinto_protocol::{InstanceName, Key, Value};
-use redistinto_store::{Durability, Folder, HIDDEN, OpenError, Store};
-use rustix::fs::{Mode, OFlags};
-use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::os::unix::fs::DirEntryExt;
+use redistinto_store::{Durability, Folder, OpenError, Store};
+use std::io;
 use std::path::Path;
 
-/// A file that is not cached costs a wait for the disk, so many are read at once.
-const READERS: usize = 32;
-const FILES_PER_READER: usize = 256;
+/// Files imported in one commit. Each may be 1 MiB.
+const IMPORT_BATCH: usize = 64;
+
+/// How the folder was last left.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LastRun {
+    /// No start has ever got as far as importing a file.
+    Never,
+    CleanStop,
+    /// Some keys' files had other names then, so they would now look removed.
+    OtherNames,
+    Crash,
+}
 
 pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, OpenError> {
     let failed = |cause| OpenError::Io(path.into(), cause);
     let mut folder = Folder::lock(path)?;
     if fresh {
-        // Either encoding may have named them.
-        let any = [true, false].map(|ignores_case| FileNames { ignores_case });
-        let mut files = plain_files(path).map_err(failed)?.0;
-        files.retain(|file| any.iter().any(|names| names.key(file).is_some()));
+        let files: Vec<_> = comparison::list(path)
+            .map_err(failed)?
+            .filter_map(|(name, is_file)| name.into_string().ok().filter(|_| is_file))
+            .filter(|name| FileNames::all().any(|names| names.key(name).is_some()))
+            .collect();
         if let Some(aside) = folder.start_fresh(&files)? {
             tracing::info!("starting fresh; the old state is now in {aside:?}");
         }
     }
     let store = Store::open(folder, &format!("instance {name}"), redistinto_host::random() as u64)?;
-    let names = FileNames { ignores_case: path.join(HIDDEN.to_uppercase()).exists() };
-    let mut mount = Mount { store, names, obstructed: HashSet::new() };
+    let mut mount = Mount::new(store, FileNames::probe(path).map_err(failed)?);
     match reconcile(&mut mount, path) {
         Ok(()) => Ok(mount),
         Err(cause) => Err(mount.store.refuse(cause)),
     }
 }
 
-/// Records a clean stop, after the last dump.
+/// Records a clean stop. To be called after the last dump.
 pub fn close(mount: &mut Mount) -> io::Result<()> {
+    let conflicts = |mount: &mut Mount| -> io::Result<Vec<Difference>> {
+        Ok(compare(mount)?.differences.into_iter().filter(Difference::is_conflict).collect())
+    };
+    let changed = conflicts(mount)?;
+    if !changed.is_empty() {
+        let files = count(changed.len(), "file", "files");
+        tracing::warn!("undoing the changes made to {files} while the instance ran");
+        changed.iter().try_for_each(|difference| mount.restore_file(&difference.key))?;
+        if let Some(Difference { key, .. }) = conflicts(mount)?.first() {
+            tracing::warn!("the file of {key} still differs, so the next start will use the store");
+            return mount.store.sync();
+        }
+    }
     mount.mark_clean()
 }
 
 fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
-    if mount.store.is_new() {
-        // Files that were there first count, even if a crash interrupts taking them over.
-        if plain_files(path)? == Default::default() {
-            return Ok(());
-        }
-        mount.mark_clean()?;
+    let Comparison { differences, stored_keys: mut keys, other_names } = compare(mount)?;
+    for name in other_names {
+        tracing::warn!("skipped the file {name:?}: its name can be no key's");
     }
-    // Files named under the other encoding would look removed, so they cannot count.
-    let clean = mount.store.get(CLEAN)? == Some(vec![u8::from(mount.names.ignores_case)]);
-    let (differing, mut keys) = differences(mount, path)?;
-    let mut to_mend = Vec::new();
-    for key in &differing {
-        let name = mount.names.name(key);
-        let stored = mount.get(key)?;
-        let on_file = match read_file(mount.store.folder().handle(), &name) {
-            Ok(value) => Some(value),
-            Err(cause) => {
-                tracing::warn!("skipped the file {name:?}: {cause}");
-                mount.obstructed.insert(key.clone());
-                None
-            }
-        };
-        match on_file {
-            Some(value) if clean => {
-                keys = keys + usize::from(value.is_some()) - usize::from(stored.is_some());
-                let change = Change { value, durable: true };
-                mount.commit(&BTreeMap::from([(key.clone(), change)]), false)?;
-            }
-            None if stored.is_none() => {}
-            _ => to_mend.push(key),
+    for Difference { key, file, .. } in &differences {
+        if let Err(cause) = file {
+            tracing::warn!("skipped the file {:?}: {cause}", mount.names.name(key));
         }
+    }
+    let stopped_with = mount.store.get(CLEAN)?;
+    let old_names = stopped_with.and_then(|bytes| FileNames::from_byte(*bytes.first()?));
+    let renamed = old_names.map_or(Ok(Vec::new()), |old| renamed_files(mount, old))?;
+    let last_run = match old_names {
+        Some(_) if renamed.is_empty() => LastRun::CleanStop,
+        Some(_) => LastRun::OtherNames,
+        // Format 1 has no `started` record, so a store with keys has started too.
+        None if keys == 0 && mount.store.get(STARTED)?.is_none() => LastRun::Never,
+        None => LastRun::Crash,
+    };
+
+    let files_count = matches!(last_run, LastRun::Never | LastRun::CleanStop);
+    let (edits, to_restore): (Vec<_>, Vec<_>) = (differences.iter())
+        .filter(|difference| difference.is_conflict())
+        .partition(|difference| files_count && difference.file.is_ok());
+    if !edits.is_empty() {
+        keys = import(mount, &edits, keys)?;
     }
     // The files stop counting before any is touched, or a crash could make one look removed.
-    mount.store.commit([(CLEAN.into(), None::<&[u8]>)], Durability::Synced)?;
-    for key in to_mend {
-        if let Some(aside) = mount.store.folder().set_aside(&mount.names.name(key))? {
-            tracing::warn!("the file of {key} differed from the store; it is now {aside:?}");
+    mount.store.commit([(CLEAN.into(), None), (STARTED.into(), Some([]))], Durability::Synced)?;
+    mount.load_user_files()?;
+    for name in renamed {
+        if let Some(aside) = mount.store.folder().set_aside(&name)? {
+            tracing::info!("the file {name:?} needs another name here; it is now {aside:?}");
         }
-        let stored = mount.get(key)?;
-        mount.write_file(key, stored.as_ref())?;
     }
+    to_restore.iter().try_for_each(|difference| mount.restore_file(&difference.key))?;
+
+    let how = match last_run {
+        LastRun::Never if differences.is_empty() => return Ok(()),
+        LastRun::Never => "at its first start, so the files count",
+        LastRun::CleanStop => "after a clean stop, so the files count",
+        LastRun::OtherNames => "after a change of file names, so the store counts",
+        LastRun::Crash => "after a crash, so the store counts",
+    };
     let hint = if keys > 0 { ". To start with no keys instead, use `--fresh`" } else { "" };
-    let (keys, changed) = (count(keys, "key", "keys"), count(differing.len(), "file", "files"));
-    let how =
-        if clean { "a clean stop, so the files count" } else { "a crash, so the store counts" };
-    tracing::info!("recovered {keys} from {path:?} after {how}; {changed} differed{hint}");
+    let (keys, changed) = (count(keys, "key", "keys"), count(differences.len(), "file", "files"));
+    tracing::info!("recovered {keys} from {path:?} {how}; {changed} differed{hint}");
     Ok(())
 }
 
-/// The keys whose file is not what the store has, in order, and how many keys the store has.
-fn differences(mount: &mut Mount, path: &Path) -> io::Result<(Vec<Key>, usize)> {
-    let (files, others) = plain_files(path)?;
-    let mut on_file = Vec::with_capacity(files.len());
-    for name in files.into_iter().chain(others) {
-        match mount.names.key(&name) {
-            Some(key) => on_file.push((key, None)),
-            None => tracing::warn!("skipped the file {name:?}: its name can be no key's"),
-        }
+/// The old names of the files whose keys need other names now.
+fn renamed_files(mount: &mut Mount, old: FileNames) -> io::Result<Vec<String>> {
+    let (new, mut renamed) = (mount.names, Vec::new());
+    if old != new {
+        mount.scan(&mut |key, _| {
+            renamed.extend(Some(old.name(&key)).filter(|name| *name != new.name(&key)));
+        })?;
     }
-    let (names, folder) = (mount.names, mount.store.folder().handle());
-    let share = on_file.len().div_ceil(READERS).max(FILES_PER_READER);
-    std::thread::scope(|readers| {
-        for files in on_file.chunks_mut(share) {
-            readers.spawn(move || {
-                for (key, digest) in files {
-                    *digest =
-                        read_file(folder, &names.name(key)).ok().flatten().map(|v| v.digest());
-                }
-            });
-        }
-    });
-    // In the store's order, so that one pass over both finds every difference.
-    on_file.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    let mut on_file = on_file.into_iter().peekable();
-    let (mut differing, mut keys) = (Vec::new(), 0);
-    mount.scan(&mut |key, value| {
-        keys += 1;
-        differing.extend(std::iter::from_fn(|| on_file.next_if(|file| file.0 < key)).map(|f| f.0));
-        if on_file.next_if(|file| file.0 == key).and_then(|file| file.1) != Some(value.digest()) {
-            differing.push(key);
-        }
-    })?;
-    differing.extend(on_file.map(|file| file.0));
-    Ok((differing, keys))
+    Ok(renamed)
 }
 
-/// The names of the folder's plain files, and of whatever else is in it. The files come in the order
-/// of their inodes, which is near to their order on the disk.
-fn plain_files(path: &Path) -> io::Result<(Vec<String>, Vec<String>)> {
-    let (mut files, mut others) = (Vec::new(), Vec::new());
-    for entry in fs::read_dir(path)? {
-        let entry = entry?;
-        match entry.file_name().into_string() {
-            Ok(name) if name == HIDDEN => {}
-            Ok(name) if entry.file_type()?.is_file() => files.push((entry.ino(), name)),
-            Ok(name) => others.push(name),
-            Err(name) => tracing::warn!("skipped the file {name:?}: its name is not UTF-8"),
+/// Makes the store follow the edited files, and returns its new number of keys.
+fn import(mount: &mut Mount, edits: &[&Difference], mut keys: usize) -> io::Result<usize> {
+    for Difference { key, .. } in edits.iter().filter(|edit| edit.is_stored) {
+        let Some(old) = mount.get(key)? else { continue };
+        let (_, aside) = key_files::copy_aside(mount.store.folder(), &mount.names.name(key), &old)?;
+        tracing::info!("the file of {key} was changed or removed; its old value is now {aside:?}");
+    }
+    // This syncs those copies. At a first start it also makes the files count again at the next
+    // start, should a crash interrupt the import.
+    mount.mark_clean()?;
+    for batch in edits.chunks(IMPORT_BATCH) {
+        let mut files = Vec::new();
+        for Difference { key, is_stored, .. } in batch {
+            // Skip a file that became unreadable after the comparison.
+            let name = mount.names.name(key);
+            let Ok(value) = key_files::read(mount.store.folder().handle(), &name) else { continue };
+            keys = keys + usize::from(value.is_some()) - usize::from(*is_stored);
+            files.push((key, value));
         }
+        mount.import(&files)?;
     }
-    files.sort_unstable_by_key(|file| file.0);
-    Ok((files.into_iter().map(|file| file.1).collect(), others))
-}
-
-/// `None` if there is no such file, and an error if what is there can be no value.
-fn read_file(folder: &File, name: &str) -> io::Result<Option<Value>> {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK;
-    let file = match rustix::fs::openat(folder, name, flags, Mode::empty()) {
-        Err(rustix::io::Errno::NOENT) => return Ok(None),
-        Err(rustix::io::Errno::LOOP) => return Err(io::Error::other("it is a link")),
-        opened => File::from(opened?),
-    };
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a plain file"));
-    }
-    if metadata.len() > VALUE_BYTES as u64 {
-        return Err(io::Error::other("it is over the limit of 1 MiB"));
-    }
-    let mut bytes = vec![0; metadata.len() as usize];
-    (&file).read_exact(&mut bytes)?;
-    Value::from_bytes(bytes).map(Some).ok_or_else(|| io::Error::other("it is not UTF-8 text"))
+    Ok(keys)
 }

@@ -11,6 +11,7 @@ mod liveness;
 mod moves;
 mod output;
 mod storm;
+mod user_files;
 
 use redistinto_client::blocking::Client;
 use redistinto_testkit::{Cluster, Process, Signal};

@@ -1,0 +1,88 @@
+//! Comparing a folder's key files with its store.
+
+use crate::mount::Mount;
+use crate::{Disk, key_files};
+use redistinto_protocol::{Digest, Key};
+use redistinto_store::HIDDEN;
+use std::ffi::OsString;
+use std::os::unix::fs::DirEntryExt;
+use std::path::Path;
+use std::{fs, io};
+
+/// A file that is not cached costs a wait for the disk, so many are read at once.
+const READERS: usize = 32;
+const FILES_PER_READER: usize = 256;
+
+#[derive(Default)]
+pub struct Comparison {
+    /// In the order of their keys.
+    pub differences: Vec<Difference>,
+    pub stored_keys: usize,
+    /// Names in the folder that are no key's file name.
+    pub other_names: Vec<OsString>,
+}
+
+/// A key whose file does not hold what the store has.
+pub struct Difference {
+    pub key: Key,
+    pub is_stored: bool,
+    /// `None` if there is no file, and an error if what is there can be no value.
+    pub file: io::Result<Option<Digest>>,
+}
+
+impl Difference {
+    /// False for a folder, say, that is named like a key which has no value. It is in no one's way.
+    pub fn is_conflict(&self) -> bool {
+        self.is_stored || self.file.is_ok()
+    }
+}
+
+pub fn compare(mount: &mut Mount) -> io::Result<Comparison> {
+    let (mut found, mut files) = (Comparison::default(), Vec::new());
+    let (names, folder) = (mount.names, &*mount.store.folder());
+    for (name, _) in list(folder.path())? {
+        match name.to_str().and_then(|name| names.key(name)) {
+            Some(key) => files.push(Difference { key, is_stored: false, file: Ok(None) }),
+            None => found.other_names.push(name),
+        }
+    }
+    let (share, folder) = (files.len().div_ceil(READERS).max(FILES_PER_READER), folder.handle());
+    std::thread::scope(|readers| {
+        for files in files.chunks_mut(share) {
+            readers.spawn(move || {
+                for Difference { key, file, .. } in files {
+                    let value = key_files::read(folder, &names.name(key));
+                    *file = value.map(|value| value.map(|value| value.digest()));
+                }
+            });
+        }
+    });
+    // In the store's order, so that one pass over both finds every difference.
+    files.sort_unstable_by(|a, b| a.key.cmp(&b.key));
+    let mut files = files.into_iter().peekable();
+    mount.scan(&mut |key, value| {
+        found.stored_keys += 1;
+        found.differences.extend(std::iter::from_fn(|| files.next_if(|next| next.key < key)));
+        let file = files.next_if(|next| next.key == key).map_or(Ok(None), |next| next.file);
+        if !matches!(file, Ok(Some(digest)) if digest == value.digest()) {
+            found.differences.push(Difference { key, is_stored: true, file });
+        }
+    })?;
+    found.differences.extend(files);
+    Ok(found)
+}
+
+/// Each name in the folder, and whether it is a plain file. They come in the order of their inodes,
+/// which is near to their order on the disk.
+pub fn list(path: &Path) -> io::Result<impl Iterator<Item = (OsString, bool)> + use<>> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if name != HIDDEN {
+            entries.push((entry.ino(), name, entry.file_type()?.is_file()));
+        }
+    }
+    entries.sort_unstable_by_key(|entry| entry.0);
+    Ok(entries.into_iter().map(|(_, name, is_file)| (name, is_file)))
+}
