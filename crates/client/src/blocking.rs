@@ -92,6 +92,10 @@ impl Client {
         self.runtime.handle.block_on(self.client.unlock(key))
     }
 
+    pub fn unlock_fence(&self, key: &str, fence: u64) -> Result<String, Error> {
+        self.runtime.handle.block_on(self.client.unlock_fence(key, fence))
+    }
+
     pub fn close(self) {
         self.runtime.handle.block_on(self.client.close());
     }

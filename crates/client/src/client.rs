@@ -2,15 +2,15 @@
 
 use crate::connection::Connection;
 use crate::guard::value;
+use crate::options::before;
 use crate::{Delegation, Error, Guard, Options, TokenView};
-use redistinto_protocol::Label;
 use redistinto_protocol::messages::client::{Call, Done};
 use redistinto_protocol::net::{Credentials, Endpoint, Service, check_address};
+use redistinto_protocol::{Fence, Label};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, path::PathBuf};
 use tokio::sync::{Mutex, MutexGuard};
-use tokio::time::timeout_at;
 
 /// Where the coordinator is, and who is calling.
 #[derive(Clone, Debug)]
@@ -85,12 +85,8 @@ impl Client {
         };
         let label =
             Label::new(&config.label.unwrap_or_else(|| Config::label_of(std::process::id())));
-        let opening = Connection::open(&endpoint, &label, eager);
-        let opened = match config.deadline {
-            Some(deadline) => timeout_at(deadline.into(), opening).await.ok(),
-            None => Some(opening.await),
-        };
-        let connection = Arc::new(opened.ok_or_else(|| no_answer(&endpoint))??).into();
+        let opened = before(config.deadline, Connection::open(&endpoint, &label, eager)).await;
+        let connection = Arc::new(opened.ok_or_else(Error::no_answer)??).into();
         Ok(Self(Arc::new(Inner { endpoint, label, eager, connection, connecting: Mutex::new(()) })))
     }
 
@@ -104,7 +100,8 @@ impl Client {
         self.lock_with(key, Options::new()).await
     }
 
-    /// Takes the token only if it is free, and otherwise fails with [`Error::Busy`].
+    /// Takes the token only if it is free, and otherwise fails with [`Error::Busy`]. A coordinator
+    /// that has just restarted answers only when the earlier leases are over.
     ///
     /// ```
     /// # use redistinto_client::{Client, Error};
@@ -125,17 +122,10 @@ impl Client {
 
     pub async fn lock_with(&self, key: &str, options: Options) -> Result<Guard, Error> {
         let key = key.parse()?;
-        let Some(patience) = options.patience().filter(|patience| !patience.is_zero()) else {
-            let wait = options.patience().is_none();
-            return Guard::acquire(self.connection().await?, key, wait, &options).await;
-        };
-        let mut late = no_answer(&self.0.endpoint);
-        let acquire = async {
-            let connection = self.connection().await?;
-            late = Error::Busy;
-            Guard::acquire(connection, key, true, &options).await
-        };
-        tokio::time::timeout(patience, acquire).await.unwrap_or(Err(late))
+        let (wait, deadline) = options.wait();
+        let connection =
+            before(deadline, self.connection()).await.ok_or_else(Error::no_answer)??;
+        Guard::acquire(connection, key, wait, deadline, &options).await
     }
 
     /// The key's value, without taking its token. A key whose instance is down is an error, never `None`.
@@ -174,7 +164,17 @@ impl Client {
     /// Takes a token from whoever holds it. A client is told first, and has up to a lease to let
     /// go. Returns when the token has moved, and says where to.
     pub async fn unlock(&self, key: &str) -> Result<String, Error> {
-        Ok(match self.call(Call::Unblock(key.parse()?)).await? {
+        self.take_token(key, None).await
+    }
+
+    /// Like [`unlock`](Self::unlock), but fails with [`Error::Refused`] unless the token is still
+    /// held under this fencing number, so that it cannot hit a later holder.
+    pub async fn unlock_fence(&self, key: &str, fence: u64) -> Result<String, Error> {
+        self.take_token(key, Some(Fence(fence))).await
+    }
+
+    async fn take_token(&self, key: &str, fence: Option<Fence>) -> Result<String, Error> {
+        Ok(match self.call(Call::Unlock { key: key.parse()?, fence }).await? {
             Done::Unblocked(words) => words,
             _ => String::new(),
         })
@@ -211,10 +211,6 @@ impl Client {
             connecting = Some(self.0.connecting.lock().await);
         }
     }
-}
-
-fn no_answer(endpoint: &Endpoint) -> Error {
-    Error::Unreachable(format!("the coordinator at {} did not answer in time", endpoint.address))
 }
 
 impl fmt::Debug for Client {

@@ -4,10 +4,10 @@
 //! runs. So a release and the request after it share a packet, and so do many tasks' requests. A
 //! caller that is alone on the connection, and is about to wait for an answer, writes by itself.
 
-use crate::{Error, Lease, Loss, Options};
+use crate::{Error, Lease, Loss, Options, clock};
 use foldhash::HashMap;
 use redistinto_protocol::limits::UNANSWERED;
-use redistinto_protocol::messages::client::{Call, Denial, Done, News, Request, Revocation};
+use redistinto_protocol::messages::client::{Call, Denial, Done, News, Request, Revocation, Wait};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator};
 use redistinto_protocol::net::{Alarm, Endpoint, Link, LinkError, Sender};
 use redistinto_protocol::{FailureKind, Fence, Key, Label, RequestId, Secret};
@@ -17,6 +17,10 @@ use std::time::Duration;
 use tokio::sync::{Notify, Semaphore, oneshot};
 use tokio::time::Instant;
 
+/// How often a holder reads the lease's clock. Tokio's timers stop while the machine is suspended,
+/// so this is how long a holder can go on after a resume before it learns of the loss.
+const RESUME_CHECK: Duration = Duration::from_millis(50);
+
 /// The callers' end. When the last one is dropped, the connection closes.
 pub struct Connection(Arc<Shared>);
 
@@ -25,7 +29,6 @@ struct Shared {
     secret: Secret,
     /// Write at once, for callers that are not on the driver's thread anyway.
     eager: bool,
-    opened: Instant,
     state: Mutex<State>,
     /// A claim was lost, a renewal was answered, or the connection ended.
     changed: Notify,
@@ -42,6 +45,8 @@ struct State {
 
 struct Claim {
     grant: Option<oneshot::Sender<Result<Fence, Denial>>>,
+    /// The coordinator has said that someone else holds the token.
+    queued: bool,
     loss: Option<Loss>,
     wind_down: bool,
     /// The longest hold, if the token is given back as soon as that is over.
@@ -52,16 +57,15 @@ struct Claim {
 
 impl Connection {
     pub async fn open(endpoint: &Endpoint, label: &Label, eager: bool) -> Result<Self, Error> {
-        let opened = Instant::now();
+        let hello_sent = clock::now();
         let hello = ToCoordinator::Hello(Role::Client(label.clone()));
         let (link, welcome) = endpoint.dial::<Terms>(&hello).await?;
         let (last_id, claims, calls, ended) = Default::default();
-        let lease = Lease::new(welcome.lease, Duration::ZERO);
+        let lease = Lease::new(welcome.lease, hello_sent);
         let shared = Arc::new(Shared {
             sender: link.sender().clone(),
             secret: welcome.terms.secret,
             eager,
-            opened,
             state: Mutex::new(State { lease, last_id, claims, calls, ended }),
             changed: Notify::new(),
             open_calls: Semaphore::new(UNANSWERED),
@@ -86,7 +90,7 @@ impl Connection {
     pub fn lock(
         &self,
         key: Key,
-        wait: bool,
+        wait: Wait,
         options: &Options,
     ) -> (RequestId, impl Future<Output = Result<Fence, Error>>) {
         let (grant, granted) = oneshot::channel();
@@ -95,10 +99,17 @@ impl Connection {
         let id = state.next_id();
         if state.ended.is_none() {
             let released_after = options.max_hold.filter(|_| !options.wind_down);
-            let limit = released_after
-                .map_or(Duration::MAX, |hold| self.0.opened.elapsed().saturating_add(hold));
+            let limit =
+                released_after.map_or(Duration::MAX, |hold| clock::now().saturating_add(hold));
             let wind_down = options.wind_down;
-            let claim = Claim { grant: Some(grant), loss: None, wind_down, released_after, limit };
+            let claim = Claim {
+                grant: Some(grant),
+                queued: false,
+                loss: None,
+                wind_down,
+                released_after,
+                limit,
+            };
             state.claims.insert(id, claim);
             self.0.ask(
                 Request::Lock { id, key, wait, max_hold: options.max_hold },
@@ -144,7 +155,7 @@ impl Connection {
 
     /// Returns when the coordinator has dealt with everything sent so far.
     pub async fn catch_up(&self) -> Result<(), Error> {
-        let renewal = self.0.state().lease.renew(self.0.opened.elapsed());
+        let renewal = self.0.state().lease.renew(clock::now());
         let Request::Renew(number) = renewal else { unreachable!("a renewal is a `Renew`") };
         self.0.send(renewal);
         let caught_up = |state: &State| match state.lease.has_confirmed(number) {
@@ -154,6 +165,11 @@ impl Connection {
         if self.until(caught_up).await { Ok(()) } else { Err(self.unreachable()) }
     }
 
+    /// Whether the coordinator has said that someone else holds the token of this request.
+    pub fn is_queued(&self, id: RequestId) -> bool {
+        self.0.state().claims.get(&id).is_some_and(|claim| claim.queued)
+    }
+
     pub fn loss(&self, id: RequestId) -> Option<Loss> {
         self.0.live_state().loss(id)
     }
@@ -161,7 +177,7 @@ impl Connection {
     pub fn time_left(&self, id: RequestId) -> Duration {
         let state = self.0.state();
         let limit = state.claims.get(&id).map_or(Duration::ZERO, |claim| claim.limit);
-        limit.min(state.lease.held_until()).saturating_sub(self.0.opened.elapsed())
+        limit.min(state.lease.held_until()).saturating_sub(clock::now())
     }
 
     pub async fn lost(&self, id: RequestId) -> Loss {
@@ -222,7 +238,7 @@ impl Shared {
     /// what the driver last saw.
     fn live_state(&self) -> MutexGuard<'_, State> {
         let mut state = self.state();
-        if self.opened.elapsed() >= state.lease.expiry() {
+        if clock::now() >= state.lease.expiry() {
             self.end(&mut state, Loss::LeaseExpired, "it did not answer within the lease".into());
         }
         state
@@ -271,6 +287,9 @@ impl Shared {
             }
             News::Denied(id, denial) => (id, Err(denial)),
             News::Done(id, done) => (id, Ok(done)),
+            News::Queued(id) => {
+                return state.claims.get_mut(&id).into_iter().for_each(|claim| claim.queued = true);
+            }
             News::Renewed(number) => {
                 state.lease.renewed(number);
                 return self.changed.notify_waiters();
@@ -302,22 +321,31 @@ struct Driver {
 impl Driver {
     async fn run(mut self) {
         let shared = self.shared.clone();
-        let mut alarm = Alarm::new(shared.opened);
+        let mut alarm = Alarm::new(Instant::now());
+        let mut holding = false;
         let cause = loop {
             tokio::select! {
                 biased;
                 () = poll_fn(|cx| alarm.poll(cx)) => {
-                    let (now, mut state) = (shared.opened.elapsed(), shared.live_state());
+                    let (now, mut state) = (clock::now(), shared.live_state());
                     if state.ended.is_some() {
                         return;
                     }
                     if now >= state.lease.next_renewal() {
                         shared.send(state.lease.renew(now));
                     }
-                    alarm.reset(shared.opened + state.lease.next_renewal().min(state.lease.expiry()));
+                    holding = state.claims.values().any(|claim| claim.grant.is_none());
+                    let due = state.lease.next_renewal().min(state.lease.expiry()).saturating_sub(now);
+                    alarm.reset(Instant::now() + if holding { due.min(RESUME_CHECK) } else { due });
                 }
                 news = self.link.recv() => match news {
-                    Ok(news) => shared.hear(news),
+                    Ok(news) => {
+                        if !holding && matches!(news, News::Granted(..)) {
+                            holding = true;
+                            alarm.reset(alarm.deadline().min(Instant::now() + RESUME_CHECK));
+                        }
+                        shared.hear(news);
+                    }
                     Err(cause) => break cause,
                 },
             }

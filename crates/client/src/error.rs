@@ -6,25 +6,34 @@ use redistinto_protocol::{Failure, KeyError, ValueTooLarge};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Someone else has the lock, and the request could not wait any longer.
+    /// The coordinator said that someone else has the lock, and the request could not wait any longer.
     #[error("the lock is busy")]
     Busy,
     /// The grant is over, and nothing was written.
     #[error("the lock was lost: {0}")]
     Lost(Loss),
-    /// The coordinator could not be reached, or was lost. The next call connects again.
+    /// The coordinator could not be reached, was lost, or did not answer in time. The next call connects again.
     #[error("{0}")]
     Unreachable(String),
     /// The value could not be read or written. Only with
     /// [`FailureKind::OutcomeUnknown`](crate::FailureKind::OutcomeUnknown) may a write have happened.
     #[error(transparent)]
     Failed(#[from] Failure),
-    /// There was nothing to unlock.
+    /// There was nothing to unlock, or not under that fencing number.
     #[error("{0}")]
     Refused(String),
     /// A key, a value, an address or the credentials must change.
     #[error("{0}")]
     Invalid(String),
+}
+
+impl Error {
+    pub(crate) fn no_answer() -> Self {
+        Self::Unreachable(
+            "the coordinator did not answer in time: it is slow, far away, or has just restarted"
+                .into(),
+        )
+    }
 }
 
 /// Why a grant ended before its holder let go.

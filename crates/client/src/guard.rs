@@ -1,10 +1,12 @@
 //! A held lock.
 
 use crate::connection::Connection;
+use crate::options::before;
 use crate::{Delegation, Error, Loss, Options};
-use redistinto_protocol::messages::client::{Call, Done, Pass};
+use redistinto_protocol::messages::client::{Call, Done, Pass, Wait};
 use redistinto_protocol::{Key, RequestId};
-use std::{fmt, sync::Arc, time::Duration};
+use std::time::{Duration, Instant};
+use std::{fmt, sync::Arc};
 
 /// One grant of one key's token. Dropping it releases the token.
 ///
@@ -50,12 +52,16 @@ impl Guard {
     pub(crate) async fn acquire(
         connection: Arc<Connection>,
         key: Key,
-        wait: bool,
+        wait: Wait,
+        deadline: Option<Instant>,
         options: &Options,
     ) -> Result<Self, Error> {
         let (id, granted) = connection.lock(key.clone(), wait, options);
         let mut claim = Claim { connection: connection.clone(), id, standing: true };
-        let fence = granted.await.inspect_err(|_| claim.standing = false)?;
+        let Some(answer) = before(deadline, granted).await else {
+            return Err(if connection.is_queued(id) { Error::Busy } else { Error::no_answer() });
+        };
+        let fence = answer.inspect_err(|_| claim.standing = false)?;
         Ok(Self {
             claim,
             grant: Delegation { key, pass: Pass { fence, secret: connection.secret() } },

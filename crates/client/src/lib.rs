@@ -30,6 +30,7 @@
 
 pub mod blocking;
 mod client;
+mod clock;
 mod connection;
 mod delegation;
 mod error;

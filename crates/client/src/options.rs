@@ -1,5 +1,6 @@
 //! How to ask for a lock.
 
+use redistinto_protocol::messages::client::Wait;
 use std::time::{Duration, Instant};
 
 /// By default a request waits forever, and its grant lasts until it is released.
@@ -24,15 +25,15 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct Options {
-    pub(crate) wait: Wait,
+    timeout: Timeout,
     pub(crate) max_hold: Option<Duration>,
     pub(crate) wind_down: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) enum Wait {
+enum Timeout {
     #[default]
-    Forever,
+    None,
     For(Duration),
     Until(Instant),
 }
@@ -42,14 +43,16 @@ impl Options {
         Self::default()
     }
 
-    /// Gives up with [`Busy`](crate::Error::Busy) after this long. With zero it does not queue at all.
+    /// Gives up after this long: with [`Busy`](crate::Error::Busy) if the coordinator has said that
+    /// someone holds the token, and otherwise with [`Unreachable`](crate::Error::Unreachable).
+    /// Zero is [`try_lock`](crate::Client::try_lock).
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { wait: Wait::For(timeout), ..self }
+        Self { timeout: Timeout::For(timeout), ..self }
     }
 
-    /// Gives up with [`Busy`](crate::Error::Busy) at this time.
+    /// Gives up at this time, with the same errors as [`timeout`](Self::timeout).
     pub fn deadline(self, deadline: Instant) -> Self {
-        Self { wait: Wait::Until(deadline), ..self }
+        Self { timeout: Timeout::Until(deadline), ..self }
     }
 
     /// Ends the grant this long after it is made, even if its holder hangs on to the guard. The
@@ -64,12 +67,25 @@ impl Options {
         Self { wind_down: true, ..self }
     }
 
-    /// How long the request may wait from now, if there is a bound.
-    pub(crate) fn patience(&self) -> Option<Duration> {
-        match self.wait {
-            Wait::Forever => None,
-            Wait::For(timeout) => Some(timeout),
-            Wait::Until(deadline) => Some(deadline.saturating_duration_since(Instant::now())),
-        }
+    /// How a request that is made now waits, and until when.
+    pub(crate) fn wait(&self) -> (Wait, Option<Instant>) {
+        let deadline = match self.timeout {
+            Timeout::For(Duration::ZERO) => return (Wait::Never, None),
+            Timeout::For(timeout) => Instant::now().checked_add(timeout),
+            Timeout::Until(deadline) => Some(deadline),
+            Timeout::None => None,
+        };
+        (if deadline.is_some() { Wait::Timed } else { Wait::Forever }, deadline)
+    }
+}
+
+/// The future's output, unless the deadline comes first.
+pub(crate) async fn before<T>(
+    deadline: Option<Instant>,
+    future: impl Future<Output = T>,
+) -> Option<T> {
+    match deadline {
+        Some(deadline) => tokio::time::timeout_at(deadline.into(), future).await.ok(),
+        None => Some(future.await),
     }
 }

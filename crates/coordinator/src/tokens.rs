@@ -62,6 +62,10 @@ impl Token {
     pub fn queue(&self) -> impl ExactSizeIterator<Item = &Waiter> {
         self.queue.values()
     }
+
+    pub fn head(&self) -> Option<&Waiter> {
+        self.queue.values().next()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -37,8 +37,13 @@ pub fn is_watched() -> bool {
 
 /// Writes a result to standard output at once. A reader that has left is no error, as with `head`.
 pub fn print(line: impl Display) -> Result<(), Fatal> {
+    write(format_args!("{line}\n"))
+}
+
+/// Like [`print()`], with no newline added.
+pub fn write(text: impl Display) -> Result<(), Fatal> {
     let mut out = io::stdout().lock();
-    match writeln!(out, "{line}").and_then(|()| out.flush()) {
+    match write!(out, "{text}").and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Code::Failed.because(format!("cannot write to standard output: {error}")))
         }

@@ -231,6 +231,25 @@ fn a_fencing_number_alone_does_not_let_anyone_write() {
 }
 
 #[test]
+fn a_delegated_grant_cannot_release_its_owners_lock() {
+    let cluster = Cluster::with_instance(&[]);
+    let guard = cluster.client().lock("k").unwrap();
+    let grant = guard.delegate().encode();
+    let secret = Secret(u128::from_str_radix(grant.split(':').nth(1).unwrap(), 16).unwrap());
+    runtime().block_on(async {
+        let (mut link, _) = join(&cluster, client_role()).await;
+        let (key, value) = ("k".parse().unwrap(), "borrowed".parse().unwrap());
+        let pass = Pass { fence: Fence(guard.fence()), secret };
+        let write = Call::Write { key, pass, value, release: true };
+        link.sender().send(&ToCoordinator::Client(Request::Call(RequestId(1), write)));
+        let answer = link.recv::<News>().await.unwrap();
+        assert!(matches!(answer, News::Denied(_, Denial::Refused(_))), "{answer:?}");
+    });
+    // The grant stands, and nothing was written.
+    assert_eq!(guard.get(), Ok(None));
+}
+
+#[test]
 fn running_out_of_descriptors_refuses_newcomers_and_stops_nothing() -> io::Result<()> {
     let mut cluster = Cluster::start(&["--data-dir", "unused"]);
     let mut limited = Command::new("sh");

@@ -3,7 +3,7 @@
 use super::Shortcuts;
 use super::bad_peers::{client_role, coordinator, join, runtime};
 use redistinto_protocol::limits::{CLAIMS, CONNECTIONS, UNANSWERED};
-use redistinto_protocol::messages::client::{Call, Denial, News, Request};
+use redistinto_protocol::messages::client::{Call, Denial, News, Request, Wait};
 use redistinto_protocol::messages::{Terms, ToCoordinator};
 use redistinto_protocol::net::LinkError;
 use redistinto_protocol::{FailureKind, RequestId};
@@ -47,7 +47,7 @@ fn a_connection_gets_a_million_tokens_and_no_more() {
         let (mut link, _) = join(&cluster, client_role()).await;
         for id in (0..=CLAIMS as u64).map(RequestId) {
             let key = id.to_string().parse().unwrap();
-            let lock = Request::Lock { id, key, wait: true, max_hold: None };
+            let lock = Request::Lock { id, key, wait: Wait::Forever, max_hold: None };
             link.sender().push(&ToCoordinator::Client(lock));
         }
         for _ in 0..CLAIMS {

@@ -34,7 +34,7 @@ async fn a_dropped_or_late_request_leaves_nothing_behind() {
         _ = client.lock("k") => panic!("granted twice"),
         locks = client.locks() => assert_eq!(locks.unwrap()[0].queue.len(), 1),
     }
-    let soon = Options::new().deadline(Instant::now() + Duration::from_millis(20));
+    let soon = Options::new().deadline(Instant::now() + Duration::from_secs(1));
     assert_eq!(client.lock_with("k", soon).await.unwrap_err(), Error::Busy);
     assert_eq!(client.locks().await.unwrap()[0].queue, []);
     guard.release().await.unwrap();
@@ -92,4 +92,13 @@ async fn a_deadline_bounds_connecting() {
     let config = Config::new(&relay.address).deadline(Instant::now() + Duration::from_millis(50));
     let error = Client::connect(config).await.unwrap_err();
     assert!(matches!(&error, Error::Unreachable(why) if why.contains("in time")), "{error}");
+}
+
+#[test]
+fn a_raw_value_is_copied_byte_for_byte() {
+    let cluster = Cluster::with_instance(&[]);
+    for value in ["", "no newline", "two\r\nlines\n"] {
+        cluster.redistinto(&["put", "k", value]).exits(0);
+        assert_eq!(cluster.redistinto(&["get", "--raw", "k"]).exits(0).stdout, value);
+    }
 }

@@ -1,9 +1,11 @@
 //! Lock clients.
 
+mod busy;
 mod library;
 mod losing;
 mod shell;
 mod time_left;
+mod unlock;
 
 use redistinto_testkit::{Cluster, Process, eventually};
 use serde_json::Value;

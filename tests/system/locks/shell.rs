@@ -47,12 +47,12 @@ fn the_short_flags_mean_what_they_mean_to_flock() {
     let cluster = Cluster::with_instance(&[]);
     let mut held = holder(&cluster, &["k"]);
     lock(&cluster, &["-n", "k"], "true").finish().exits(1).says("k is busy");
-    lock(&cluster, &["-w", "0.05", "-E", "42", "k"], "true").finish().exits(42);
+    lock(&cluster, &["-w", "1", "-E", "42", "k"], "true").finish().exits(42);
     assert_eq!(
         lock(&cluster, &["-w", "0", "-E", "0", "k"], "echo ran").finish().exits(0).stdout,
         ""
     );
-    cluster.redistinto(&["put", "-w", "0.05", "k", "v"]).exits(1).says("k is busy");
+    cluster.redistinto(&["put", "-w", "1", "k", "v"]).exits(1).says("k is busy");
     queued(&cluster, 0);
     held.finish().exits(0);
     lock(&cluster, &["-n", "k"], "true").finish().exits(0);

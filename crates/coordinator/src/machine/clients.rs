@@ -8,7 +8,9 @@ use super::writes::{Origin, Write};
 use super::{Asker, Coordinator, Reply, Timer};
 use crate::tokens::Party;
 use redistinto_protocol::limits::{CLAIMS, UNANSWERED};
-use redistinto_protocol::messages::client::{Call, Denial, Done, News, Pass, Request, Revocation};
+use redistinto_protocol::messages::client::{
+    Call, Denial, Done, News, Pass, Request, Revocation, Wait,
+};
 use redistinto_protocol::messages::instance;
 use redistinto_protocol::{ConnId, FailureKind, Fence, Key, Label, RequestId, Secret};
 use std::collections::BTreeMap;
@@ -28,6 +30,7 @@ pub(super) struct Client {
 /// One request for a token, from the queue to the release.
 struct Claim {
     key: Key,
+    wait: Wait,
     max_hold: Option<Duration>,
     state: State,
     /// When its [`Timer::Hold`] rings.
@@ -64,8 +67,8 @@ impl Coordinator {
             }
             Request::Lock { id, key, wait, max_hold } => {
                 self.lockers += usize::from(client.latest.replace(id).is_none());
-                let claim = Claim { key, max_hold, state: State::Queued, alarm: None };
-                if let Err(denial) = self.lock(conn, id, claim, wait) {
+                let claim = Claim { key, wait, max_hold, state: State::Queued, alarm: None };
+                if let Err(denial) = self.lock(conn, id, claim) {
                     self.tell_client(conn, News::Denied(id, denial));
                 }
             }
@@ -82,15 +85,11 @@ impl Coordinator {
         Ok(())
     }
 
-    fn lock(
-        &mut self,
-        conn: ConnId,
-        id: RequestId,
-        claim: Claim,
-        wait: bool,
-    ) -> Result<(), Denial> {
-        let key = claim.key.clone();
-        if !wait && (self.epoch.grace_ends.is_some() || self.tokens.get(&key).is_some()) {
+    fn lock(&mut self, conn: ConnId, id: RequestId, claim: Claim) -> Result<(), Denial> {
+        let (key, wait) = (claim.key.clone(), claim.wait);
+        let held = wait != Wait::Forever
+            && self.tokens.holder(&key).is_some_and(|holder| holder != Party::EarlierClient);
+        if held && wait == Wait::Never {
             return Err(Denial::Busy);
         }
         if !self.epoch.covers(self.config.lease) {
@@ -106,7 +105,26 @@ impl Coordinator {
             }
         };
         self.request(&key, Party::Client(conn, id));
+        if held {
+            self.tell_client(conn, News::Queued(id));
+        }
         Ok(())
+    }
+
+    /// Answers the requests that queued for `key` before it was known whether anyone holds it.
+    pub(super) fn tell_waiters_it_is_held(&mut self, key: &Key) {
+        let queue = self.tokens.get(key).into_iter().flat_map(|token| token.queue());
+        for party in queue.map(|waiter| waiter.party).collect::<Vec<_>>() {
+            let Party::Client(conn, id) = party else { continue };
+            match self.claim(conn, id).map(|claim| claim.wait) {
+                Some(Wait::Never) => {
+                    self.drop_claim(conn, id);
+                    self.tell_client(conn, News::Denied(id, Denial::Busy));
+                }
+                Some(Wait::Timed) => self.tell_client(conn, News::Queued(id)),
+                Some(Wait::Forever) | None => {}
+            }
+        }
     }
 
     fn call(&mut self, conn: ConnId, id: RequestId, call: Call) -> Result<(), Denial> {
@@ -124,6 +142,10 @@ impl Coordinator {
             }
             Call::Write { key, pass, value, release } => {
                 let (owner, claim) = self.check_pass(&key, pass)?;
+                if release && owner != conn {
+                    let reason = format!("a delegated grant cannot release the lock on {key}");
+                    return Err(Denial::Refused(reason));
+                }
                 let write = Write::Set { value, durable: true };
                 let started = self.start_write(key, write, Origin::Client(conn, id));
                 if release {
@@ -131,7 +153,9 @@ impl Coordinator {
                 }
                 started.map_err(Denial::Failed)?;
             }
-            Call::Unblock(key) => self.unblock(Asker::Client(conn, id), &key),
+            Call::Unlock { key, fence } => {
+                self.unlock(Asker::Client(conn, id), key, fence).map_err(Denial::Refused)?;
+            }
             Call::Locks => self.answer_call(conn, id, Ok(Done::Locks(self.locks(usize::MAX)))),
         }
         Ok(())

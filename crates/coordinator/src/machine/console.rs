@@ -61,6 +61,7 @@ impl Coordinator {
         {
             self.run_command(asker, command);
         }
+        self.run_deferred_unlocks();
         if self.planner.take_if(|planner| planner.conn.is_none()).is_some() {
             tracing::debug!("the planner left");
             // Everyone leaves the queues first, so that the tokens go only to those who stay.

@@ -2,12 +2,12 @@
 
 use super::{Asker, Coordinator};
 use crate::Activity;
-use crate::tokens::{Party, Requested};
+use crate::tokens::{Party, Requested, Waiter};
 use redistinto_protocol::console::Who;
 use redistinto_protocol::event::ClusterEvent;
 use redistinto_protocol::messages::client::Revocation;
 use redistinto_protocol::messages::planner::News;
-use redistinto_protocol::{EsiId, Key, Label};
+use redistinto_protocol::{EsiId, Fence, Key, Label};
 
 impl Coordinator {
     pub(super) fn request(&mut self, key: &Key, party: Party) -> Requested {
@@ -68,17 +68,16 @@ impl Coordinator {
         keys
     }
 
-    /// The `unblock` command. It is answered when it has taken effect.
+    /// The console's `unblock`. It wakes a parked ESI that heads the queue, and otherwise takes the
+    /// token from its holder. It is answered when it has taken effect.
     pub(super) fn unblock(&mut self, asker: Asker, key: &Key) {
-        let Some(token) = self.tokens.get(key) else {
-            return self.answer(asker, Err(format!("{key} is not blocked: its token is free")));
-        };
-        let (holder, behind) = (token.holder, token.queue().len().saturating_sub(1));
-        let parked = token.queue().next().filter(|first| first.parked).map(|first| first.party);
-        if let Some(party @ Party::Esi(esi)) = parked {
+        if let Some(token) = self.tokens.get(key)
+            && let Some(&Waiter { party: party @ Party::Esi(esi), parked: true, .. }) = token.head()
+        {
+            let holder = token.holder;
+            let frees = token.queue().len() == 1 && matches!(holder, Party::Console { .. });
             self.tokens.cancel(party);
             self.tell_planner(News::Woken(esi));
-            let frees = behind == 0 && matches!(holder, Party::Console { .. });
             if frees {
                 self.release(key);
             }
@@ -86,12 +85,10 @@ impl Coordinator {
                 if frees { "is free".into() } else { format!("stays with {}", self.who(holder)) };
             return self.answer(asker, Ok(format!("woke ESI {esi}; {key} {token}")));
         }
-        if holder == Party::EarlierClient {
-            let said = format!(
-                "a client may still hold {key} from before the coordinator restarted; it moves on when that lease is over"
-            );
-            return self.answer(asker, Err(said));
-        }
+        let holder = match self.known_holder(key) {
+            Ok(holder) => holder,
+            Err(reason) => return self.answer(asker, Err(reason)),
+        };
         self.unblocking.entry(key.clone()).or_default().push(asker);
         match holder {
             Party::Client(conn, id) => self.revoke(conn, id, Revocation::Unblocked),
@@ -102,6 +99,55 @@ impl Coordinator {
         {
             self.tell_planner(News::Deferred(id));
         }
+    }
+
+    /// A client's `unlock`. It is answered when the token has left its present holder.
+    pub(super) fn unlock(
+        &mut self,
+        asker: Asker,
+        key: Key,
+        fence: Option<Fence>,
+    ) -> Result<(), String> {
+        let holder = self.known_holder(&key)?;
+        let present = self.fence_of(holder);
+        if let Some(fence) = fence.filter(|_| fence != present) {
+            let number = present.map_or("no fencing number".into(), |n| format!("fence {n}"));
+            let who = self.who(holder);
+            return Err(format!(
+                "{key} is not held under fence {fence}: {who} has it, with {number}"
+            ));
+        }
+        self.unblocking.entry(key.clone()).or_default().push(asker);
+        match holder {
+            Party::Client(conn, id) => self.revoke(conn, id, Revocation::Unblocked),
+            _ => self.deferred_unlocks.push(key),
+        }
+        Ok(())
+    }
+
+    /// Takes the tokens that clients unlocked from ESIs or the console, unless a statement is under way.
+    pub(super) fn run_deferred_unlocks(&mut self) {
+        if self.line.is_inside_statement() {
+            return;
+        }
+        for key in std::mem::take(&mut self.deferred_unlocks) {
+            // The statement may have released the token, which answered the `unlock`.
+            if self.unblocking.contains_key(&key)
+                && !matches!(self.tokens.holder(&key), Some(Party::Client(..)))
+            {
+                self.release(&key);
+            }
+        }
+    }
+
+    /// Who holds `key`, or why there is no one to take it from.
+    fn known_holder(&self, key: &Key) -> Result<Party, String> {
+        if self.epoch.grace_ends.is_some() {
+            return Err(format!(
+                "a client may still hold {key} from before the coordinator restarted; it moves on when that lease is over"
+            ));
+        }
+        self.tokens.holder(key).ok_or_else(|| format!("{key} is not blocked: its token is free"))
     }
 
     /// An ESI has started to wait.
@@ -116,7 +162,10 @@ impl Coordinator {
         tracing::info!("the earlier leases are over; granting tokens");
         let mut keys: Vec<Key> = self.tokens.keys().cloned().collect();
         keys.sort_unstable();
-        keys.iter().for_each(|key| self.release(key));
+        for key in &keys {
+            self.release(key);
+            self.tell_waiters_it_is_held(key);
+        }
         self.note_lockers();
     }
 

@@ -98,6 +98,8 @@ pub struct Coordinator {
     tokens: Tokens,
     /// Who waits to hear that a token has left its holder.
     unblocking: HashMap<Key, Vec<Asker>>,
+    /// The keys that a client's `unlock` takes from an ESI or the console after this statement.
+    deferred_unlocks: Vec<Key>,
 
     planner: Option<console::Planner>,
     /// ESIs' connections that the planner has not vouched for yet.
@@ -129,6 +131,7 @@ impl Coordinator {
             epoch,
             tokens: Tokens::default(),
             unblocking: HashMap::default(),
+            deferred_unlocks: Vec::new(),
             planner: None,
             strangers: HashMap::default(),
             esis: BTreeMap::new(),

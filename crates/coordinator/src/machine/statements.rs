@@ -53,6 +53,11 @@ impl Line {
     pub fn is_running(&self) -> bool {
         self.running.is_some()
     }
+
+    /// The delay counts as part of its statement.
+    pub fn is_inside_statement(&self) -> bool {
+        self.is_running() || self.due.is_some()
+    }
 }
 
 impl Coordinator {

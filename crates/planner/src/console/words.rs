@@ -140,11 +140,12 @@ pub fn table<const N: usize>(
 pub fn locks(tokens: &[TokenView]) -> String {
     let row = |token: &TokenView| {
         let queue = listed(token.queue.iter().map(waiter));
-        [token.key.to_string(), token.holder.to_string(), age(token.held_for), queue]
+        let fence = token.fence.map_or_else(|| "-".into(), |fence| fence.to_string());
+        [token.key.to_string(), token.holder.to_string(), age(token.held_for), fence, queue]
     };
     match tokens {
         [] => "no token is held".into(),
-        _ => table(["KEY", "HOLDER", "AGE", "QUEUE"], tokens.iter().map(row)),
+        _ => table(["KEY", "HOLDER", "AGE", "FENCE", "QUEUE"], tokens.iter().map(row)),
     }
 }
 

@@ -13,11 +13,10 @@ use std::time::Duration;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request {
     /// Asks for a token. Each `id` must be greater than that of the connection's previous `Lock`.
-    /// Unless it may `wait`, a taken token is [`Denial::Busy`].
     Lock {
         id: RequestId,
         key: Key,
-        wait: bool,
+        wait: Wait,
         max_hold: Option<Duration>,
     },
     /// Gives back the token of that `Lock`, or its place in the queue. It has no answer, and it is
@@ -28,6 +27,21 @@ pub enum Request {
     Call(RequestId, Call),
 }
 
+/// What a `Lock` does when someone holds the token.
+///
+/// A restarted coordinator does not know that until the earlier leases are over. Until then every
+/// `Lock` queues and hears nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Wait {
+    /// It is answered with [`Denial::Busy`].
+    Never,
+    /// It queues and is told [`News::Queued`], so that a client whose time runs out can tell a held
+    /// token from a slow answer.
+    Timed,
+    /// It queues, and hears nothing until the grant.
+    Forever,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Call {
     /// With a `pass`, it is refused unless that grant still stands.
@@ -36,14 +50,19 @@ pub enum Call {
         pass: Option<Pass>,
     },
     /// Sets and stores. With `release` the token then moves on, whether the write worked or not.
+    /// Only the connection that got the grant may ask for that.
     Write {
         key: Key,
         pass: Pass,
         value: Value,
         release: bool,
     },
-    /// Answered when the token has moved.
-    Unblock(Key),
+    /// Takes the token from its holder, and is answered when it has moved. With a `fence`, it is
+    /// refused unless that is the present grant's.
+    Unlock {
+        key: Key,
+        fence: Option<Fence>,
+    },
     Locks,
 }
 
@@ -65,6 +84,8 @@ pub enum News {
     Done(RequestId, Done),
     /// A `Lock` or a call did not.
     Denied(RequestId, Denial),
+    /// Someone holds the token that this [`Wait::Timed`] request waits for.
+    Queued(RequestId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,10 +105,11 @@ pub enum Revocation {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Denial {
+    /// Someone holds the token.
     Busy,
     /// The pass is not that of the token's present grant.
     OldGrant,
     Failed(Failure),
-    /// An `Unblock` had nothing to do, for this reason.
+    /// The call was not carried out, for this reason.
     Refused(String),
 }

@@ -39,6 +39,9 @@ pub enum Locking {
     Unlock {
         /// The key whose token to move
         key: Key,
+        /// Only if the token is still held under this fencing number, which `locks` shows
+        #[arg(long, value_name = "N")]
+        fence: Option<u64>,
         #[command(flatten)]
         caller: Caller,
     },
@@ -59,9 +62,13 @@ impl Locking {
                     screen::print(lines.join("\n"))?;
                 }
             }
-            Self::Unlock { key, caller } => {
-                let moved = caller.connect().await?.unlock(key.as_str()).await.map_err(fatal)?;
-                screen::print(printable(&moved))?;
+            Self::Unlock { key, fence, caller } => {
+                let client = caller.connect().await?;
+                let moved = match fence {
+                    Some(fence) => client.unlock_fence(key.as_str(), fence).await,
+                    None => client.unlock(key.as_str()).await,
+                };
+                screen::print(printable(&moved.map_err(fatal)?))?;
             }
         }
         Ok(Code::Done.into())

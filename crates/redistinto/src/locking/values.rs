@@ -2,7 +2,7 @@
 
 use super::{Caller, fatal, inherited_grant};
 use clap::Args;
-use redistinto_client::{Error, Options};
+use redistinto_client::Error;
 use redistinto_host::settings::seconds;
 use redistinto_host::{Code, Fatal, screen};
 use redistinto_protocol::limits::VALUE_BYTES;
@@ -11,15 +11,22 @@ use redistinto_protocol::{FailureKind, Key, ValueTooLarge};
 use std::io::Read;
 use std::time::Duration;
 
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
+
 /// Print a key's value, without taking its token
 #[derive(Args, Debug)]
-#[command(after_help = "Example:\n  redistinto get visits --default 0")]
+#[command(
+    after_help = "Examples:\n  redistinto get visits --default 0\n  redistinto get --raw menu | redistinto put old-menu -"
+)]
 pub struct Get {
     /// The key to read
     key: Key,
     /// What to print if the key has no value; never used when its instance is down
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
     default: Option<String>,
+    /// Print the value byte for byte, with no newline after it
+    #[arg(long)]
+    raw: bool,
     #[command(flatten)]
     caller: Caller,
 }
@@ -31,7 +38,9 @@ impl Get {
         let value = value.map_err(|error| Code::Unreachable.because(error))?.or(self.default);
         let value =
             value.ok_or_else(|| Code::Failed.because(format!("{} has no value", self.key)))?;
-        if screen::is_watched() {
+        if self.raw {
+            screen::write(value)
+        } else if screen::is_watched() {
             value.split('\n').try_for_each(|line| screen::print(printable(line)))
         } else {
             screen::print(value)
@@ -45,7 +54,7 @@ impl Get {
     after_help = "Examples:\n  redistinto put menu 'soup of the day'\n  redistinto put menu - < menu.txt"
 )]
 pub struct Put {
-    /// Give up after waiting this long for the token
+    /// Give up if connecting and waiting for the token take longer than this
     #[arg(short, long, visible_alias = "timeout", value_name = "SECS", value_parser = seconds)]
     wait: Option<Duration>,
     /// The key to write
@@ -60,15 +69,16 @@ pub struct Put {
 impl Put {
     pub async fn run(self) -> Result<(), Fatal> {
         let value = if self.value == "-" { read_input()? } else { self.value };
-        let (key, client) = (self.key.as_str(), self.caller.connect().await?);
-        let options = self.wait.map_or_else(Options::new, |wait| Options::new().timeout(wait));
+        let (client, options) = self.caller.connect_within(std::process::id(), self.wait).await?;
+        let key = self.key.as_str();
         let written = match inherited_grant(&self.key)? {
             Some(grant) => client.write_under(&grant, value).await,
             None => {
                 async { client.lock_with(key, options).await?.write_and_release(value).await }.await
             }
         };
-        client.close().await;
+        // Wait for the coordinator to see the release or the cancellation, but not for a silent one.
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, client.close()).await;
         written.map_err(|error| match error {
             Error::Busy => Code::Failed.because(format!("{} is busy", self.key)),
             other => fatal(other),

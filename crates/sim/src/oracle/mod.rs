@@ -112,8 +112,13 @@ impl Oracle {
                 self.wires.esis.push(*esi);
             }
             Planner(_, P::Kill(esi) | P::Lose(esi)) => self.tokens.dismiss(Party::Esi(*esi)),
-            Planner(id, P::Unblock(key)) | Client(C::Call(id, Call::Unblock(key))) => {
-                self.tokens.unblock((conn, *id), key);
+            Planner(id, P::Unblock(key)) => self.tokens.unblock((conn, *id), key),
+            Planner(_, P::Park(_, key)) => self.tokens.console_may_hold(key),
+            Planner(_, P::Claim(keys)) => {
+                keys.iter().for_each(|key| self.tokens.console_may_hold(key))
+            }
+            Client(C::Call(id, Call::Unlock { key, fence })) => {
+                self.tokens.unlock((conn, *id), key, *fence)
             }
             Planner(id, P::Ask(Query::Status(key)))
             | Client(C::Call(id, Call::Read { key, .. })) => {
@@ -270,8 +275,18 @@ impl Oracle {
                 self.values.stored(&write.expect("a write that succeeds reaches an instance"));
             }
             client::News::Done(id, Done::Value(value)) => self.answered((conn, *id), Some(value)),
+            client::News::Done(id, Done::Unblocked(_)) => {
+                if let Some(Party::Esi(_)) = self.tokens.unlocked((conn, *id)) {
+                    self.check_no_statement_runs();
+                }
+                self.answered((conn, *id), None);
+            }
+            client::News::Queued(id) => self.tokens.called_busy(Party::Client((conn, *id))),
             client::News::Done(id, _) => self.answered((conn, *id), None),
             client::News::Denied(id, denial) => {
+                if *denial == Denial::Busy {
+                    self.tokens.called_busy(Party::Client((conn, *id)));
+                }
                 let unknown = matches!(denial, Denial::Failed(why) if why.kind == FailureKind::OutcomeUnknown);
                 if let Some(write) = self.wires.writes.remove(&(conn, *id)).filter(|_| !unknown) {
                     self.values.refused(&write);

@@ -1,7 +1,7 @@
 //! One holder for each token, grants in order of arrival, and rising fencing numbers.
 
 use redistinto_protocol::{ConnId, EsiId, Fence, Key, RequestId};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// A request, by its connection and its id.
@@ -33,6 +33,10 @@ pub struct Tokens {
     tokens: BTreeMap<Key, Token>,
     /// The `unblock`s that are not answered yet. Until then they can take the token from anyone.
     unblocks: BTreeMap<Asked, Key>,
+    /// The unanswered `unlock`s that found a certain holder, or that must be refused (`None`).
+    unlocks: BTreeMap<Asked, (Key, Option<Party>)>,
+    /// The keys that anyone has held in this life of the coordinator.
+    ever_held: BTreeSet<Key>,
     /// Parties that are on their way out. They may still be granted a token, or be passed over.
     leaving: Vec<Party>,
     /// Which grant a client believes in, and until when. This outlives the coordinator.
@@ -90,6 +94,7 @@ impl Tokens {
             );
             self.last_fence = fence;
         }
+        self.ever_held.insert(key.clone());
         let believed = self.beliefs.get(key).filter(|(_, until)| now < *until);
         assert!(
             believed.is_none(),
@@ -150,11 +155,45 @@ impl Tokens {
         }
     }
 
+    /// A client's `unlock`. Under any fencing number but the present one it threatens no one.
+    pub fn unlock(&mut self, asked: Asked, key: &Key, fence: Option<Fence>) {
+        let grant = self.tokens.get(key).and_then(|token| token.grant);
+        if fence.is_some() && grant.is_none_or(|grant| grant.fence != fence) {
+            self.unlocks.insert(asked, (key.clone(), None));
+            return;
+        }
+        if let Some(grant) = grant.filter(|grant| grant.firm || grant.fence.is_some()) {
+            self.unlocks.insert(asked, (key.clone(), Some(grant.party)));
+        }
+        self.unblock(asked, key);
+    }
+
+    /// An `unlock` succeeded, so the holder that it found may use the token no more. Returns that holder.
+    pub fn unlocked(&mut self, asked: Asked) -> Option<Party> {
+        let (key, holder) = self.unlocks.remove(&asked)?;
+        let holder = holder.unwrap_or_else(|| panic!("an old fencing number unlocked {key}"));
+        self.release(&key, holder);
+        Some(holder)
+    }
+
+    /// The console asked for a token. Its grants are in no message.
+    pub fn console_may_hold(&mut self, key: &Key) {
+        self.ever_held.insert(key.clone());
+    }
+
+    /// A waiting client was told that someone holds its token.
+    pub fn called_busy(&self, party: Party) {
+        let key = self.awaited_by(party).expect("only a request that waits can find its key busy");
+        assert!(self.ever_held.contains(&key), "{key} is called busy, but no one has held it");
+    }
+
     pub fn answered(&mut self, asked: Asked) {
+        self.unlocks.remove(&asked);
         self.unblocks.remove(&asked);
     }
 
     pub fn coordinator_gone(&mut self) {
-        (self.tokens, self.unblocks, self.leaving) = Default::default();
+        (self.tokens, self.unblocks, self.unlocks, self.ever_held, self.leaving) =
+            Default::default();
     }
 }

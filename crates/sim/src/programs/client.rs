@@ -1,7 +1,7 @@
 //! A lock client with the library's own [`Lease`]. It tells the oracle what it believes it holds.
 //!
-//! It takes the library at its word: after any loss, the token stays put for a fifth of a lease past
-//! the expiry. So a belief ends early only when the client lets go, and outlives even a crash.
+//! It takes the library at its word: after any loss, the token stays put for the time that was left.
+//! So a belief ends early only when the client lets go, and outlives even a crash.
 
 use super::{Context, Inbox, Life, Line, Program};
 use crate::Path;
@@ -9,9 +9,9 @@ use crate::net::Packet;
 use crate::plan::{Errand, Hold, How, Task, upto};
 use redistinto_client::Lease;
 use redistinto_coordinator::Reply;
-use redistinto_protocol::messages::client::{Call, News, Pass, Request};
+use redistinto_protocol::messages::client::{Call, News, Pass, Request, Wait};
 use redistinto_protocol::messages::{Role, ToCoordinator};
-use redistinto_protocol::{Fence, Key, Label, RequestId, Secret};
+use redistinto_protocol::{Fence, Key, Label, RequestId, Secret, Value};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -69,6 +69,7 @@ impl Client {
                     }
                 }
             }
+            News::Queued(_) => {}
             News::Done(id, _) => assert!(self.calls.remove(&id).is_some(), "an answer to no call"),
             News::Denied(id, _) => {
                 self.claims.remove(&id);
@@ -93,7 +94,7 @@ impl Client {
 
     fn believe(&self, cx: &mut Context) {
         let Some((lease, _)) = self.session else { return };
-        let until = lease.expiry() + lease.length() / 5;
+        let until = lease.held_until();
         for claim in self.claims.values().filter(|claim| !claim.revoked) {
             if let Some(pass) = claim.pass {
                 cx.oracle.tokens.believes(cx.net.now, &claim.key, pass.fence, until);
@@ -104,11 +105,18 @@ impl Client {
     fn begin(&mut self, Errand { key, task, .. }: Errand, cx: &mut Context) {
         match task {
             Task::Read => self.call(Call::Read { key, pass: None }, None, cx),
-            Task::Unlock => self.call(Call::Unblock(key), None, cx),
+            Task::Unlock => {
+                // The last fencing number that was lent, which may be old.
+                let fence = cx.lent.get(&key).map(|pass| pass.fence).filter(|_| cx.rng.bool());
+                self.call(Call::Unlock { key, fence }, None, cx);
+            }
             Task::Borrow => {
                 if let Some(&pass) = cx.lent.get(&key) {
                     cx.note(Path::DelegatedWrite);
-                    self.write(key, pass, None, cx);
+                    // A borrower may also try to release, which the coordinator must refuse.
+                    let foreign = self.session.is_some_and(|(_, secret)| secret != pass.secret);
+                    let (value, release) = (self.value(cx), foreign && cx.rng.u8(..4) == 0);
+                    self.call(Call::Write { key, pass, value, release }, None, cx);
                 }
             }
             Task::Lock(hold @ Hold { wait, max_hold, .. }) => {
@@ -116,6 +124,11 @@ impl Client {
                     (self.next_id(), hold.patience.map(|patience| cx.now() + patience));
                 self.claims
                     .insert(id, Claim { key: key.clone(), hold, pass: None, revoked: false, ends });
+                let wait = match (wait, hold.patience) {
+                    (false, _) => Wait::Never,
+                    (true, Some(_)) => Wait::Timed,
+                    (true, None) => Wait::Forever,
+                };
                 self.send(Request::Lock { id, key, wait, max_hold }, cx);
             }
         }
@@ -133,11 +146,14 @@ impl Client {
     }
 
     fn write(&mut self, key: Key, pass: Pass, releases: Option<RequestId>, cx: &mut Context) {
+        let value = self.value(cx);
+        self.call(Call::Write { key, pass, value, release: releases.is_some() }, releases, cx);
+    }
+
+    fn value(&self, cx: &mut Context) -> Value {
         // The letter keeps it apart from the values of scripts and of other clients.
         let (who, bytes) = (char::from(b'A' + cx.me as u8 % 26), cx.rng.usize(..10));
-        let value =
-            format!("{:.<bytes$}", format!("{who}{}", self.last_id)).parse().expect("it is short");
-        self.call(Call::Write { key, pass, value, release: releases.is_some() }, releases, cx);
+        format!("{:.<bytes$}", format!("{who}{}", self.last_id)).parse().expect("it is short")
     }
 
     fn call(&mut self, call: Call, releases: Option<RequestId>, cx: &mut Context) {

@@ -3,7 +3,7 @@
 use super::Id;
 use redistinto_coordinator::tokens::Party;
 use redistinto_coordinator::{Config, Coordinator, Input, Output, Reply, Saved};
-use redistinto_protocol::messages::client::{News, Request};
+use redistinto_protocol::messages::client::{News, Request, Wait};
 use redistinto_protocol::messages::{Role, ToCoordinator};
 use redistinto_protocol::{ConnId, Distribution, Eviction, Key, Label, Layout, RequestId, Secret};
 use std::collections::VecDeque;
@@ -50,7 +50,7 @@ impl Central {
 
     pub fn request(&mut self, id: Id) {
         let (key, max_hold) = (self.key.clone(), self.max_hold);
-        let lock = Request::Lock { id: REQUEST, key, wait: true, max_hold };
+        let lock = Request::Lock { id: REQUEST, key, wait: Wait::Forever, max_hold };
         self.send(id, ToCoordinator::Client(lock));
     }
 
