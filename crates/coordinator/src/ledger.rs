@@ -39,7 +39,7 @@ impl Ledger {
             }
         }
         let mut folder = folder.map_or_else(|| Folder::lock(path), Ok)?;
-        if fresh && let Some(aside) = folder.start_fresh(also)? {
+        if fresh && let Some(aside) = folder.start_fresh(OWNER, also)? {
             tracing::info!("starting fresh; the old state is now in {aside:?}");
         }
         let mut ledger = Self(Store::open(folder, OWNER, identity)?);

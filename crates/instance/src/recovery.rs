@@ -38,7 +38,7 @@ pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, Open
             .filter_map(|(name, is_file)| name.into_string().ok().filter(|_| is_file))
             .filter(|name| FileNames::all().any(|names| names.key(name).is_some()))
             .collect();
-        if let Some(aside) = folder.start_fresh(&files)? {
+        if let Some(aside) = folder.start_fresh(&format!("instance {name}"), &files)? {
             tracing::info!("starting fresh; the old state is now in {aside:?}");
         }
     }

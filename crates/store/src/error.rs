@@ -1,7 +1,9 @@
 //! Why a folder cannot be used.
 
 use crate::format::VERSION;
-use std::{io, path::PathBuf};
+use rusqlite::ErrorCode;
+use std::io;
+use std::path::{Path, PathBuf};
 
 /// The folder is left as it was found.
 #[derive(Debug, thiserror::Error)]
@@ -12,16 +14,38 @@ pub enum OpenError {
     InUse(PathBuf),
     #[error("cannot use the folder {0:?}: {1}. Choose a writable folder on a disk with room")]
     Io(PathBuf, io::Error),
-    #[error(
-        "{0:?} is in format {1}, and this release reads format {VERSION}. Use a newer release, or `--fresh` to set the old state aside"
-    )]
+    #[error("{0:?} is in format {1}, and this release reads format {VERSION}. Use a newer release")]
     Newer(PathBuf, i64),
     #[error(
-        "{0:?} is damaged: {1}. Restore the folder from a backup, or use `--fresh` to set the old state aside"
+        "{0:?} is damaged: {1}. Restore the folder from a backup, or rebuild it: see \"Backup and restore\" in docs/machines.md"
     )]
     Damaged(PathBuf, String),
     #[error(
-        "the folder {folder:?} belongs to {owner}, not to {wanted}. Choose another folder, or use `--fresh` to set the old state aside"
+        "the folder {folder:?} belongs to {owner}, not to {wanted}. Give each server a folder of its own"
     )]
     OtherOwner { folder: PathBuf, owner: String, wanted: String },
+}
+
+impl OpenError {
+    /// Tells a failure of the system, which says nothing about the data in `path`, from damage.
+    pub(crate) fn classify(path: &Path, error: io::Error) -> Self {
+        use ErrorCode::*;
+        let sqlite = error.get_ref().and_then(|inner| inner.downcast_ref::<rusqlite::Error>());
+        match sqlite.and_then(rusqlite::Error::sqlite_error_code) {
+            Some(DatabaseBusy) => Self::InUse(path.into()),
+            Some(SystemIoFailure | DiskFull | CannotOpen | PermissionDenied | OutOfMemory) => {
+                Self::Io(path.into(), error)
+            }
+            _ if error.kind() == io::ErrorKind::WouldBlock => Self::InUse(path.into()),
+            _ if error.raw_os_error().is_some() && error.kind() != io::ErrorKind::NotFound => {
+                Self::Io(path.into(), error)
+            }
+            _ => Self::Damaged(path.into(), error.to_string()),
+        }
+    }
+}
+
+/// An error in the stored data. `cause` completes the sentence "The store is damaged: …".
+pub(crate) fn damage(cause: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause.into())
 }

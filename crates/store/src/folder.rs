@@ -1,6 +1,7 @@
 //! A folder that this process alone uses.
 
-use crate::OpenError;
+use crate::format::Format;
+use crate::{OpenError, format_1, private};
 use rustix::fs::{Access, AtFlags};
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -9,8 +10,8 @@ use std::path::{Path, PathBuf};
 /// The one subfolder that holds all but a person's files.
 pub const HIDDEN: &str = ".redistinto";
 pub(crate) const FORMAT: &str = "format.toml";
-pub(crate) const STORE: &str = "store";
-pub(crate) const SYNCED: &str = "synced";
+/// The folder of the database, its log and its witness, which one rename moves together.
+pub(crate) const DB: &str = "db";
 
 /// Free space that a write must leave, for the store's own bookkeeping.
 const RESERVE_BYTES: u64 = 64 << 10;
@@ -46,7 +47,7 @@ impl Folder {
     /// Creates the folder if need be, and locks it.
     pub fn lock(path: &Path) -> Result<Self, OpenError> {
         let failed = |cause| OpenError::Io(path.into(), cause);
-        create_durably(&std::path::absolute(path).map_err(failed)?).map_err(failed)?;
+        private::folder(path).map_err(failed)?;
         let handle = File::open(path).map_err(failed)?;
         match handle.try_lock() {
             Ok(()) => {}
@@ -89,7 +90,7 @@ impl Folder {
         }
         let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H-%M-%S%.6fZ");
         let aside = self.hidden("set-aside").join(time.to_string());
-        create_durably(&std::path::absolute(&aside)?)?;
+        private::folder(&aside)?;
         Ok(self.aside.insert(aside).join(name))
     }
 
@@ -100,21 +101,37 @@ impl Folder {
             return Ok(None);
         }
         let aside = self.aside(name)?;
-        fs::create_dir_all(aside.parent().unwrap_or(&aside))?;
+        private::folder(aside.parent().unwrap_or(&aside))?;
         fs::rename(path, &aside)?;
         Ok(Some(aside))
     }
 
-    /// Moves the store and the files `also` out of the way, in the shape of a folder that can be
-    /// used again as it is. Returns that folder, unless there was nothing to move.
-    pub fn start_fresh(&mut self, also: &[String]) -> Result<Option<PathBuf>, OpenError> {
-        let [store, synced, format] =
-            [STORE, SYNCED, FORMAT].map(|name| format!("{HIDDEN}/{name}"));
-        // The store goes first and the format last, so a folder left half-way is refused as damaged.
-        for name in [&store, &synced].into_iter().chain(also).chain([&format]) {
-            self.set_aside(name).map_err(|cause| OpenError::Io(self.path.clone(), cause))?;
+    /// Returns the folder under `set-aside/` that is being filled. Whatever is set aside next gets
+    /// another.
+    pub(crate) fn finish_aside(&mut self) -> Option<PathBuf> {
+        self.aside.take()
+    }
+
+    /// Moves `owner`'s store and the files `also` out of the way, in the shape of a folder that can be
+    /// used again as it is. Returns that folder, unless there was nothing to move. A folder of another
+    /// owner or of a newer format is refused.
+    pub fn start_fresh(
+        &mut self,
+        owner: &str,
+        also: &[String],
+    ) -> Result<Option<PathBuf>, OpenError> {
+        match Format::read(&self.hidden(FORMAT)) {
+            Ok(Some(format)) => format.check_owner(&self.path, owner)?,
+            Ok(None) | Err(OpenError::Damaged(..)) => {}
+            Err(refusal) => return Err(refusal),
         }
-        Ok(self.aside.take())
+        let hidden = |name| format!("{HIDDEN}/{name}");
+        let stores = format_1::NAMES.into_iter().chain([DB]).map(hidden);
+        // The store goes first and the format last, so a folder left half-way is refused as damaged.
+        for name in stores.chain(also.iter().cloned()).chain([hidden(FORMAT)]) {
+            self.set_aside(&name).map_err(|cause| OpenError::Io(self.path.clone(), cause))?;
+        }
+        Ok(self.finish_aside())
     }
 
     /// Makes every file in the folder durable, with one call however many there are.
@@ -124,15 +141,5 @@ impl Folder {
         #[cfg(not(target_os = "linux"))]
         rustix::fs::sync();
         self.handle().sync_all()
-    }
-}
-
-/// A new folder survives a loss of power only once its parent has been synced.
-pub(crate) fn create_durably(path: &Path) -> io::Result<()> {
-    let Some(parent) = path.parent().filter(|_| !path.is_dir()) else { return Ok(()) };
-    create_durably(parent)?;
-    match fs::create_dir(path) {
-        Err(error) if !path.is_dir() => Err(error),
-        _ => File::open(parent)?.sync_all(),
     }
 }

@@ -4,10 +4,11 @@ use crate::OpenError;
 use std::{fs, io, path::Path};
 
 /// Raise this, with a migration and a test folder, when the meaning of stored bytes changes.
-pub const VERSION: i64 = 1;
+pub const VERSION: i64 = 2;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Format {
+    pub version: i64,
     /// "the coordinator", or "instance NAME".
     pub owner: String,
     pub identity: u64,
@@ -22,20 +23,29 @@ impl Format {
             read => read.map_err(|error| OpenError::Io(path.into(), error))?,
         };
         let table: toml::Table = toml::from_slice(&bytes).map_err(|_| damaged("it is not TOML"))?;
-        match table.get("format").and_then(toml::Value::as_integer) {
-            Some(VERSION) => {}
+        let version = match table.get("format").and_then(toml::Value::as_integer) {
+            Some(known @ 1..=VERSION) => known,
             Some(newer) if newer > VERSION => return Err(OpenError::Newer(path.into(), newer)),
             _ => return Err(damaged("it has no format version")),
-        }
+        };
         let text = |name| table.get(name).and_then(toml::Value::as_str);
         let identity = text("identity").and_then(|hex| u64::from_str_radix(hex, 16).ok());
         let (owner, identity) =
             text("owner").zip(identity).ok_or_else(|| damaged("it lacks its owner or identity"))?;
-        Ok(Some(Self { owner: owner.into(), identity }))
+        Ok(Some(Self { version, owner: owner.into(), identity }))
+    }
+
+    pub fn check_owner(&self, folder: &Path, wanted: &str) -> Result<(), OpenError> {
+        if self.owner == wanted {
+            return Ok(());
+        }
+        let owner = self.owner.escape_debug().to_string();
+        Err(OpenError::OtherOwner { folder: folder.into(), owner, wanted: wanted.into() })
     }
 
     pub fn text(&self) -> String {
-        let owner = toml::Value::from(self.owner.as_str());
-        format!("format = {VERSION}\nowner = {owner}\nidentity = \"{:016x}\"\n", self.identity)
+        let Self { version, owner, identity } = self;
+        let owner = toml::Value::from(owner.as_str());
+        format!("format = {version}\nowner = {owner}\nidentity = \"{identity:016x}\"\n")
     }
 }

@@ -1,20 +1,24 @@
 //! A server's durable folder: its lock, its identity and format, and the embedded store.
 //!
 //! ```text
-//! FOLDER/.redistinto/format.toml   the format version, the owner and the identity
-//! FOLDER/.redistinto/store/        fjall
-//! FOLDER/.redistinto/synced        how many synced commits the store must hold
-//! FOLDER/.redistinto/set-aside/    whatever was moved out of the way, by time
+//! FOLDER/.redistinto/format.toml       the format version, the owner and the identity
+//! FOLDER/.redistinto/db/store.sqlite   the database, with SQLite's write-ahead log beside it
+//! FOLDER/.redistinto/db/synced         how many commits the database must hold
+//! FOLDER/.redistinto/set-aside/        whatever was moved out of the way, by time
 //! ```
 //!
 //! It stores bytes under bytes. What they mean is up to the coordinator and the instance.
 
+mod creation;
+mod database;
 mod error;
 mod folder;
 mod format;
-mod journals;
-mod preallocation;
+mod format_1;
+mod private;
+mod records;
 mod store;
+mod witness;
 
 pub use error::OpenError;
 pub use folder::{Folder, HIDDEN, Probe};

@@ -1,7 +1,10 @@
 //! Who may use a folder or a name, and the way out of an earlier run's state.
 
+use super::damage::refused;
 use super::{Shortcuts, contents};
 use redistinto_testkit::{Cluster, Signal};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 #[test]
 fn the_later_of_two_is_refused_and_the_first_goes_on() {
@@ -32,14 +35,70 @@ fn a_name_and_its_folder_belong_together() {
     cluster.put("a", "1");
     cluster.stop_instance("Inst1", Signal::TERM).exits(0);
     cluster.restart_coordinator(&[]);
-    let instance = |flags| cluster.spawn("instance", flags).finish().exits(2).says("--fresh");
+    let instance = |flags| cluster.spawn("instance", flags).finish().exits(2);
     instance(&["--mount", "elsewhere"]).says("knows Inst1 with another folder, which has 1 key");
-    instance(&["--name", "Inst2", "--mount", "data/Inst1"]).says("belongs to instance Inst1");
 
     // The identity is in the folder, so it may be moved.
-    std::fs::rename(cluster.path("data/Inst1"), cluster.path("moved")).unwrap();
+    fs::rename(cluster.path("data/Inst1"), cluster.path("moved")).unwrap();
     cluster.start_instance("Inst1", &["--mount", "moved"]);
     assert_eq!(cluster.get("a").unwrap(), "1");
+}
+
+#[test]
+fn a_folder_of_another_owner_is_refused_even_with_fresh() {
+    let mut cluster = Cluster::with_instance(&[]);
+    cluster.put("a", "1");
+    cluster.stop_instance("Inst1", Signal::TERM).exits(0);
+    cluster.coordinator.signal(Signal::TERM).finish().exits(0);
+    for (server, name, folder, owner) in [
+        ("instance", &["--name", "Inst2"][..], "data/Inst1", "instance Inst1"),
+        ("instance", &[], "data/coordinator", "the coordinator"),
+        ("coordinator", &[], "data/Inst1", "instance Inst1"),
+    ] {
+        for flags in [name, &[name, &["--fresh"]].concat()] {
+            refused(&cluster, server, &contents(&cluster.path(folder)), flags)
+                .says(&format!("belongs to {owner}"));
+        }
+    }
+}
+
+#[test]
+fn a_hard_linked_copy_of_a_running_server_is_refused_and_harms_nothing() {
+    let mut cluster = Cluster::with_instance(&[]);
+    cluster.put("a", "before");
+    for path in contents(&cluster.path("data")).keys() {
+        let link = cluster.path("copy").join(path);
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        fs::hard_link(cluster.path("data").join(path), link).unwrap();
+    }
+    let port = Cluster::any_port();
+    for (server, flags) in [
+        ("instance", &["--mount", "copy/Inst1"][..]),
+        ("coordinator", &["--data-dir", "copy/coordinator", "--listen", &port]),
+    ] {
+        let before = contents(&cluster.path("data/Inst1"));
+        cluster.spawn(server, flags).finish().exits(2).says("another process is using");
+        assert!(contents(&cluster.path("data/Inst1")) == before);
+    }
+    cluster.put("b", "after");
+    cluster.crash_instance("Inst1");
+    cluster.restart_coordinator(&[]);
+    cluster.start_instance("Inst1", &[]);
+    assert_eq!(["a", "b"].map(|key| cluster.get(key).unwrap()), ["before", "after"]);
+}
+
+#[test]
+fn new_folders_and_files_are_private_to_their_user() {
+    let mut cluster = Cluster::with_instance(&[]);
+    cluster.put("a", "1");
+    cluster.start_instance("Inst1", &["--fresh"]);
+    cluster.put("b", "2");
+    let files = contents(cluster.dir());
+    assert!(files.keys().any(|path| path.iter().any(|name| name == "set-aside")));
+    for path in files.keys().flat_map(|file| file.ancestors()).filter(|path| *path != "") {
+        let mode = fs::metadata(cluster.dir().join(path)).unwrap().permissions().mode();
+        assert_eq!(mode & 0o077, 0, "{path:?} has mode {mode:o}");
+    }
 }
 
 #[test]
@@ -114,9 +173,7 @@ fn other_sizes_reload_a_running_instance_and_lose_nothing() {
 fn an_instance_back_from_a_reset_waits_out_its_old_lease() {
     let mut cluster = Cluster::with_instance(&["--lease-s", "3"]);
     cluster.put("a", "1");
-    // A store that has been opened again has no preallocated journal to copy.
-    cluster.stop_instance("Inst1", Signal::TERM);
-    cluster.start_instance("Inst1", &[]).signal(Signal::STOP);
+    cluster.instance("Inst1").signal(Signal::STOP);
     super::lay_out(&cluster.path("rebooted"), &super::contents(&cluster.path("data/Inst1")));
     let mut rebooted = cluster.spawn("instance", &["--mount", "rebooted"]);
     rebooted.prints("joined ");

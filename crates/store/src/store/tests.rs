@@ -1,203 +1,249 @@
 use super::*;
-use crate::journals;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use crate::database::FILE;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+type Records = BTreeMap<Vec<u8>, Vec<u8>>;
+
+const OWNER: &str = "the tester";
 
 fn open(path: &Path) -> Result<Store, OpenError> {
-    Store::open(Folder::lock(path)?, "the tester", 7)
+    Store::open(Folder::lock(path)?, OWNER, 7)
 }
 
-fn filled() -> tempfile::TempDir {
+fn put(store: &mut Store, name: &str, bytes: &[u8]) -> io::Result<()> {
+    store.commit([(name.into(), Some(bytes))], Durability::Synced)
+}
+
+fn records(store: &mut Store, prefix: &[u8]) -> Records {
+    let mut records = Records::new();
+    let keep = |name: &[u8], bytes: &[u8]| {
+        assert!(records.last_key_value().is_none_or(|(last, _)| **last < *name), "out of order");
+        records.insert(name.into(), bytes.into());
+        Ok(())
+    };
+    store.scan(prefix, keep).unwrap();
+    records
+}
+
+/// An open store with small values and large ones, on several pages.
+fn filled() -> (TempDir, Store) {
     let temp = tempfile::tempdir().unwrap();
     let mut store = open(temp.path()).unwrap();
-    for name in ["ka", "kb", "kc"] {
-        put(&mut store, name);
-    }
-    temp
+    let changes = (0..40).map(|n| (vec![b'k', n], Some(vec![n; usize::from(n) * 9])));
+    store.commit(changes, Durability::Synced).unwrap();
+    put(&mut store, "large", &[7; 9000]).unwrap();
+    (temp, store)
+}
+
+fn in_db(temp: &TempDir, name: &str) -> PathBuf {
+    temp.path().join(".redistinto/db").join(name)
+}
+
+fn wal(temp: &TempDir) -> PathBuf {
+    in_db(temp, "store.sqlite-wal")
+}
+
+/// Leaves the files as the death of the process would.
+fn crash(mut store: Store) {
+    store.database.take().unwrap().abandon();
 }
 
 #[test]
-fn commits_are_there_after_reopening() {
-    let temp = filled();
+fn it_holds_what_a_map_would_across_stops_and_crashes() {
+    let (temp, mut model) = (tempfile::tempdir().unwrap(), Records::new());
     let mut store = open(temp.path()).unwrap();
-    store.commit([(b"kb".into(), None::<&str>)], Durability::Written).unwrap();
-    let mut names = Vec::new();
-    let keep = |name: &[u8], _: &[u8]| {
-        names.extend_from_slice(name);
-        Ok(())
-    };
-    store.scan(b"k", keep).unwrap();
-    assert_eq!((&names[..], store.is_new(), store.identity()), (&b"ac"[..], false, 7));
+    assert!(store.is_new());
+    // Every name gets every size after every other: none, empty, and each side of the inline limit.
+    let sizes = [None, Some(0), Some(256), Some(257), Some(70_000)];
+    for (round, pair) in sizes.iter().flat_map(|a| sizes.iter().map(move |b| [a, b])).enumerate() {
+        for (size, durability) in pair.into_iter().zip([Durability::Synced, Durability::Written]) {
+            let name = vec![b'j' + round as u8 % 3, 0xff, round as u8 % 2];
+            let bytes = size.map(|size| vec![round as u8; size]);
+            store.commit([(name.clone(), bytes.as_ref())], durability).unwrap();
+            assert_eq!(store.get(&name).unwrap(), bytes);
+            model.remove(&name);
+            model.extend(bytes.map(|bytes| (name, bytes)));
+        }
+        if round % 2 == 0 {
+            crash(store)
+        } else {
+            drop(store)
+        }
+        store = Store::open(Folder::lock(temp.path()).unwrap(), OWNER, 8).unwrap();
+        assert_eq!((store.is_new(), store.identity()), (false, 7));
+        assert!(records(&mut store, b"") == model, "round {round}");
+        let under_k = model.keys().filter_map(|name| name.strip_prefix(b"k"));
+        assert!(records(&mut store, b"k").keys().eq(under_k), "round {round}");
+        let count = "SELECT count(*) FROM large";
+        let large =
+            store.database.as_ref().unwrap().connection.query_row(count, [], |row| row.get(0));
+        assert_eq!(large, Ok(model.values().filter(|bytes| bytes.len() > 256).count() as i64));
+    }
 }
 
 #[test]
 fn a_folder_serves_one_process_and_one_owner() {
-    let temp = filled();
-    let first = open(temp.path()).unwrap();
+    let (temp, first) = filled();
     assert!(matches!(open(temp.path()), Err(OpenError::InUse(_))));
-    let other = Store::open(first.into_folder(), "another", 8);
-    assert!(matches!(other, Err(OpenError::OtherOwner { .. })));
+    let mut folder = first.into_folder();
+    assert!(matches!(folder.start_fresh("another", &[]), Err(OpenError::OtherOwner { .. })));
+    assert!(matches!(Store::open(folder, "another", 8), Err(OpenError::OtherOwner { .. })));
 }
 
 #[test]
-fn damage_anywhere_in_the_journal_is_refused_and_left_as_it_was() {
-    let temp = filled();
-    drop(open(temp.path()).unwrap());
-    let journal = temp.path().join(".redistinto/store/0.jnl");
-    let whole = fs::read(&journal).unwrap();
-    for at in (0..whole.len() - 16).step_by(23) {
-        let mut damaged = whole.clone();
-        damaged[at..at + 16].fill(0x7f);
-        fs::write(&journal, &damaged).unwrap();
-        assert!(matches!(open(temp.path()), Err(OpenError::Damaged(..))), "at {at}");
-        assert!(fs::read(&journal).unwrap() == damaged, "at {at}");
-    }
-}
-
-#[test]
-fn a_newer_or_missing_format_is_refused() {
-    let temp = filled();
-    let format = temp.path().join(".redistinto/format.toml");
-    fs::write(&format, "format = 2").unwrap();
-    assert!(matches!(open(temp.path()), Err(OpenError::Newer(_, 2))));
-    fs::remove_file(&format).unwrap();
-    assert!(matches!(open(temp.path()), Err(OpenError::Damaged(..))));
+fn a_folder_may_have_any_name_that_sqlite_can_open() {
+    let temp = tempfile::tempdir().unwrap();
+    put(&mut open(&temp.path().join("file:a?mode=ro#'%41")).unwrap(), "k", b"v").unwrap();
+    let long = temp.path().join("x".repeat(250)).join("y".repeat(250));
+    assert!(open(&long).err().unwrap().to_string().contains("name too long"));
 }
 
 #[test]
 fn what_a_fresh_start_sets_aside_still_opens() {
-    let temp = filled();
+    let (temp, mut store) = filled();
+    let before = records(&mut store, b"");
+    crash(store);
     let mut folder = Folder::lock(temp.path()).unwrap();
-    let aside = folder.start_fresh(&[]).unwrap().unwrap();
-    assert_eq!(Store::open(folder, "the tester", 8).unwrap().get(b"ka").unwrap(), None);
-    assert_eq!(open(&aside).unwrap().get(b"ka").unwrap(), Some("ka".repeat(9).into()));
-}
-
-fn put(store: &mut Store, name: &str) {
-    store.commit([(name.into(), Some(name.repeat(9)))], Durability::Synced).unwrap();
-}
-
-/// The names that start with `k`, without it, after a check of their bytes.
-fn names(store: &mut Store) -> io::Result<String> {
-    let mut names = String::new();
-    store.scan(b"k", |name, bytes| {
-        let name = str::from_utf8(name).unwrap();
-        assert_eq!(bytes, format!("k{name}").repeat(9).as_bytes());
-        names += name;
-        Ok(())
-    })?;
-    Ok(names)
-}
-
-fn journal(store: &Store) -> PathBuf {
-    journals::paths(&store.folder.hidden(STORE)).unwrap().pop().unwrap()
+    let aside = folder.start_fresh(OWNER, &[]).unwrap().unwrap();
+    assert_eq!(records(&mut Store::open(folder, OWNER, 8).unwrap(), b""), Records::new());
+    assert!(records(&mut open(&aside).unwrap(), b"") == before);
 }
 
 #[test]
-fn no_sync_after_a_restart_makes_the_journal_longer() {
-    let temp = filled();
-    // Past journal 9, where the order of the names is not that of the numbers.
-    for name in 'd'..='o' {
-        let mut store = open(temp.path()).unwrap();
-        store.sync().unwrap();
-        let before = fs::metadata(journal(&store)).unwrap().len();
-        put(&mut store, &format!("k{name}"));
-        assert_eq!(fs::metadata(journal(&store)).unwrap().len(), before);
-    }
-    let mut store = open(temp.path()).unwrap();
-    assert!(journal(&store).ends_with("12.jnl"));
-    assert_eq!(names(&mut store).unwrap(), "abcdefghijklmno");
+fn a_first_start_that_crashed_between_its_renames_is_done_again() {
+    let temp = tempfile::tempdir().unwrap();
+    drop(open(temp.path()).unwrap());
+    let hidden = temp.path().join(".redistinto");
+    fs::create_dir(hidden.join("unfinished")).unwrap();
+    fs::rename(hidden.join(FORMAT), hidden.join("unfinished").join(FORMAT)).unwrap();
+    assert!(open(temp.path()).unwrap().is_new());
+    fs::remove_file(hidden.join(FORMAT)).unwrap();
+    assert!(matches!(open(temp.path()), Err(OpenError::Damaged(..))));
 }
 
-#[test]
-fn a_renewal_of_the_journal_that_is_cut_short_loses_nothing() {
-    for touches in 1..=2 {
-        let temp = filled();
-        let mut store = open(temp.path()).unwrap();
-        let (path, seal) = (store.folder.hidden(STORE), store.seal(store.commits));
-        let (keyspace, left) = (&store.opened().unwrap().keyspace, std::cell::Cell::new(touches));
-        let touch = || {
-            keyspace.insert(SEAL, seal).unwrap();
-            if left.replace(left.get() - 1) > 1 { Ok(()) } else { Err(io::Error::other("cut")) }
-        };
-        preallocation::renew_journal(&path, keyspace, touch, || Ok(())).unwrap_err();
-        drop(store);
-        put(&mut open(temp.path()).unwrap(), "kd");
-        assert_eq!(names(&mut open(temp.path()).unwrap()).unwrap(), "abcd");
-    }
-}
-
-#[test]
-fn a_commit_stands_when_the_renewal_before_it_fails() {
-    let temp = filled();
-    let mut store = open(temp.path()).unwrap();
-    // The flush then has nowhere to write, until fjall is opened again.
-    fs::remove_dir(store.folder.hidden(STORE).join("keyspaces/1/tables")).unwrap();
-    put(&mut store, "kd");
-    put(&mut store, "ke");
-    drop(store);
-    assert_eq!(names(&mut open(temp.path()).unwrap()).unwrap(), "abcde");
-}
-
-#[test]
-fn a_renewal_fails_if_commits_would_still_land_behind_the_hole() {
-    let temp = filled();
-    let mut store = open(temp.path()).unwrap();
-    let (path, old) = (store.folder.hidden(STORE), journal(&store));
-    // Stands in for a fjall that flushes and keeps its journal.
-    let touch = || File::options().append(true).open(&old)?.write_all(b"touch");
-    let keyspace = &store.opened().unwrap().keyspace;
-    let error = preallocation::renew_journal(&path, keyspace, touch, || Ok(())).unwrap_err();
-    assert_eq!(error.to_string(), "the old journal is still in use");
-}
-
-#[test]
-fn small_commits_have_blocks_written_ahead_and_lose_nothing_to_that() {
-    let temp = filled();
-    let mut store = open(temp.path()).unwrap();
-    for round in 0..40 {
-        store
-            .commit([(format!("z{round}").into(), Some([7; 16_000]))], Durability::Synced)
-            .unwrap();
-    }
-    let allocated = fs::metadata(journal(&store)).unwrap().blocks() * 512;
-    assert!((720_000..4 << 20).contains(&allocated), "{allocated} for 640,000 written");
-    drop(store);
-    let mut store = open(temp.path()).unwrap();
-    assert!(
-        (0..40).all(|n| store.get(format!("z{n}").as_bytes()).unwrap().unwrap() == [7; 16_000])
-    );
-}
-
-/// A restart moves what was in the journal into tables, which have files of their own.
-#[test]
-fn damage_to_a_restarted_store_is_refused_or_harmless() {
-    fn files(folder: &Path) -> Vec<PathBuf> {
-        let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-        paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
-    }
-    let whole = filled();
-    put(&mut open(whole.path()).unwrap(), "kd");
-    drop(open(whole.path()).unwrap());
-    let files = files(whole.path());
-    assert!(files.iter().any(|file| file.parent().unwrap().ends_with("1/tables")), "{files:?}");
-    for (victim, damage) in files.iter().flat_map(|file| [(file, 0), (file, 1), (file, 2)]) {
-        let copy = tempfile::tempdir().unwrap();
-        for file in &files {
-            let to = copy.path().join(file.strip_prefix(whole.path()).unwrap());
-            fs::create_dir_all(to.parent().unwrap()).unwrap();
-            let mut bytes = fs::read(file).unwrap();
-            match (file == victim, damage) {
-                (false, _) => {}
-                (true, 0) => continue,
-                (true, 1) => bytes.truncate(bytes.len() / 8),
-                (true, _) => bytes.iter_mut().for_each(|byte| *byte ^= 0x55),
-            }
-            fs::write(to, bytes).unwrap();
+/// Opens the store with `file` holding `bytes`. A refusal must leave the file as it was.
+#[track_caller]
+fn open_with(temp: &TempDir, file: &Path, bytes: &[u8]) -> Option<Records> {
+    fs::write(file, bytes).unwrap();
+    match open(temp.path()) {
+        Ok(mut store) => Some(records(&mut store, b"")),
+        Err(error) => {
+            assert!(matches!(error, OpenError::Damaged(..)), "{error}");
+            assert!(fs::read(file).unwrap() == bytes);
+            None
         }
-        let found = open(copy.path()).ok().and_then(|mut store| names(&mut store).ok());
-        assert!(found.as_ref().is_none_or(|names| names == "abcd"), "{victim:?}: {found:?}");
-        let only_a_cross_check = victim.ends_with("synced") && damage == 0;
-        assert!(found.is_some() || !only_a_cross_check);
+    }
+}
+
+#[test]
+fn a_changed_byte_in_the_database_is_refused_or_harmless() {
+    let (temp, mut store) = filled();
+    let before = records(&mut store, b"");
+    drop(store);
+    let (file, mut refusals) = (in_db(&temp, FILE), 0);
+    let whole = fs::read(&file).unwrap();
+    // Each page's header, and a sample of the rest.
+    for at in (0..whole.len()).filter(|at| at % 4096 < 12 || at % 211 == 0 || *at < 112) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 0x11;
+        let found = open_with(&temp, &file, &damaged);
+        refusals += usize::from(found.is_none());
+        assert!(found.is_none_or(|found| found == before), "at {at}");
+        assert!(!wal(&temp).exists(), "at {at}");
+    }
+    assert!(refusals > 100, "{refusals}");
+}
+
+#[test]
+fn a_page_whose_write_the_disk_lost_is_refused() {
+    let (temp, store) = filled();
+    drop(store);
+    let file = in_db(&temp, FILE);
+    let old = fs::read(&file).unwrap();
+    let changes = (0..40).map(|n| (vec![b'k', n], Some(vec![!n; usize::from(n) * 9])));
+    open(temp.path()).unwrap().commit(changes, Durability::Synced).unwrap();
+    let new = fs::read(&file).unwrap();
+    let pages = (4096..old.len()).step_by(4096).map(|at| at..at + 4096);
+    let changed: Vec<_> = pages.filter(|page| old[page.clone()] != new[page.clone()]).collect();
+    assert!(changed.len() > 2);
+    for page in changed {
+        let mut stale = new.clone();
+        stale[page.clone()].copy_from_slice(&old[page.clone()]);
+        assert!(open_with(&temp, &file, &stale).is_none(), "{page:?}");
+    }
+}
+
+#[test]
+fn damage_to_a_confirmed_commit_in_the_wal_is_refused() {
+    let (temp, store) = filled();
+    crash(store);
+    let mut whole = fs::read(wal(&temp)).unwrap();
+    let used = whole.iter().rposition(|&byte| byte != 0).unwrap();
+    whole.truncate(used + 4096);
+    for at in (0..used).step_by(997) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1;
+        assert!(open_with(&temp, &wal(&temp), &damaged).is_none(), "at {at}");
+    }
+    assert!(open_with(&temp, &wal(&temp), &whole).is_some());
+}
+
+#[test]
+fn no_garbling_of_the_witness_condemns_the_store() {
+    let (temp, store) = filled();
+    drop(store);
+    let file = in_db(&temp, "synced");
+    let whole = fs::read(&file).unwrap();
+    assert_eq!(whole.len(), 16);
+    for at in 0..whole.len() {
+        let mut garbled = whole.clone();
+        garbled[at] ^= 0x40;
+        assert!(open_with(&temp, &file, &garbled).is_some(), "at {at}");
+        assert!(open_with(&temp, &file, &whole[..at]).is_some(), "cut at {at}");
+    }
+}
+
+#[test]
+fn the_wal_is_reused_and_stays_within_its_room() {
+    let (temp, mut store) = filled();
+    for round in 0..400_u32 {
+        let bytes = round.to_be_bytes().repeat(10_000);
+        store.commit([(b"large".into(), Some(bytes))], Durability::Written).unwrap();
+    }
+    assert!(fs::metadata(wal(&temp)).unwrap().len() <= WAL_BYTES as u64);
+}
+
+/// Has the next sync fail: a pipe cannot be synced.
+fn fail_a_sync(store: &mut Store) {
+    let pipe = std::os::fd::OwnedFd::from(io::pipe().unwrap().1);
+    store.database.as_mut().unwrap().wal = File::from(pipe);
+    put(store, "in doubt", b"1").unwrap_err();
+}
+
+#[test]
+fn after_a_failed_sync_the_wal_is_written_again_before_anything_is_confirmed() {
+    let (temp, mut store) = filled();
+    fail_a_sync(&mut store);
+    File::open(wal(&temp)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    store.sync().unwrap();
+    assert!(fs::metadata(wal(&temp)).unwrap().modified().unwrap() > std::time::UNIX_EPOCH);
+    put(&mut store, "after", b"2").unwrap();
+    crash(store);
+    assert_eq!(open(temp.path()).unwrap().get(b"after").unwrap().unwrap(), b"2");
+}
+
+#[test]
+fn a_failure_that_loses_an_earlier_commit_stops_all_reads_and_writes() {
+    let (temp, mut store) = filled();
+    let before = fs::read(wal(&temp)).unwrap();
+    store.commit([(b"unsynced".into(), Some("1"))], Durability::Written).unwrap();
+    fail_a_sync(&mut store);
+    // As if the system had dropped the pages that it could not write.
+    fs::write(wal(&temp), before).unwrap();
+    for error in [put(&mut store, "k", b"v"), store.room(0), store.get(b"large").map(drop)] {
+        assert!(error.unwrap_err().to_string().contains("it lacks writes"));
     }
 }
