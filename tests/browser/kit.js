@@ -68,9 +68,9 @@ class Bench {
   }
 
   /** `redistinto up --web` on this scenario, once its steps are done. */
-  async up(scenario) {
+  async up(scenario, ...flags) {
     writeFileSync(join(this.folder, "scenario.toml"), scenario);
-    const up = this.start("redistinto", "up", "scenario.toml", "--web", ANY_PORT, "--coordinator", ANY_PORT, "--planner", ANY_PORT);
+    const up = this.start("redistinto", "up", "scenario.toml", "--web", ANY_PORT, "--coordinator", ANY_PORT, "--planner", ANY_PORT, ...flags);
     up.coordinator = await up.listening();
     up.url = await up.prints(/the live page is on (\S+)\n/);
     // The console reads its first command after the last step.

@@ -140,3 +140,29 @@ live("the page says when the planner is away, and starts over with a new one", a
   await web.stop();
   await page.getByRole("alert").getByText("The web server does not answer").waitFor();
 });
+
+live("with credentials the page needs the printed secret, and gives it to no other port", async (bench) => {
+  await bench.start("redistinto", "keygen", "c.pem").prints(/wrote/);
+  const up = await bench.up(TWO_JOBS, "--credentials", "c.pem");
+  const [plain, secret] = up.url.split("#secret=");
+  const stranger = await bench.blankPage();
+  await stranger.goto(plain);
+  await stranger.getByRole("alert").getByText("This cluster has credentials").waitFor();
+  await stranger.goto(up.url);
+  await tick(stranger, 0);
+
+  const page = await bench.open(up.url);
+  await press(page, "Step");
+  await tick(page, 1);
+  assert.equal(page.url(), plain);
+  await page.reload();
+  await press(page, "Step");
+  await tick(page, 2);
+
+  const received = [];
+  const site = createServer((request, response) => (received.push(request.url, request.rawHeaders), response.end("other")));
+  const other = `http://${await bench.serve(site)}/`;
+  await Promise.all([stranger.waitForURL(other), stranger.evaluate((url) => void (location.href = url), other)]);
+  received.push(await stranger.evaluate(() => [document.referrer, document.cookie, { ...sessionStorage }, { ...localStorage }]));
+  assert.ok(received.length > 1 && !JSON.stringify(received).includes(secret));
+});

@@ -115,3 +115,12 @@ fn step_lets_idle_ticks_pass_and_nothing_else_does() {
     }
     assert_eq!(cluster.ctl("ps")["tick"], 1_000_000);
 }
+
+#[test]
+fn a_piped_comment_may_be_in_latin_1_and_a_bare_cr_is_named() {
+    let mut cluster = Cluster::complete(&[], &[]);
+    let planner = cluster.planner();
+    planner.types(b"status a\xf1o\n").logs("UTF-8");
+    planner.types("# old Mac\rquit\r\n").logs("bare carriage return");
+    planner.types(b"step 2 # despu\xe9s\n").prints("paused at tick 2");
+}

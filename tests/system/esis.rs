@@ -1,5 +1,6 @@
 //! Scripts, and the ways in which an ESI ends.
 
+use crate::reports::Desk;
 use redistinto_testkit::{Cluster, Signal, eventually, program, run};
 use serde_json::json;
 use std::fs;
@@ -111,4 +112,37 @@ fn check_lists_every_bad_line_and_needs_no_server() {
         .says("2 statements, 2 bad lines");
     esi(&["missing"]).exits(2).says("cannot read the script missing");
     esi(&["."]).exits(2).says("cannot read the script");
+}
+
+#[test]
+fn a_jobs_name_is_refused_while_it_is_in_use() {
+    let cluster = Cluster::complete(&[], &["--paused"]);
+    let mut first = cluster.spawn("esi", &["--job", "A 4"]);
+    first.prints("ESI 1");
+    let mut second = cluster.spawn("esi", &["--job", "A 2 at 1"]);
+    second.logs("the name A is in use by ESI 1").finish().exits(2);
+    cluster.ctl("resume");
+    first.finish().exits(0);
+    cluster.spawn("esi", &["--job", "A 2"]).finish().exits(0).says("ESI 2 finished");
+}
+
+#[test]
+fn a_comment_may_be_in_latin_1_but_no_value_holds_a_bare_cr() {
+    let cluster = Cluster::complete(&[], &[]);
+    let esi = |script: &[u8]| cluster.spawn("esi", &["-"]).types(script).finish();
+    esi(b"# men\xfa\nGET k # a\xf1o\nSET k one\nSTORE k #\xe9").exits(0);
+    esi(b"SET k two # a\xf1o").exits(1).says("stdin:1: syntax: the line is not UTF-8");
+    esi(b"GET #a\xf1o").exits(1).says("stdin:1: syntax: the line is not UTF-8");
+    esi(b"GET k\nSET k two\rSTORE k\r").exits(1).says("stdin:2: syntax").says("carriage return");
+    assert_eq!(cluster.ctl("status k")["value"], "one");
+}
+
+/// The stream is finite, so that a program with no limit fails this test and not the disk.
+#[test]
+fn a_piped_script_has_a_limit() {
+    let desk = Desk::new();
+    for reader in ["esi --check -", "redistinto run /dev/stdin"] {
+        let line = format!("head -c {} /dev/zero | {reader}", 257 << 20);
+        run(&mut desk.shell(&line)).exits(2).says("limit of 256 MiB").says("Save it to a file");
+    }
 }

@@ -3,6 +3,8 @@
 use crate::reports::{Desk, example, fields};
 use redistinto_testkit::{Process, Signal, run};
 use serde_json::json;
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 const SCRIPTS: &str = r#"[scripts]
 store = "GET k\nSET k one\nSTORE k"
@@ -45,6 +47,9 @@ fn a_fault_is_found_with_its_line_before_anything_starts() {
         ("job A 1\n\nstart stor", SCRIPTS, "s.toml:4: there is no script `stor`"),
         ("job A 1\n# note\nsetle", "", "s.toml:4: unknown command `setle`. Did you mean `settle`?"),
         ("job A 1,2", "", "s.toml:2: bursts are CPU and I/O in turn"),
+        ("job A 4\njob A 2 at 1", "", "s.toml:3: the name A is in use by the job on line 2"),
+        ("ps", "planner.alpha = 0.5", "write 50"),
+        ("ps", &"#".repeat(2 << 20), "s.toml is over the limit of 2 MiB"),
         ("start store -1", SCRIPTS, "s.toml:2: an estimate is a number"),
         (
             "ps",
@@ -189,4 +194,113 @@ fn up_plays_a_scenario_and_gives_a_paused_console_on_a_terminal() {
     up.prints("> ").types("settle\r").prints("settled at tick 3");
     up.prints("> ").types("\x04").finish().exits(0);
     assert!(!desk.path("data").exists());
+}
+
+#[test]
+fn a_scenario_may_have_latin_1_in_any_comment_and_nowhere_else() {
+    let desk = Desk::new();
+    let run = |step: &str, statement: &str| {
+        let text = format!(
+            "# año\nsteps = '''\n# menú\n{step} # él\n'''\nscripts.a = '''\n# sí\nGET k # qué\n{statement}'''"
+        );
+        let latin_1: Vec<u8> = text.chars().map(|c| c as u8).collect();
+        fs::write(desk.path("s.toml"), latin_1).unwrap();
+        desk.run(&["s.toml", "--json"])
+    };
+    assert_eq!(fields(&run("start a", "SET k v").exits(0).json(), "summary", "ticks"), [2]);
+    run("job Ñ 1", "SET k v").exits(2).says("s.toml:4: this is not UTF-8");
+    run("start a", "SET k v # año").exits(2).says("line 3 of the script `a`, this is not UTF-8");
+}
+
+#[test]
+fn a_scenario_writes_only_inside_its_data_folder() {
+    let desk = Desk::with_scenario("start store", SCRIPTS);
+    desk.write("mine/k", "my file").write("data/note", "");
+    symlink("../mine", desk.path("data/link")).unwrap();
+    symlink("../new", desk.path("data/dangling")).unwrap();
+    let mine = desk.path("mine");
+    let outside =
+        ["mine", ".", "data", "data/../mine", "data/x/../../mine", mine.to_str().unwrap()];
+    for folder in outside.into_iter().chain(["data/link", "data/link/x", "data/dangling/"]) {
+        for (section, setting) in [("[[instance]]", "mount"), ("[coordinator]", "data_dir")] {
+            desk.write("t.toml", &format!("{section}\n{setting} = '{folder}'"));
+            let set = format!("{}.{setting}={folder}", section.trim_matches(['[', ']']));
+            for given in [&["t.toml"][..], &["s.toml", "--set", &set]] {
+                for data in [&[][..], &["--data", "data"]] {
+                    desk.run(&[given, data].concat()).exits(2).says(setting).says("only inside");
+                }
+            }
+        }
+    }
+    desk.run(&["s.toml", "--data", "data", "--set", "instance.name=link"])
+        .exits(2)
+        .says("only inside");
+    let mut up = Process::spawn(desk.command(&UP).args(["--set", "instance.mount=mine"]));
+    up.logs("only inside").finish().exits(2);
+    assert_eq!((desk.read("mine/k"), mine.read_dir().unwrap().count()), ("my file".into(), 1));
+    assert!(!desk.path("new").exists() && !desk.path("data/coordinator").exists());
+
+    desk.run(&["s.toml", "--data", "data", "--set", "instance.mount=data/a/b"]).exits(0);
+    assert_eq!(desk.read("data/a/b/k"), "one");
+}
+
+#[test]
+fn the_launchers_folders_are_private() {
+    let desk = Desk::new();
+    let line = format!("umask 0; exec redistinto {} --data a/b", UP.join(" "));
+    let mut up = Process::spawn(&mut desk.shell(&line));
+    up.prints("the planner is on");
+    let temporary = desk.path("tmp").read_dir().unwrap().next().unwrap().unwrap().path();
+    for folder in [temporary, desk.path("a"), desk.path("a/b")] {
+        assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700, "{folder:?}");
+    }
+    up.types("quit\n").finish().exits(0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn up_says_that_a_server_died_why_and_how_to_start_it() {
+    use rustix::process::{Pid, kill_process};
+    use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+    let desk = Desk::new();
+    let mut up = Process::spawn(&mut desk.command(&UP));
+    let launcher = sysinfo::Pid::from_u32(up.prints("the planner is on").id());
+    let signal = |name: &str, signal| {
+        let (mut system, kind) = (System::new(), ProcessRefreshKind::nothing().without_tasks());
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, kind);
+        let mut children = system.processes().values().filter(|it| it.parent() == Some(launcher));
+        let child = children.find(|child| child.name() == name).unwrap();
+        kill_process(Pid::from_raw(child.pid().as_u32() as i32).unwrap(), signal).unwrap();
+    };
+    signal("instance", Signal::KILL);
+    up.logs("Inst1 died of signal: 9 (SIGKILL). Type `start-instance Inst1`");
+    up.types("start-instance Inst1\n").prints("started Inst1");
+    up.types("crash-instance Inst1\nstart-instance Inst1\n").prints("started Inst1");
+    signal("instance", Signal::TERM);
+    up.logs("Inst1 was stopped from outside. Type `start-instance Inst1`");
+    signal("coordinator", Signal::KILL);
+    up.logs("coordinator died of signal: 9").logs("`redistinto up` again");
+    let logs = up.types("quit\n").finish().exits(0).stderr;
+    assert_eq!(logs.matches("Inst1 died").count(), 1, "a step is no surprise: {logs}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn sighup_stops_a_server_cleanly_unless_it_was_ignored() {
+    // The children would inherit SIGHUP as ignored if this test ran under `nohup`.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, std::sync::Arc::default()).unwrap();
+    let mut cluster = redistinto_testkit::Cluster::complete(&[], &[]);
+    cluster.esi("GET k\nSET k never stored").finish().exits(0);
+    cluster.instance("Inst1").signal(Signal::HUP).finish().exits(0);
+    assert_eq!(fs::read_to_string(cluster.dir().join("data/Inst1/k")).unwrap(), "never stored");
+    cluster.planner().signal(Signal::HUP).finish().exits(0);
+    cluster.coordinator.signal(Signal::HUP).finish().exits(0);
+
+    let desk = Desk::new();
+    let mut up = Process::spawn(&mut desk.command(&UP));
+    up.prints("the planner is on").signal(Signal::HUP).finish().exits(0);
+    let line = format!("trap '' HUP; exec redistinto {}", UP.join(" "));
+    let mut up = Process::spawn(&mut desk.shell(&line));
+    up.prints("the planner is on").signal(Signal::HUP).types("step\n").prints("paused at tick 1");
+    up.types("quit\n").finish().exits(0);
 }

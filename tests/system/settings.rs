@@ -1,7 +1,9 @@
 //! Where settings come from, and how bad ones are refused.
 
-use redistinto_testkit::{Cluster, Process, program, run};
+use redistinto_testkit::{Cluster, PATIENCE, Process, program, run};
 use serde_json::json;
+use std::io::Read;
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::process::Command;
 
 /// A program that would stay off the default ports even if it took what it should refuse.
@@ -146,5 +148,85 @@ fn every_program_has_help_and_a_version() {
         let version = run(program(name).arg("--version")).exits(0).stdout;
         assert_eq!(version.trim(), format!("{name} {}", env!("CARGO_PKG_VERSION")));
         run(program(name).arg("--no-such-flag")).exits(2).says("--no-such-flag").says("--help");
+    }
+}
+
+#[test]
+fn an_alpha_that_could_be_a_fraction_is_refused() {
+    let cluster = Cluster::start(&[]);
+    for (alpha, remedy) in
+        [("0.5", "write 50 (or \"0.5%\""), ("0.07", "write 7 ("), ("1", "write 100 (")]
+    {
+        cluster.write("p.toml", format!("alpha = {alpha}"));
+        for flags in [["--alpha", alpha], ["--config", "p.toml"]] {
+            run(&mut command(&cluster, "planner", &flags)).exits(2).says(remedy);
+        }
+    }
+}
+
+#[test]
+fn a_comment_may_be_in_latin_1_and_a_bare_cr_is_named() {
+    let cluster = Cluster::start(&[]);
+    cluster.write("i.toml", b"# Configuraci\xf3n\nname = 'Uno' # a\xf1o");
+    assert_eq!(joins_as(&mut cluster.command("instance", &["--config", "i.toml"])), "Uno");
+    for (text, cause) in [
+        (&b"# a\xf1o\nmount = 'a#\xf1o'"[..], "i.toml:2: this is not UTF-8"),
+        (b"a\xf1o = 1\nname = 'a'", "i.toml:1: this is not UTF-8"),
+        (b"# old Mac\rname = 'Dos'\r", "bare carriage return"),
+    ] {
+        cluster.write("i.toml", text);
+        run(&mut command(&cluster, "instance", &["--config", "i.toml"])).exits(2).says(cause);
+    }
+}
+
+#[test]
+fn a_course_file_is_called_one() {
+    let cluster = Cluster::start(&[]);
+    for (file, text) in [
+        ("p.cfg", "#Planificador\nIP=127.0.0.1\nALGORITMO=SJF-SD"),
+        ("p.cfg", "puerto=8001"),
+        ("p.config", "PUERTO=8001\nCLAVES=[a,b]"),
+    ] {
+        cluster.write(file, text);
+        let refused = run(&mut command(&cluster, "planner", &["--config", file]));
+        refused.exits(2).says(file).says("from the course").says("redistinto init");
+    }
+    cluster.redistinto(&["run", "p.cfg"]).exits(2).says("from the course");
+    cluster.write("ours.cfg", "name = 'Uno'");
+    assert_eq!(joins_as(&mut cluster.command("instance", &["--config", "ours.cfg"])), "Uno");
+}
+
+#[test]
+fn the_template_serves_any_number_of_instances() {
+    let cluster = Cluster::start(&[]);
+    cluster.redistinto(&["init", "."]).exits(0);
+    let _running = [("instance", "A"), ("instance", "B"), ("instance2", "C"), ("instance2", "D")]
+        .map(|(file, name)| {
+            let flags = ["--config", &format!("{file}.toml"), "--name", name];
+            let mut instance = cluster.spawn("instance", &flags);
+            assert_eq!(instance.line_after(" as "), name);
+            assert!(cluster.dir().join("data").join(name).is_dir());
+            instance
+        });
+}
+
+/// This needs a machine on which `localhost` has two addresses to tell much.
+#[test]
+fn a_name_is_listened_on_at_each_of_its_addresses() {
+    let cluster = Cluster::start(&["--data-dir", "other"]);
+    let local = |address: &SocketAddr| TcpListener::bind(address).is_ok();
+    let addresses: Vec<_> = "localhost:0".to_socket_addrs().unwrap().filter(local).collect();
+    let servers = [("coordinator", None), ("planner", None), ("redistinto", Some("web"))];
+    for (name, subcommand) in servers {
+        let mut command = cluster.command(name, subcommand.as_slice());
+        let mut server = Process::spawn(command.args(["--listen", "localhost:0"]));
+        let port = server.line_after("listening on ").parse::<SocketAddr>().unwrap().port();
+        for address in &addresses {
+            // Only a server that accepts there ever closes the connection.
+            let mut stream = TcpStream::connect((address.ip(), port)).unwrap();
+            stream.set_read_timeout(Some(PATIENCE)).unwrap();
+            stream.shutdown(Shutdown::Write).unwrap();
+            stream.read_to_end(&mut Vec::new()).unwrap();
+        }
     }
 }

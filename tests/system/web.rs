@@ -220,3 +220,32 @@ fn pages_are_limited_and_unread_ones_hold_up_no_one() {
     let picture = pages[0].shows("/tokens/items/0/key", json!("k999"));
     assert_eq!(picture["arrows"]["items"][0]["to"]["name"], "ESI 1");
 }
+
+#[test]
+fn with_credentials_the_cluster_needs_the_secret_from_the_printed_url() {
+    let mut cluster = Cluster::start(&[]);
+    cluster.redistinto(&["keygen", "c.pem"]).exits(0);
+    let credentials = ["--credentials", "c.pem"];
+    cluster.restart_coordinator(&credentials);
+    cluster.start_planner(&credentials);
+    let any = "127.0.0.1:0";
+    let up = ["up", "--data", "up", "--coordinator", any, "--planner", any, "--web", any];
+    let mut secrets = vec!["0".to_string(), String::new()];
+    for arguments in [&up[..], &["web", "--listen", any]] {
+        let mut process = cluster.spawn("redistinto", &[arguments, &credentials].concat());
+        let url = process.line_after("the live page is on http://");
+        let (address, secret) = url.split_once("/#secret=").expect(&url);
+        let web = Web { process, address: address.into() };
+        let wrong = secrets.iter().map(|other| format!("?secret={other}"));
+        for query in wrong.chain([String::new()]) {
+            assert_eq!(web.status(&format!("GET /events{query}"), OWN, ""), 403);
+            assert_eq!(web.status(&format!("POST /command{query}"), OWN, "step"), 403);
+        }
+        assert!(web.answer(&format!("POST /command?secret={secret}"), "step").contains("tick 1"));
+        let events = web.send(&format!("GET /events?secret={secret}"), OWN, "");
+        Page(BufReader::new(events)).shows("/tick", json!(1));
+        let page = web.answer("GET /", "");
+        assert!(page.contains("<html") && !page.contains(secret));
+        secrets.push(secret.into());
+    }
+}

@@ -4,7 +4,9 @@ mod parse;
 mod runner;
 mod script;
 mod settings;
+mod spool;
 
 pub use runner::run;
 pub use script::{Runner, Script};
 pub use settings::{Settings, parse_job};
+pub use spool::spool;

@@ -7,19 +7,30 @@ use redistinto_protocol::{Failure, FailureKind, Key, KeyError, Op, Statement, Va
 
 /// `None` for a blank line or a comment. A line that is not `whole` was cut at the limit.
 pub fn line(bytes: &[u8], whole: bool) -> Option<Result<Statement, Failure>> {
-    let text = match str::from_utf8(bytes) {
-        Ok(text) => text,
-        // The cut may have gone through a character.
-        Err(error) if !whole && error.error_len().is_none() => bytes.utf8_chunks().next()?.valid(),
-        Err(_) => return Some(Err(syntax("the line is not UTF-8 text; save the script as UTF-8"))),
-    };
-    let text = text.trim();
+    // Checked first: where lines end in a bare CR, the rest of the script would pass for part of
+    // a comment or of a value.
+    if bytes.trim_ascii().contains(&b'\r') {
+        let cause =
+            "the line holds a bare carriage return; save the script with LF or CRLF line ends";
+        return Some(Err(syntax(cause)));
+    }
+    let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()).trim();
+    // A line that was cut at the limit may end in part of a character.
+    let invalid = str::from_utf8(bytes).is_err_and(|error| whole || error.error_len().is_some());
+    if invalid && !ends_in_comment(text) {
+        return Some(Err(syntax("the line is not UTF-8 text; save the script as UTF-8")));
+    }
     match text.as_bytes() {
         [] if whole => None,
-        // Where lines end in a bare CR, all of the script would pass for this one comment.
-        [b'#', ..] if !text.contains('\r') => None,
+        [b'#', ..] => None,
         _ => Some(statement(text, whole).map_err(|failure| diagnose(text).unwrap_or(failure))),
     }
+}
+
+/// A comment is a whole line, or follows a key. After the key of a `SET`, `#` is part of the value.
+fn ends_in_comment(text: &str) -> bool {
+    let (keyword, rest) = word(text);
+    text.starts_with('#') || (!keyword.eq_ignore_ascii_case("SET") && word(rest).1.starts_with('#'))
 }
 
 fn statement(text: &str, whole: bool) -> Result<Statement, Failure> {
@@ -52,7 +63,7 @@ fn statement(text: &str, whole: bool) -> Result<Statement, Failure> {
             "only a `# comment` may follow the key of a {op}, not `{}`",
             excerpt(rest, 40)
         ))),
-        _ if rest.contains('\r') || (rest.is_empty() && !whole && key.is_ok()) => Err(too_long()),
+        _ if rest.is_empty() && !whole && key.is_ok() => Err(too_long()),
         Op::Get => key.map(Statement::Get),
         Op::Store => key.map(Statement::Store),
     }
@@ -68,11 +79,8 @@ fn word(text: &str) -> (&str, &str) {
 fn diagnose(text: &str) -> Option<Failure> {
     let (keyword, rest) = word(text);
     let structure = if keyword.eq_ignore_ascii_case("SET") { word(rest).0 } else { rest };
-    let odd =
-        |c: &char| matches!(c, '\r' | '\0' | '\u{feff}') || (c.is_whitespace() && !c.is_ascii());
+    let odd = |c: &char| matches!(c, '\0' | '\u{feff}') || (c.is_whitespace() && !c.is_ascii());
     Some(syntax(match keyword.chars().chain(structure.chars()).find(odd)? {
-        '\r' => "the line holds a bare carriage return; save the script with LF or CRLF line ends"
-            .into(),
         '\0' => "the line holds a NUL; save the script as UTF-8".into(),
         odd => {
             format!("the line holds the invisible character U+{:04X}; type it again", odd as u32)

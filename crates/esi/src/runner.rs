@@ -1,7 +1,7 @@
 //! The ESI's process: two connections, and one statement for each order.
 
 use crate::settings::job_key;
-use crate::{Runner, Script, Settings};
+use crate::{Runner, Script, Settings, spool};
 use redistinto_host::text::shown;
 use redistinto_host::{Code, Fatal, Vigil, screen};
 use redistinto_protocol::Label;
@@ -12,7 +12,7 @@ use redistinto_protocol::net::{DialError, Endpoint, Link};
 use redistinto_protocol::text::{count, printable};
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io;
 use std::{path::Path, time::Duration};
 use tokio::time::{Instant, sleep};
 
@@ -116,22 +116,12 @@ fn label(name: &str) -> Label {
     }
 }
 
-/// Standard input or a pipe goes to a temporary file first: the whole cluster would otherwise wait
-/// on its writer, and memory would grow with its length.
 fn open(path: &Path) -> io::Result<File> {
-    let mut stream: Box<dyn io::Read> = if path == "-" {
-        Box::new(io::stdin())
-    } else {
-        let file = File::open(path)?;
-        if file.metadata()?.is_file() {
-            return Ok(file);
-        }
-        Box::new(file)
-    };
-    let mut copy = tempfile::tempfile()?;
-    io::copy(&mut stream, &mut copy)?;
-    copy.rewind()?;
-    Ok(copy)
+    if path == "-" {
+        return spool(io::stdin());
+    }
+    let file = File::open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { spool(file) }
 }
 
 fn check(script: Script, name: &str) -> io::Result<Code> {

@@ -3,7 +3,7 @@
 //! A program declares each setting once, as a clap argument with an `env` name. A file's entries
 //! become those arguments' defaults, so all three sources pass the same checks.
 
-use crate::text::{TextFile, suggestion};
+use crate::text::{NOT_UTF8, TextFile, has_extension, suggestion};
 use crate::{Code, Fatal};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, Parser};
@@ -107,6 +107,14 @@ pub fn from_table<T: Parser>(table: &Table) -> Result<T, String> {
 fn with_file(command: Command, path: &Path, given: &ArgMatches) -> Result<Command, Fatal> {
     let overridden = |name: &str| given.value_source(name) > Some(ValueSource::DefaultValue);
     let file = TextFile::read(path)?;
+    let is_setting = |name: &str| command.get_arguments().any(|arg| arg.get_id() == name);
+    if is_course_config(path, &file.text, is_setting) {
+        return Err(Code::Usage.because(format!(
+            "{} looks like a NAME=value file from the course, and settings here are TOML with other names. \
+             `redistinto init DIR` writes files to start from, and docs/es.md has the course's name for each setting",
+            file.name
+        )));
+    }
     let mut entries = Vec::from_iter(file.toml::<HashMap<Spanned<String>, Value>>()?);
     entries.sort_by_key(|(name, _)| name.span().start);
     entries.iter().try_fold(command, |command, (name, value)| {
@@ -117,12 +125,27 @@ fn with_file(command: Command, path: &Path, given: &ArgMatches) -> Result<Comman
     })
 }
 
+/// Whether the file sets none of our settings, and is a `.cfg` or has its names in capitals.
+fn is_course_config(path: &Path, text: &str, is_setting: impl Fn(&str) -> bool) -> bool {
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let names =
+        lines.filter_map(|line| Some(line.split_once('=')?.0.trim_matches([' ', '\t', '"', '\''])));
+    let names: Vec<_> = names.collect();
+    let in_capitals = |name: &&str| !name.contains(char::is_lowercase);
+    !names.is_empty()
+        && !names.iter().any(|name| is_setting(name))
+        && (has_extension(path, "cfg") || names.iter().all(in_capitals))
+}
+
 fn with_setting(
     command: Command,
     name: &str,
     value: &Value,
     overridden: impl Fn(&str) -> bool,
 ) -> Result<Command, String> {
+    if format!("{name}{value}").contains(char::REPLACEMENT_CHARACTER) {
+        return Err(NOT_UTF8.into());
+    }
     let settings = || command.get_arguments().filter(|arg| arg.get_env().is_some());
     let Some(setting) = settings().find(|arg| arg.get_id() == name) else {
         let known: Vec<_> = settings().map(|arg| arg.get_id().as_str()).collect();

@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-/// Catches SIGINT and SIGTERM from the moment it is made.
+/// Catches SIGINT, SIGTERM and SIGHUP from the moment it is made.
 pub struct Stop {
     requests: mpsc::Receiver<()>,
     requested: bool,
@@ -18,7 +18,9 @@ impl Stop {
     /// end of that pipe, so that no server outlives it however it dies.
     pub fn listen(lifeline: bool) -> Result<Self, Fatal> {
         let (request, requests) = mpsc::channel(1);
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        // Catching a SIGHUP that was ignored at start would undo `nohup`.
+        let hangup = Some(SignalKind::hangup()).filter(|kind| is_ignored(*kind) == Some(false));
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
             let mut signal = signal(kind)
                 .map_err(|error| Code::Failed.because(format!("cannot catch signals: {error}")))?;
             let request = request.clone();
@@ -45,4 +47,11 @@ impl Stop {
     pub async fn requested(&mut self) {
         poll_fn(|cx| self.poll(cx)).await;
     }
+}
+
+/// `None` where there is no `/proc` to ask.
+fn is_ignored(signal: SignalKind) -> Option<bool> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    Some(u128::from_str_radix(mask.trim(), 16).ok()? & (1 << (signal.as_raw_value() - 1)) != 0)
 }

@@ -6,8 +6,12 @@ use redistinto_protocol::text::{excerpt, printable};
 use std::io::{self, BufRead, Read};
 use std::{fs::File, path::Path};
 
-/// The largest settings or scenario file. A scenario may hold scripts.
-const FILE_BYTES: u64 = 256 << 20;
+/// The largest settings or scenario file. It has room for a script's longest line, and parsing
+/// it can take a hundred times its size in memory.
+const FILE_BYTES: u64 = 2 << 20;
+
+/// The error for bytes that are not UTF-8, outside a comment.
+pub const NOT_UTF8: &str = "this is not UTF-8. Save the file as UTF-8";
 
 /// Drops a byte-order mark, and turns the UTF-16 that one announces into UTF-8. Other bytes pass
 /// unchecked, so that the caller can say where an invalid one is.
@@ -37,7 +41,9 @@ pub fn read_line(
 pub struct TextFile {
     /// Safe to print.
     pub name: String,
+    /// With U+FFFD in place of bytes that are not UTF-8, which are fine in a comment.
     pub text: String,
+    is_utf8: bool,
 }
 
 impl TextFile {
@@ -49,32 +55,44 @@ impl TextFile {
             .and_then(|file| decoded(file).take(FILE_BYTES + 1).read_to_end(&mut bytes))
             .map_err(|error| refuse(format!(": cannot read it: {error}")))?;
         if bytes.len() as u64 > FILE_BYTES {
-            return Err(refuse(format!(" is over the limit of {} MiB", FILE_BYTES >> 20)));
+            return Err(refuse(format!(
+                " is over the limit of {} MiB. Put long scripts in files of their own",
+                FILE_BYTES >> 20
+            )));
         }
-        let text = String::from_utf8(bytes).map_err(|error| {
-            let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
-            refuse(format!(":{line}: this is not UTF-8. Save the file as UTF-8"))
-        })?;
-        Ok(Self { name, text })
+        let is_utf8 = str::from_utf8(&bytes).is_ok();
+        Ok(Self { name, text: String::from_utf8_lossy(&bytes).into(), is_utf8 })
+    }
+
+    /// Whether `part`, which was parsed from this file, had bytes that are not UTF-8.
+    pub fn is_garbled(&self, part: &str) -> bool {
+        !self.is_utf8 && part.contains(char::REPLACEMENT_CHARACTER)
     }
 
     /// The number of the line that this byte is on.
     pub fn line_at(&self, offset: usize) -> usize {
-        line_at(self.text.as_bytes(), offset)
+        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
     }
 
     pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T, Fatal> {
         toml::from_str(&self.text).map_err(|error| {
             let line = self.line_at(error.span().map_or(0, |span| span.start));
             let source = excerpt(self.text.lines().nth(line - 1).unwrap_or_default().trim(), 60);
-            let cause = printable(error.message().trim());
+            let at = error.span().and_then(|span| self.text.get(span)).unwrap_or_default();
+            let cause = match self.text.split("\r\n").any(|part| part.contains('\r')) {
+                true => "the file holds a bare carriage return. Save it with LF or CRLF line ends",
+                false if self.is_garbled(at) => NOT_UTF8,
+                false => error.message().trim(),
+            };
+            let cause = printable(cause);
             Code::Usage.because(format!("{}:{line}: {cause}, in `{source}`", self.name))
         })
     }
 }
 
-fn line_at(bytes: &[u8], offset: usize) -> usize {
-    1 + bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+/// Whether the file's name ends in a dot and `extension`, in any case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 /// A path, safe to print.

@@ -19,7 +19,7 @@ pub struct Settings {
     /// FIFO, SJF-SD (no preemption), SJF-CD (preemption) or HRRN
     #[arg(long, env = "REDISTINTO_ALGORITHM", default_value = "SJF-SD")]
     pub algorithm: Algorithm,
-    /// How much the last burst counts in a new estimate, from 0 to 100
+    /// How much the last burst counts in a new estimate, in percent
     #[arg(long, env = "REDISTINTO_ALPHA", default_value = "50", value_name = "PERCENT", value_parser = alpha)]
     pub alpha: f64,
     /// A new ESI's estimate
@@ -57,7 +57,19 @@ fn listed_key(text: &str) -> Result<ListedKey, KeyError> {
     Some(text.trim()).filter(|text| !text.is_empty()).map(str::parse).transpose()
 }
 
-fn alpha(text: &str) -> Result<f64, &'static str> {
-    let alpha = text.parse().ok().filter(|alpha| (0.0..=100.0).contains(alpha));
-    alpha.ok_or("write a number from 0 to 100")
+/// Reads a percentage. Textbooks give alpha as a fraction, so a bare number that could be either
+/// is refused.
+fn alpha(text: &str) -> Result<f64, String> {
+    let percent = text.strip_suffix('%').map(str::trim_end);
+    let alpha = percent.unwrap_or(text).parse().ok().filter(|alpha| (0.0..=100.0).contains(alpha));
+    let alpha: f64 = alpha.ok_or("write a number from 0 to 100")?;
+    if percent.is_none() && alpha > 0.0 && alpha <= 1.0 {
+        // Rounded, because 0.07 × 100 is 7.000000000000001 in floating point.
+        let scaled = (alpha * 1e11).round() / 1e9;
+        let scaled = if scaled <= 1.0 { format!("\"{scaled}%\"") } else { scaled.to_string() };
+        return Err(format!(
+            "alpha is a percentage. For a textbook's {alpha} write {scaled} (or \"{alpha}%\" if you mean that little)"
+        ));
+    }
+    Ok(alpha)
 }

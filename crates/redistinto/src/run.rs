@@ -86,6 +86,7 @@ impl Run {
             fresh: self.fresh,
             credentials: None,
             repeatable: true,
+            has_console: false,
         }
     }
 }

@@ -12,8 +12,7 @@ use redistinto_planner::console::{Console, Extras, Grammar, Operator, SavedTermi
 use redistinto_protocol::console::{Answer, Command, Query, Reply};
 use redistinto_protocol::messages::operator::{News, Watch};
 use redistinto_protocol::net::{Endpoint, LinkError, check_address};
-use redistinto_web::Listener;
-use std::net::SocketAddr;
+use redistinto_web::{Listener, Pages};
 use std::path::{Path, PathBuf};
 
 /// Start a coordinator, a planner and an instance, and give a console
@@ -55,6 +54,7 @@ impl Up {
             fresh: self.fresh,
             credentials: self.reach.member.common.credentials,
             repeatable: self.scenario.is_some(),
+            has_console: true,
         };
         let mut cluster = Cluster::new(scenario, site)?;
         let terminal = SavedTerminal::of_stdin();
@@ -106,7 +106,7 @@ async fn attend(cluster: &mut Cluster, web: Option<Listener>) -> Result<(), Fata
 async fn prepare(
     cluster: &mut Cluster,
     planner: &Endpoint,
-    web: Option<SocketAddr>,
+    web: Option<Pages>,
 ) -> Result<bool, Fatal> {
     let watch = if cluster.site().repeatable { Watch::Everything } else { Watch::Nothing };
     let mut operator = Operator::connect(planner, watch).await?;
@@ -124,7 +124,7 @@ async fn prepare(
     screen::print(format!("listening on {coordinator}"))?;
     screen::print(format!("the planner is on {planner}; `help` lists the commands"))?;
     if let Some(web) = web {
-        screen::print(format!("the live page is on http://{web}/"))?;
+        screen::print(format!("the live page is on {}", web.url()))?;
     }
     let tell = |happening: Happening| _ = report::write_words(&mut std::io::stdout(), &happening);
     play(cluster, &mut operator, tell).await.map_err(planner_lost)

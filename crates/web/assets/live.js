@@ -5,6 +5,7 @@ import { gantt } from "./gantt.js";
 import { cycles, graph } from "./graph.js";
 import { instances } from "./memory.js";
 import { queues, tokens } from "./queues.js";
+import { withSecret } from "./secret.js";
 
 const REPLY_MS = 8000;
 const RETRY_MS = 1000;
@@ -81,27 +82,37 @@ function show(next) {
 function listen() {
   source?.close();
   if (document.hidden) return;
-  const own = (source = new EventSource("/events"));
+  const own = (source = new EventSource(withSecret("/events")));
   own.onmessage = (event) => show(JSON.parse(event.data));
-  own.onerror = () => {
+  own.onerror = async () => {
     // A browser tries again by itself, except after a refusal.
     const refused = own.readyState === EventSource.CLOSED;
     if (refused) setTimeout(listen, RETRY_MS);
     if (connection !== null) connection = 0;
-    show({ trouble: refused ? "too many live pages are open." : "the web server does not answer." });
+    const reason = refused && (await whyRefused(own.url).catch(() => null));
+    if (own === source) show({ trouble: reason || "the web server does not answer." });
   };
+}
+
+/** An EventSource hides the server's reason, so this asks again. */
+async function whyRefused(url) {
+  const response = await fetch(url);
+  if (!response.ok) return response.text();
+  await response.body.cancel();
+  return "connecting";
 }
 
 addEventListener("click", async (event) => {
   const command = event.target.closest("[data-command]")?.dataset.command;
   if (!command) return;
-  const reply = await post("/command", command).catch(({ message }) => ({ ok: false, message }));
+  const reply = await post(withSecret("/command"), command).catch(({ message }) => ({ ok: false, message }));
   say(reply.message, !reply.ok);
 });
 addEventListener("input", ({ target }) => {
   if (target.dataset.instance) firstEntries.set(target.dataset.instance, Number(target.value));
   render();
 });
+addEventListener("hashchange", listen);
 addEventListener("resize", render);
 document.addEventListener("visibilitychange", listen);
 listenForShortcuts();

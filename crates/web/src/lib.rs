@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `server` | the listener, and `redistinto web` |
 //! | `guard` | who may ask, and what a page may do |
+//! | `secret` | what a request must show when the cluster has credentials |
 //! | `routes` | each address, and the files inside the program |
 //! | `live` | one connection to the planner, shared by all pages |
 //! | `demo` | lock clients around a coordinator, in virtual time |
@@ -15,6 +16,7 @@ mod demo;
 mod guard;
 mod live;
 mod routes;
+mod secret;
 mod server;
 
-pub use server::{DEFAULT_ADDRESS, Listener, Settings, serve};
+pub use server::{DEFAULT_ADDRESS, Listener, Pages, Settings, serve};

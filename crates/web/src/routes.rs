@@ -1,5 +1,6 @@
 //! Each address, and the files that are compiled into the program.
 
+use crate::secret::{self, Secret};
 use crate::{demo, guard::guard, live::Live};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, header::CONTENT_TYPE};
@@ -33,6 +34,7 @@ const FILES: &[(&str, &str, &str)] = &files![
     "/demo.css" => "demo.css",
     "/dom.js" => "dom.js",
     "/theme.js" => "theme.js",
+    "/secret.js" => "secret.js",
     "/live.js" => "live.js",
     "/queues.js" => "queues.js",
     "/gantt.js" => "gantt.js",
@@ -42,18 +44,22 @@ const FILES: &[(&str, &str, &str)] = &files![
     "/stage.js" => "stage.js",
 ];
 
-pub fn router(live: Live) -> Router {
+pub fn router(live: Live, secret: Option<Secret>) -> Router {
     let files = FILES.iter().fold(Router::new(), |router, &(path, name, contents)| {
         router.route(path, get(([(CONTENT_TYPE, media_type(name))], contents)))
     });
-    files
+    // Only these routes have the cluster as their state, so no other can show or change it.
+    let cluster = Router::new()
         .route("/events", get(events))
         .route("/command", post(command))
+        .route_layer(middleware::from_fn_with_state(secret, secret::require))
+        .with_state(live);
+    files
+        .merge(cluster)
         .route("/demo/run", post(demonstrate))
         .fallback((StatusCode::NOT_FOUND, "no such page; there are / and /demo"))
         .layer(DefaultBodyLimit::max(BODY_BYTES))
         .layer(middleware::from_fn(guard))
-        .with_state(live)
 }
 
 fn media_type(name: &str) -> &'static str {

@@ -1,12 +1,12 @@
 //! The listener, and `redistinto web`.
 
-use crate::{live::Live, routes};
+use crate::{live::Live, routes, secret::Secret};
 use clap::Args;
 use redistinto_host::settings::Reach;
 use redistinto_host::{Code, Fatal, Stop, screen};
-use redistinto_protocol::net::{Endpoint, check_address};
+use redistinto_protocol::net::{Endpoint, ListenAddresses, check_address};
 use std::{io, net::SocketAddr};
-use tokio::net::{TcpListener, lookup_host};
+use tokio::net::TcpListener;
 
 /// Where the pages are served unless told otherwise.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8002";
@@ -28,15 +28,14 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let mut stop = Stop::listen(false)?;
     let planner = settings.reach.planner()?;
     let listener = Listener::bind(&settings.listen, "--listen").await?;
-    let address = tokio::select! {
-        address = listener.start(planner) => address?,
+    let pages = tokio::select! {
+        pages = listener.start(planner) => pages?,
         () = stop.requested() => return Ok(Code::Done),
     };
-    screen::print(format!("listening on {address}"))?;
-    if screen::is_watched() {
-        screen::print(format!(
-            "the live page is http://{address}/ and the demonstration http://{address}/demo"
-        ))?;
+    screen::print(format!("listening on {}", pages.address))?;
+    if screen::is_watched() || pages.secret.is_some() {
+        screen::print(format!("the live page is on {}", pages.url()))?;
+        screen::print(format!("the demonstration is on http://{}/demo", pages.address))?;
     }
     stop.requested().await;
     Ok(Code::Done)
@@ -44,7 +43,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
 
 /// A loopback port, taken before anything else starts so that a bad address fails early.
 pub struct Listener {
-    socket: TcpListener,
+    sockets: Vec<TcpListener>,
     address: SocketAddr,
 }
 
@@ -56,24 +55,39 @@ impl Listener {
                 "cannot serve the pages on {address}: {cause}. Stop what uses that address, or choose another with `{flag}`"
             ))
         };
-        let found = lookup_host(address).await.map_err(failed)?.next();
-        let found = found.ok_or_else(|| failed(io::ErrorKind::AddrNotAvailable.into()))?;
-        if !found.ip().to_canonical().is_loopback() {
+        let found = ListenAddresses::resolve(address).await.map_err(failed)?;
+        if !found.are_loopback() {
             return Err(Code::Usage.because(format!(
-                "{address} can be reached from other machines, and the pages ask for no password, so they are served on loopback only. \
+                "{address} can be reached from other machines, and the pages are not encrypted, so they are served on loopback only. \
                  Use `{flag} {DEFAULT_ADDRESS}`, and from another machine `ssh -L 8002:{DEFAULT_ADDRESS} HOST`"
             )));
         }
-        let socket = TcpListener::bind(found).await.map_err(failed)?;
-        Ok(Self { address: socket.local_addr().map_err(failed)?, socket })
+        let sockets = found.bind().map_err(failed)?;
+        Ok(Self { address: sockets[0].local_addr().map_err(failed)?, sockets })
     }
 
-    /// Serves for as long as the runtime lasts, and returns the real address. If the planner is
+    /// Serves for as long as the runtime lasts. If the planner is
     /// there, nothing that it does after this is missed. An absent one is waited for; one that
     /// could never be used is an error.
-    pub async fn start(self, planner: Endpoint) -> Result<SocketAddr, Fatal> {
-        let router = routes::router(Live::start(planner).await?);
-        tokio::spawn(axum::serve(self.socket, router).into_future());
-        Ok(self.address)
+    pub async fn start(self, planner: Endpoint) -> Result<Pages, Fatal> {
+        let secret = planner.credentials.is_some().then(Secret::random);
+        let router = routes::router(Live::start(planner).await?, secret);
+        for socket in self.sockets {
+            tokio::spawn(axum::serve(socket, router.clone()).into_future());
+        }
+        Ok(Pages { address: self.address, secret })
+    }
+}
+
+/// Where the pages are being served.
+pub struct Pages {
+    address: SocketAddr,
+    secret: Option<Secret>,
+}
+
+impl Pages {
+    /// What to open for the live page.
+    pub fn url(&self) -> String {
+        format!("http://{}/{}", self.address, self.secret.map(Secret::fragment).unwrap_or_default())
     }
 }

@@ -3,7 +3,8 @@
 use super::Shortcuts;
 use redistinto_client::{Config, Error, blocking::Client};
 use redistinto_testkit::{Cluster, Signal};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::PathBuf;
 
 const OURS: [&str; 2] = ["--credentials", "ours.pem"];
 const THEIRS: [&str; 2] = ["--credentials", "theirs.pem"];
@@ -19,6 +20,10 @@ fn cluster(flags: &[&str]) -> Cluster {
     cluster.start_planner(flags);
     cluster.write("write.esi", "GET a\nSET a 1\nSTORE a");
     cluster
+}
+
+fn chmod(path: PathBuf, mode: u32) {
+    std::fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
 }
 
 /// Every kind of peer is turned away with these flags, and gets nothing done.
@@ -54,7 +59,7 @@ fn every_kind_of_connection_works_over_tls_and_no_secret_is_logged() {
     let mut cluster = cluster(&OURS);
     let pem = cluster.read("ours.pem");
     // As it arrives after a trip through Windows.
-    cluster.write("copy.pem", format!("\u{feff}{}", pem.replace('\n', "\r\n")));
+    chmod(cluster.write("copy.pem", format!("\u{feff}{}", pem.replace('\n', "\r\n"))), 0o600);
     let mut esi = cluster.command("esi", &["write.esi", "--credentials", "copy.pem"]);
     let esi = redistinto_testkit::run(esi.env("RUST_LOG", "trace")).exits(0);
     cluster.redistinto(&[&["ctl", "status a"], &OURS[..]].concat()).exits(0).says("Inst1");
@@ -83,7 +88,7 @@ fn a_peer_with_no_credentials_or_other_ones_is_refused() {
     let end = "-----END CERTIFICATE-----\n";
     let (ours, theirs) = (cluster.read("ours.pem"), cluster.read("theirs.pem"));
     let mixed = [ours.split_once(end).unwrap().0, end, theirs.split_once(end).unwrap().1];
-    cluster.write("mixed.pem", mixed.concat());
+    chmod(cluster.write("mixed.pem", mixed.concat()), 0o600);
     all_are_refused(&cluster, &["--credentials", "mixed.pem"], "its credentials are not ours");
     cluster.spawn("esi", &[&["write.esi"], &OURS[..]].concat()).finish().exits(0);
 }
@@ -118,4 +123,20 @@ fn no_server_listens_beyond_loopback_without_credentials() {
             finished.exits(2).says("redistinto keygen cluster.pem").says(&remedy);
         }
     }
+}
+
+#[test]
+fn a_file_that_others_can_read_is_refused_and_a_pipe_is_not() {
+    let cluster = cluster(&OURS);
+    let shared = cluster.write("shared.pem", cluster.read("ours.pem"));
+    let ps = |file| cluster.spawn("redistinto", &["ctl", "ps", "--credentials", file]);
+    let is_roots = shared.metadata().unwrap().uid() == 0;
+    for (mode, allowed) in [(0o400, true), (0o640, is_roots), (0o660, false), (0o604, false)] {
+        chmod(shared.clone(), mode);
+        let finished = ps("shared.pem").finish().exits(if allowed { 0 } else { 2 });
+        assert_eq!(finished.stderr.contains("chmod 600 shared.pem"), !allowed);
+    }
+    let client = Client::connect(Config::new(&cluster.address).credentials(shared));
+    assert!(matches!(client, Err(Error::Invalid(said)) if said.contains("mode 0604")));
+    ps("/dev/stdin").types(cluster.read("ours.pem")).finish().exits(0);
 }

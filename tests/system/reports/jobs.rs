@@ -108,3 +108,29 @@ fn an_arrival_in_the_past_is_refused() {
     let desk = Desk::with_scenario("step 5\njob A 1 at 2", "");
     desk.run(&["s.toml"]).exits(1).says("tick 2 is past: the clock is at 5");
 }
+
+#[test]
+fn an_alpha_with_a_percent_sign_is_taken_as_written() {
+    for (alpha, estimate) in [("'0.5%'", 1.0), ("'50 %'", 100.0), ("1.5", 3.0), ("0", 0.0)] {
+        let desk =
+            Desk::with_scenario("job A 1 previous 0,200", &format!("planner.alpha = {alpha}"));
+        let events = desk.run(&["s.toml", "--json"]).exits(0).json();
+        assert_eq!(fields(&events, "ready", "estimate"), [estimate], "{alpha}");
+    }
+}
+
+/// From 4, A's second estimate is (6 + 4) / 2 = 5. Known, its bursts are 6 and 1.
+#[test]
+fn initial_estimate_is_for_jobs_only_where_there_is_no_script() {
+    let jobs = "job A 6,9,1\njob B 2 estimate 7\njob C 1 previous 8,10";
+    let estimates = |steps: &str, rest: &str, flags: &[&str]| {
+        let run = Desk::with_scenario(steps, rest).run(&[&["s.toml", "--json"], flags].concat());
+        fields(&run.exits(0).json(), "ready", "estimate")
+    };
+    let (written, set) = ("planner.initial_estimate = 4", ["--set", "planner.initial_estimate=4"]);
+    assert_eq!(estimates(jobs, written, &[]), [4.0, 7.0, 9.0, 5.0]);
+    assert_eq!(estimates(jobs, "", &set), [4.0, 7.0, 9.0, 5.0]);
+    assert_eq!(estimates(jobs, "", &[]), [6.0, 7.0, 9.0, 1.0]);
+    let mixed = estimates(&format!("{jobs}\nstart s"), "scripts.s = 'GET k'", &set);
+    assert_eq!(mixed, [6.0, 7.0, 9.0, 4.0, 1.0]);
+}

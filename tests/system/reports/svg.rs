@@ -65,3 +65,13 @@ fn a_run_that_cannot_start_leaves_the_file_as_it_was() {
     }
     assert!(desk.read("old.svg") == "old" && !desk.path("new.svg").exists());
 }
+
+#[test]
+fn a_name_that_promises_another_format_is_refused() {
+    let desk = Desk::with_scenario("job A 1", "");
+    for name in ["c.png", "c.svg.PDF"] {
+        desk.run(&["s.toml", "--svg", name]).exits(2).says("ends in .svg");
+        assert!(!desk.path(name).exists());
+    }
+    desk.run(&["s.toml", "--svg", "/dev/stdout"]).exits(0).says("<svg");
+}

@@ -1,7 +1,7 @@
 //! Standard input as a source of commands, read on a thread of its own: a line editor on a
 //! terminal, plain lines from a pipe.
 
-use super::grammar::{COMMANDS, Grammar, Slot};
+use super::grammar::{COMMANDS, Grammar, Slot, words_of};
 use redistinto_host::{screen, text};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
 use rustyline::completion::Completer;
@@ -67,13 +67,25 @@ fn submit(typed: &mpsc::Sender<Typed>, line: String) -> bool {
 fn read_lines(typed: &mpsc::Sender<Typed>) {
     let (mut input, mut line) = (BufReader::new(text::decoded(io::stdin())), Vec::new());
     while let Ok(Some(whole)) = text::read_line(&mut input, &mut line, LINE_BYTES) {
-        match str::from_utf8(&line) {
-            Ok(line) if whole => _ = submit(typed, line.into()),
-            _ => {
-                screen::log(format!("error: a command is UTF-8 text of at most {LINE_BYTES} bytes"))
-            }
+        match decode(&line, whole) {
+            Ok(line) => _ = submit(typed, line),
+            Err(cause) => screen::log(format!("error: {cause}")),
         }
     }
+}
+
+/// A piped line as text. Its comment may be in any encoding.
+fn decode(bytes: &[u8], whole: bool) -> Result<String, String> {
+    if bytes.trim_ascii().contains(&b'\r') {
+        return Err("the line holds a bare carriage return; end lines with LF or CRLF".into());
+    }
+    let line = String::from_utf8_lossy(bytes);
+    let garbled = str::from_utf8(bytes).is_err()
+        && words_of(&line).iter().any(|word| word.contains(char::REPLACEMENT_CHARACTER));
+    if garbled || !whole {
+        return Err(format!("a command is UTF-8 text of at most {LINE_BYTES} bytes"));
+    }
+    Ok(line.into())
 }
 
 fn edit(typed: &mpsc::Sender<Typed>, extras: &'static [Grammar]) -> rustyline::Result<()> {

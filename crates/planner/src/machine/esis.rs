@@ -11,6 +11,8 @@ pub(super) struct Live {
     conn: ConnId,
     /// Its last `GET` blocked, so it runs that one again.
     repeats: bool,
+    /// Its name, if it is a job.
+    job: Option<String>,
 }
 
 impl Planner {
@@ -23,6 +25,11 @@ impl Planner {
             Work::Script { estimate } => {
                 estimate.map(Prediction::check_estimate).transpose().map(drop)
             }
+            // Two jobs of one name would ask for the same key, and block each other.
+            Work::Job(_) if let Some(esi) = self.jobs.get(arrival.name.as_str()) => Err(format!(
+                "the name {} is in use by ESI {esi}; give each job its own",
+                arrival.name
+            )),
             Work::Job(job) => match job.arrival {
                 Some(at) if at < clock => {
                     Err(format!("tick {at} is past: the clock is at {clock}"))
@@ -44,7 +51,9 @@ impl Planner {
         if work == Work::Nothing {
             self.outputs.push(Output::Esi(conn, Order::Ended(Ending::Finished)));
         } else {
-            self.live.insert(esi, Live { conn, repeats: false });
+            let job = matches!(work, Work::Job(_)).then(|| name.as_str().to_string());
+            self.jobs.extend(job.clone().map(|name| (name, esi)));
+            self.live.insert(esi, Live { conn, repeats: false, job });
             match self.conns.get_mut(&conn) {
                 Some(id) => *id = Some(esi),
                 None => self.losses.push_back(esi),
@@ -58,7 +67,7 @@ impl Planner {
     }
 
     pub(super) fn order(&mut self, esi: EsiId) {
-        let Live { conn, repeats } = self.live[&esi];
+        let Live { conn, repeats, .. } = self.live[&esi];
         self.outputs.push(Output::Esi(conn, if repeats { Order::Again } else { Order::Next }));
         self.ordered = Some(esi);
     }
@@ -95,7 +104,10 @@ impl Planner {
 
     /// Ends an ESI whose tokens the coordinator has dealt with, unless it has ended already.
     pub(super) fn end(&mut self, esi: EsiId, ending: Ending) {
-        if let Some(Live { conn, .. }) = self.live.remove(&esi) {
+        if let Some(Live { conn, job, .. }) = self.live.remove(&esi) {
+            if let Some(name) = job {
+                self.jobs.remove(&name);
+            }
             self.ordered.take_if(|ordered| *ordered == esi);
             self.outputs.push(Output::Esi(conn, Order::Ended(ending.clone())));
             self.scheduler.end(esi, ending);

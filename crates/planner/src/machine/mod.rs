@@ -92,6 +92,8 @@ pub struct Planner {
     /// Each ESI's connection, with its id once it has one.
     conns: HashMap<ConnId, Option<EsiId>>,
     live: BTreeMap<EsiId, esis::Live>,
+    /// The jobs among them, by name.
+    jobs: BTreeMap<String, EsiId>,
     operators: Operators,
     /// What the coordinator was last told of whether anyone watches.
     told_watched: bool,
@@ -117,6 +119,7 @@ impl Planner {
             last_esi: 0,
             conns: HashMap::new(),
             live: BTreeMap::new(),
+            jobs: BTreeMap::new(),
             operators: Operators::default(),
             told_watched: false,
         }

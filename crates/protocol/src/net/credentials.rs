@@ -2,13 +2,13 @@
 //!
 //! The file holds the authority's certificate, one member certificate and the member's key. Every
 //! program shows that certificate and accepts no other authority, so having the file is what makes
-//! a member, and no host is named. The authority's own key is thrown away at birth.
+//! a member, and no host is named. The authority's own key is never saved.
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject};
 use rustls::{ClientConfig, RootCertStore, ServerConfig, server::WebPkiClientVerifier};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::{error::Error, fmt, fs, sync::Arc};
 use tokio::net::TcpStream;
@@ -25,6 +25,8 @@ pub enum CredentialsError {
     Read { path: PathBuf, cause: io::Error },
     #[error("{} is no credentials file: {cause}. Copy it again, or make one with `redistinto keygen FILE`", path.display())]
     Invalid { path: PathBuf, cause: String },
+    #[error("other users have access to the credentials file {0} (mode {mode:04o}). Run `chmod 600 {0}`; a file that root owns may be 640, for a group", path.display())]
+    NotPrivate { path: PathBuf, mode: u32 },
     #[error("cannot create {}: {cause}. Choose a new file in a writable folder", path.display())]
     Write { path: PathBuf, cause: io::Error },
 }
@@ -56,13 +58,19 @@ impl Credentials {
 
     pub fn load(path: &Path) -> Result<Self, CredentialsError> {
         let mut pem = Vec::new();
-        fs::File::open(path)
-            .and_then(|file| file.take(FILE_BYTES).read_to_end(&mut pem))
+        let metadata = fs::File::open(path)
+            .and_then(|file| (&file).take(FILE_BYTES).read_to_end(&mut pem).and(file.metadata()))
             .map_err(|cause| CredentialsError::Read { path: path.into(), cause })?;
-        Self::parse(&pem).map_err(|cause| CredentialsError::Invalid {
+        let credentials = Self::parse(&pem).map_err(|cause| CredentialsError::Invalid {
             path: path.into(),
             cause: cause.to_string(),
-        })
+        })?;
+        // A pipe keeps nothing that anyone else could read later.
+        if metadata.is_file() && !is_private(metadata.uid(), metadata.mode()) {
+            let mode = metadata.mode() & 0o777;
+            return Err(CredentialsError::NotPrivate { path: path.into(), mode });
+        }
+        Ok(credentials)
     }
 
     fn parse(pem: &[u8]) -> Result<Self, Box<dyn Error>> {
@@ -102,6 +110,12 @@ impl Credentials {
     }
 }
 
+/// PostgreSQL's rule for a private key: only its owner has access, except that root may let a
+/// group read it.
+fn is_private(owner: u32, mode: u32) -> bool {
+    mode & if owner == 0 { 0o037 } else { 0o077 } == 0
+}
+
 fn new_pem() -> Result<String, rcgen::Error> {
     let mut params = CertificateParams::default();
     params.distinguished_name.push(DnType::CommonName, "Re Distinto cluster");
@@ -112,4 +126,17 @@ fn new_pem() -> Result<String, rcgen::Error> {
     let key = KeyPair::generate()?;
     let member = params.signed_by(&key, &authority)?;
     Ok([authority.pem(), member.pem(), key.serialize_pem()].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_root_may_share_the_file_with_a_group() {
+        let modes = [0o400, 0o600, 0o440, 0o640, 0o660, 0o650, 0o604, 0o602, 0o644];
+        let allowed = |owner| Vec::from_iter(modes.into_iter().filter(|&m| is_private(owner, m)));
+        assert_eq!(allowed(1000), [0o400, 0o600]);
+        assert_eq!(allowed(0), [0o400, 0o600, 0o440, 0o640]);
+    }
 }

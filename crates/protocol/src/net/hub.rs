@@ -1,18 +1,19 @@
 //! A server's connections, as one stream of events for the task that owns its state.
 
 use super::opening::{self, Service, Stream};
-use super::{Credentials, Link, LinkError, Sender};
+use super::{Credentials, Link, LinkError, ListenAddresses, Sender};
 use crate::ConnId;
 use crate::limits::CONNECTIONS;
 use crate::messages::Greeting;
 use foldhash::HashMap;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Serialize, de::DeserializeOwned};
+use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::{io, time::Duration};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
@@ -74,16 +75,15 @@ impl<T: DeserializeOwned + Send + 'static> Hub<T> {
         patience: Duration,
     ) -> Result<Self, ListenError> {
         let failed = |cause| ListenError::Io { address: address.into(), cause };
-        let found = tokio::net::lookup_host(address).await.map_err(failed)?.next();
-        let found = found.ok_or_else(|| failed(io::ErrorKind::AddrNotAvailable.into()))?;
-        if credentials.is_none() && !found.ip().to_canonical().is_loopback() {
+        let found = ListenAddresses::resolve(address).await.map_err(failed)?;
+        if credentials.is_none() && !found.are_loopback() {
             return Err(ListenError::Exposed { service, address: address.into() });
         }
-        let listener = bind(found).map_err(failed)?;
-        let address = listener.local_addr().map_err(failed)?;
+        let listeners = found.bind().map_err(failed)?;
+        let address = listeners[0].local_addr().map_err(failed)?;
         let (arrivals, inbox) = mpsc::channel(INBOX);
         let door = Arc::new(Door { service, credentials, patience, arrivals });
-        let acceptor = tokio::spawn(door.accept(listener));
+        let acceptor = tokio::spawn(door.accept(listeners));
         let (arrivals, peers, unflushed) = Default::default();
         Ok(Self { address, inbox, arrivals, peers, unflushed, acceptor })
     }
@@ -157,11 +157,14 @@ impl<T> Drop for Hub<T> {
     }
 }
 
-fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    socket.listen(4096)
+async fn accept_any(listeners: &mut [TcpListener]) -> io::Result<(TcpStream, SocketAddr)> {
+    // Take turns, so that a busy address cannot starve another.
+    listeners.rotate_left(1);
+    poll_fn(|cx| {
+        let mut polls = listeners.iter().map(|listener| listener.poll_accept(cx));
+        polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
+    })
+    .await
 }
 
 /// Raises the descriptor limit as far as is useful and allowed, and says how many peers fit in it.
@@ -187,14 +190,14 @@ struct Door<T> {
 }
 
 impl<T: DeserializeOwned + Send + 'static> Door<T> {
-    async fn accept(self: Arc<Self>, listener: TcpListener) {
+    async fn accept(self: Arc<Self>, mut listeners: Vec<TcpListener>) {
         let seats = Arc::new(Semaphore::new(capacity()));
         let refusals = Arc::new(Semaphore::new(REFUSALS));
         for conn in (1..).map(ConnId) {
-            let (socket, from) = match listener.accept().await {
+            let (socket, from) = match accept_any(&mut listeners).await {
                 Ok(accepted) => accepted,
                 Err(error) => {
-                    // Most likely out of descriptors, which only time can mend.
+                    // Most likely out of descriptors: wait for a connection to close.
                     tracing::warn!("cannot accept a connection: {error}");
                     sleep(Duration::from_millis(100)).await;
                     continue;

@@ -8,6 +8,7 @@ mod dial;
 pub mod frame;
 mod hub;
 mod link;
+mod listen;
 mod opening;
 mod socket;
 
@@ -16,4 +17,5 @@ pub use credentials::{Credentials, CredentialsError};
 pub use dial::{DialError, Endpoint, check_address};
 pub use hub::{Hub, HubEvent, ListenError};
 pub use link::{Link, LinkError, Pulse, Sender};
+pub use listen::ListenAddresses;
 pub use opening::Service;

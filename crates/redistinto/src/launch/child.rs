@@ -6,9 +6,10 @@ use rustix::process::{Pid, Signal, kill_process};
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
-use tokio::task::JoinHandle;
+use tokio::sync::watch;
 
 /// The program of that name beside this one. It gets a process group of its own, so that Ctrl-C
 /// reaches only the launcher, which then stops everything in order.
@@ -32,10 +33,44 @@ async fn first_line(output: impl AsyncRead + Unpin) -> Option<String> {
 /// A coordinator, a planner or an instance.
 pub struct Server {
     name: String,
-    child: Child,
-    logs: JoinHandle<()>,
-    /// The server stops when this closes, which even SIGKILL of the launcher brings about.
+    pid: Option<Pid>,
+    stdout: Option<ChildStdout>,
+    state: Arc<watch::Sender<State>>,
+    /// The server stops when this closes, which happens even if the launcher gets SIGKILL.
     _lifeline: Option<ChildStdin>,
+}
+
+/// What a [`Server`] shares with the task that supervises its process.
+#[derive(Default)]
+struct State {
+    exited: bool,
+    code: Option<i32>,
+    silent: bool,
+    /// How to start it again. While this is set, an exit is unexpected and is reported.
+    remedy: Option<String>,
+}
+
+/// Passes on a server's logs, and then reaps it.
+async fn supervise(name: String, mut child: Child, state: Arc<watch::Sender<State>>) {
+    let mut logs = BufReader::new(child.stderr.take().expect("it is piped")).lines();
+    let mut last_line = String::new();
+    while let Ok(Some(line)) = logs.next_line().await {
+        if !state.borrow().silent {
+            screen::log(format!("[{name}] {line}"));
+        }
+        last_line = line;
+    }
+    let status = child.wait().await.ok();
+    if let Some((status, remedy)) = status.zip(state.borrow().remedy.as_ref()) {
+        let how = match status.code() {
+            Some(0) => "was stopped from outside".into(),
+            Some(code) => format!("died with exit code {code} ({last_line})"),
+            None => format!("died of {status}"),
+        };
+        screen::log(format!("{name} {how}. {remedy}"));
+    }
+    let code = status.and_then(|status| status.code());
+    state.send_modify(|state| (state.exited, state.code) = (true, code));
 }
 
 impl Server {
@@ -43,19 +78,20 @@ impl Server {
         command.arg("--lifeline").stdin(Stdio::piped());
         let spawned = tokio::process::Command::from(command).spawn();
         let mut child = spawned.map_err(|error| cannot_start(name, &error))?;
-        let mut logs = BufReader::new(child.stderr.take().expect("it is piped")).lines();
-        let prefix = format!("[{name}]");
-        let logs = tokio::spawn(async move {
-            while let Ok(Some(line)) = logs.next_line().await {
-                screen::log(format!("{prefix} {line}"));
-            }
-        });
-        Ok(Self { name: name.into(), _lifeline: child.stdin.take(), child, logs })
+        let server = Self {
+            name: name.into(),
+            pid: child.id().and_then(|id| Pid::from_raw(id as i32)),
+            stdout: child.stdout.take(),
+            state: Arc::default(),
+            _lifeline: child.stdin.take(),
+        };
+        tokio::spawn(supervise(name.into(), child, server.state.clone()));
+        Ok(server)
     }
 
     /// Waits until it is ready for work, and returns the last word of the line that says so.
     pub async fn ready(&mut self) -> Result<String, Fatal> {
-        if let Some(stdout) = self.child.stdout.take()
+        if let Some(stdout) = self.stdout.take()
             && let Some(line) = first_line(stdout).await
         {
             return Ok(line.rsplit(' ').next().unwrap_or_default().into());
@@ -67,28 +103,31 @@ impl Server {
         Err(code.because(format!("{} did not start", self.name)))
     }
 
-    /// Waits for its end and its last words, and returns its exit code.
-    pub async fn exit(&mut self) -> Option<i32> {
-        let code = self.child.wait().await.ok().and_then(|status| status.code());
-        if !self.logs.is_finished() {
-            let _ = (&mut self.logs).await;
-        }
-        code
+    /// If it exits before it is sent a signal from here, logs why, followed by `remedy`.
+    pub fn report_exit(&self, remedy: String) {
+        self.state.send_modify(|state| state.remedy = Some(remedy));
     }
 
-    pub fn is_running(&mut self) -> bool {
-        matches!(self.child.try_wait(), Ok(None))
+    /// Waits until it has exited and its logs are passed on, and returns its exit code.
+    pub async fn exit(&self) -> Option<i32> {
+        self.state.subscribe().wait_for(|state| state.exited).await.ok()?.code
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.state.borrow().exited
     }
 
     pub fn signal(&self, signal: Signal) {
-        if let Some(pid) = self.child.id().and_then(|id| Pid::from_raw(id as i32)) {
+        self.state.send_modify(|state| state.remedy = None);
+        // The pid cannot have been reused: `supervise` reaps on this thread, and records it at once.
+        if let Some(pid) = self.pid.filter(|_| self.is_running()) {
             let _ = kill_process(pid, signal);
         }
     }
 
     /// Passes on no more of its logs.
     pub fn silence(&self) {
-        self.logs.abort();
+        self.state.send_modify(|state| state.silent = true);
     }
 }
 

@@ -1,6 +1,7 @@
 //! A cluster of real processes on this machine, for `run` and `up`.
 
 mod child;
+mod data;
 mod play;
 
 pub use play::{Happening, play};
@@ -16,8 +17,10 @@ use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::net::{Endpoint, LinkError, Service};
 use rustix::process::Signal;
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::ffi::OsString;
+use std::fs::{File, Permissions};
 use std::io::{self, Read, Seek};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use toml::Table;
@@ -35,6 +38,8 @@ pub struct Site {
     /// A scenario must give the same events every time. So its planner starts paused, periodic
     /// dumps are off, and `REDISTINTO_*` variables do not reach it.
     pub repeatable: bool,
+    /// Whether a person can type steps, such as `start-instance`.
+    pub has_console: bool,
 }
 
 pub struct Cluster {
@@ -53,11 +58,20 @@ pub struct Cluster {
 impl Cluster {
     /// Starts nothing yet. Whatever happens after this, call [`stop`](Self::stop).
     pub fn new(scenario: Scenario, mut site: Site) -> Result<Self, Fatal> {
-        let scratch = TempDir::with_prefix("redistinto-").map_err(cannot_write)?;
+        let private = Permissions::from_mode(0o700);
+        let scratch = tempfile::Builder::new().prefix("redistinto-").permissions(private).tempdir();
+        let scratch = scratch.map_err(cannot_write)?;
         let own = scenario.coordinator.get("credentials").and_then(toml::Value::as_str);
         site.credentials = site.credentials.or(own.map(PathBuf::from));
         let (esis, planner, instances, coordinator, files) = Default::default();
-        Ok(Self { site, scenario, esis, planner, instances, coordinator, scratch, files })
+        let cluster =
+            Self { site, scenario, esis, planner, instances, coordinator, scratch, files };
+        cluster.folder(&cluster.scenario.coordinator, "data_dir", "coordinator")?;
+        for (name, settings) in &cluster.scenario.instances {
+            cluster.folder(settings, "mount", name.as_str())?;
+        }
+        data::create(cluster.data())?;
+        Ok(cluster)
     }
 
     /// Starts the servers, and returns the way to the planner.
@@ -65,8 +79,11 @@ impl Cluster {
         let mut settings = self.scenario.coordinator.clone();
         settings.entry("listen").or_insert(self.site.coordinator.clone().into());
         let command = self.command("coordinator", settings, Some(("data_dir", "coordinator")))?;
-        self.site.coordinator =
-            self.coordinator.insert(Server::spawn("coordinator", command)?).ready().await?;
+        let coordinator = self.coordinator.insert(Server::spawn("coordinator", command)?);
+        self.site.coordinator = coordinator.ready().await?;
+        if self.site.has_console {
+            coordinator.report_exit("To go on, `quit` and run `redistinto up` again".into());
+        }
 
         let mut settings = self.scenario.planner.clone();
         settings.entry("listen").or_insert(self.site.planner.clone().into());
@@ -105,7 +122,9 @@ impl Cluster {
         let done = match action {
             Action::Console(command) => return operator.call(command.clone(), meanwhile).await,
             Action::Start(script, estimate) => self.start_script(script, *estimate).await,
-            Action::Job(job) => self.start_esi([format!("--job={job}").into()]).await,
+            Action::Job(job) => {
+                self.start_esi([format!("--job={}", self.scenario.job_argument(job)).into()]).await
+            }
             Action::StartInstance(name) if self.is_running(name) => {
                 Err(format!("{name} is running already"))
             }
@@ -128,20 +147,16 @@ impl Cluster {
     /// Leaves no process behind. Data that is kept is saved first; returns whether that worked.
     pub async fn stop(mut self) -> bool {
         drop(std::mem::take(&mut self.esis));
-        let mut instances = self.scenario.instances.iter();
-        let keeps_data = self.site.data.is_some()
-            || self.scenario.coordinator.contains_key("data_dir")
-            || instances.any(|(_, settings)| settings.contains_key("mount"));
         let instances = std::mem::take(&mut self.instances).into_values();
         let mut servers: Vec<_> = self.planner.take().into_iter().chain(instances).collect();
         servers.extend(self.coordinator.take());
-        servers.retain_mut(Server::is_running);
-        if !keeps_data {
+        servers.retain(Server::is_running);
+        if self.site.data.is_none() {
             servers.iter().for_each(Server::silence);
             servers.iter().for_each(|server| server.signal(Signal::KILL));
         }
         let mut saved = true;
-        for mut server in servers {
+        for server in servers {
             server.signal(Signal::TERM);
             // A server that was frozen could never act on it.
             server.signal(Signal::CONT);
@@ -151,8 +166,8 @@ impl Cluster {
     }
 
     /// Waits for the planner's process to end, and says whether it was asked to.
-    pub async fn planner_quit(&mut self) -> bool {
-        let Some(planner) = &mut self.planner else { return false };
+    pub async fn planner_quit(&self) -> bool {
+        let Some(planner) = &self.planner else { return false };
         let moment = std::time::Duration::from_secs(2);
         tokio::time::timeout(moment, planner.exit()).await == Ok(Some(Code::Done as i32))
     }
@@ -162,8 +177,8 @@ impl Cluster {
         self.data().join(name.as_str()).is_dir()
     }
 
-    fn is_running(&mut self, name: &InstanceName) -> bool {
-        self.instances.get_mut(name).is_some_and(Server::is_running)
+    fn is_running(&self, name: &InstanceName) -> bool {
+        self.instances.get(name).is_some_and(Server::is_running)
     }
 
     async fn start_instance(&mut self, name: &InstanceName) -> Result<(), Fatal> {
@@ -176,12 +191,17 @@ impl Cluster {
         let command = self.command("instance", settings, Some(("mount", name.as_str())))?;
         let server = Server::spawn(name.as_str(), command)?;
         self.instances.remove(name);
-        self.instances.entry(name.clone()).or_insert(server).ready().await.map(drop)
+        let server = self.instances.entry(name.clone()).or_insert(server);
+        server.ready().await?;
+        if self.site.has_console {
+            server.report_exit(format!("Type `start-instance {name}` to start it again"));
+        }
+        Ok(())
     }
 
     async fn stop_instance(&mut self, name: &InstanceName, clean: bool) -> Result<String, String> {
         let running = self.is_running(name);
-        let Some(server) = self.instances.get_mut(name).filter(|_| running) else {
+        let Some(server) = self.instances.get(name).filter(|_| running) else {
             return Err(format!("no instance called {name} is running here"));
         };
         server.signal(if clean { Signal::TERM } else { Signal::KILL });
@@ -212,7 +232,7 @@ impl Cluster {
 
     async fn start_esi(
         &mut self,
-        arguments: impl IntoIterator<Item = std::ffi::OsString>,
+        arguments: impl IntoIterator<Item = OsString>,
     ) -> Result<String, String> {
         let mut command = self.member("esi").map_err(|fatal| fatal.message)?;
         command.args(["--planner", &self.site.planner]).args(arguments);
@@ -232,11 +252,9 @@ impl Cluster {
             command.env_remove(format!("REDISTINTO_{}", setting.to_uppercase()));
         }
         if let Some((setting, usual)) = folder {
-            if !settings.contains_key(setting) {
-                command
-                    .arg(format!("--{}", setting.replace('_', "-")))
-                    .arg(self.data().join(usual));
-            }
+            let mut flag = OsString::from(format!("--{}=", setting.replace('_', "-")));
+            flag.push(self.folder(&settings, setting, usual)?);
+            command.arg(flag);
             command.args(self.site.fresh.then_some("--fresh"));
         }
         // What a temporary cluster recovered is no news.
@@ -261,6 +279,20 @@ impl Cluster {
             command.arg("--credentials").arg(credentials);
         }
         Ok(command)
+    }
+
+    /// A server's folder: the one that its `setting` names, or else `usual` in the data folder.
+    fn folder(&self, settings: &Table, setting: &str, usual: &str) -> Result<PathBuf, Fatal> {
+        let Some(named) = settings.get(setting) else {
+            let folder = self.data().join(usual);
+            // Without a scenario, a link to another disk is the user's own choice.
+            if self.site.repeatable {
+                data::confine(setting, &folder, Some(self.data()))?;
+            }
+            return Ok(folder);
+        };
+        let folder = PathBuf::from(named.as_str().map_or_else(|| named.to_string(), String::from));
+        data::confine(setting, &folder, self.site.data.as_deref()).map(|()| folder)
     }
 
     fn data(&self) -> &Path {

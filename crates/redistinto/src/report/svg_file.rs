@@ -1,7 +1,7 @@
 //! The file for `--svg`: tried before the run, and written after it.
 
 use super::{Report, svg};
-use redistinto_host::text::shown;
+use redistinto_host::text::{has_extension, shown};
 use redistinto_host::{Code, Fatal};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -12,13 +12,17 @@ impl SvgFile {
     /// Changes nothing, so that a run that is interrupted leaves an earlier chart as it was.
     pub fn reserve(path: &Path) -> Result<Self, Fatal> {
         let refuse = |cause: String| Code::Usage.because(format!("--svg {}: {cause}", shown(path)));
-        let is_svg = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("svg"));
+        let is_svg = has_extension(path, "svg");
         let tried = match fs::metadata(path) {
             // `--svg writer.esi reader.esi` must not cost anyone a script.
             Ok(old) if old.is_file() && old.len() > 0 && !is_svg => {
                 return Err(refuse(
                     "that would overwrite a file; give a name that ends in .svg".into(),
                 ));
+            }
+            // A name with no extension, such as /dev/stdout, promises no other format.
+            _ if !is_svg && path.extension().is_some() => {
+                return Err(refuse("the chart is SVG; give a name that ends in .svg".into()));
             }
             Ok(old) if old.is_file() || old.is_dir() => {
                 File::options().append(true).open(path).map(drop)

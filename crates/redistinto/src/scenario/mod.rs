@@ -4,17 +4,18 @@
 mod sections;
 mod steps;
 
-pub use steps::{Action, GRAMMAR, Script, Scripts, Source, Step};
+pub use steps::{Action, GRAMMAR, Job, Script, Scripts, Source, Step};
 
 use clap::Args;
-use redistinto_host::text::{TextFile, shown};
+use redistinto_host::text::{NOT_UTF8, TextFile, has_extension, shown};
 use redistinto_host::{Code, Fatal};
-use redistinto_planner::Policy;
+use redistinto_planner::{Policy, console::words_of};
 use redistinto_protocol::text::{excerpt, listed};
-use redistinto_protocol::{Algorithm, InstanceName};
+use redistinto_protocol::{Algorithm, InstanceName, Statement};
 use sections::Sections;
 use serde::Deserialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use toml::{Spanned, Table};
 
@@ -46,6 +47,8 @@ pub struct Scenario {
     pub policy: Policy,
     pub steps: Vec<Step>,
     pub scripts: Scripts,
+    /// The first estimate of a job that has none of its own. If absent, its bursts are known.
+    job_estimate: Option<f64>,
     pub coordinator: Table,
     pub planner: Table,
     /// In the order of joining.
@@ -55,13 +58,18 @@ pub struct Scenario {
 impl Scenario {
     /// One `.toml` file is a scenario. Any other files are scripts, to be started in order.
     pub fn load(files: &[PathBuf], options: &Options) -> Result<Self, Fatal> {
-        let is_toml =
-            |path: &PathBuf| path.extension().is_some_and(|e| e.eq_ignore_ascii_case("toml"));
+        let is_toml = |path: &PathBuf| has_extension(path, "toml");
         match files {
             [path] if is_toml(path) => Self::read(path, options),
             _ if files.iter().any(is_toml) => {
                 Err(Code::Usage
                     .because("give either one scenario (.toml) or any number of scripts"))
+            }
+            _ if let Some(path) = files.iter().find(|path| has_extension(path, "cfg")) => {
+                Err(Code::Usage.because(format!(
+                    "{} looks like a settings file from the course. Give scripts, or a scenario (.toml) with the settings in it; `redistinto init DIR` writes examples",
+                    shown(path)
+                )))
             }
             _ => {
                 let scripts = options.scripts(BTreeMap::new(), Path::new(""));
@@ -83,6 +91,13 @@ impl Scenario {
         let sections = Sections::new(planner, coordinator, instance);
         let refuse = |line, cause| Code::Usage.because(format!("{}:{line}: {cause}", source.name));
         sections.check().map_err(|fault| refuse(fault.line(&source), fault.to_string()))?;
+        for (name, text) in scripts.iter().filter(|(_, text)| source.is_garbled(text)) {
+            if let Some(line) = garbled_statement(text, &source) {
+                let (file, name) = (&source.name, excerpt(name, 60));
+                let cause = format!("{file}: in line {line} of the script `{name}`, {NOT_UTF8}");
+                return Err(Code::Usage.because(cause));
+            }
+        }
         let scripts = options.scripts(scripts, path.parent().unwrap_or(path));
         let mut scenario = Self::new(sections, scripts, title(&[path.into()]), options)?;
         let Some(steps) = steps else { return Ok(scenario) };
@@ -92,9 +107,30 @@ impl Scenario {
             source.line_at(steps.span().start) + usize::from(opening.starts_with(['\r', '\n']));
         // Steps that `\n` separates share a line of the file.
         let last = source.line_at(steps.span().end);
+        let mut job_lines = HashMap::new();
         for (number, line) in (first..).zip(steps.get_ref().lines()) {
-            let step = Step::parse(line, &scenario.scripts);
-            scenario.steps.extend(step.map_err(|cause| refuse(number.min(last), cause))?);
+            let number = number.min(last);
+            if words_of(line).iter().any(|word| source.is_garbled(word)) {
+                return Err(refuse(number, NOT_UTF8.into()));
+            }
+            let step =
+                Step::parse(line, &scenario.scripts).map_err(|cause| refuse(number, cause))?;
+            if let Some(Step { action: Action::Job(Job { name, .. }), .. }) = &step
+                && let Some(earlier) = job_lines.insert(name.clone(), number)
+            {
+                let name = excerpt(name, 60);
+                let cause = format!(
+                    "the name {name} is in use by the job on line {earlier}; give each job its own"
+                );
+                return Err(refuse(number, cause));
+            }
+            scenario.steps.extend(step);
+        }
+        // Where there are scripts, `initial_estimate` is taken to be meant for them alone.
+        let jobs_alone = !job_lines.is_empty()
+            && !scenario.steps.iter().any(|step| matches!(step.action, Action::Start(..)));
+        if jobs_alone && scenario.planner.contains_key("initial_estimate") {
+            scenario.job_estimate = Some(scenario.policy.initial_estimate);
         }
         Ok(scenario)
     }
@@ -114,7 +150,16 @@ impl Scenario {
             sections.check().map_err(|fault| Code::Usage.because(format!("--set: {fault}")))?;
         let Sections { planner, coordinator, instance } = sections;
         let instances = names.into_iter().zip(instance).collect();
-        Ok(Self { title, policy, steps: Vec::new(), scripts, coordinator, planner, instances })
+        let (steps, job_estimate) = (Vec::new(), None);
+        Ok(Self { title, policy, steps, scripts, job_estimate, coordinator, planner, instances })
+    }
+
+    /// The argument of `esi --job` for a job of this scenario.
+    pub fn job_argument(&self, job: &Job) -> String {
+        match self.job_estimate {
+            Some(estimate) if !job.has_estimate => format!("{} estimate {estimate}", job.text),
+            _ => job.text.clone(),
+        }
     }
 
     /// The same under another algorithm. It keeps no data, so that each such run starts alike.
@@ -130,8 +175,20 @@ impl Scenario {
 
 impl Options {
     fn scripts(&self, inline: BTreeMap<String, String>, beside: &Path) -> Scripts {
+        let inline =
+            inline.into_iter().map(|(name, text)| (name, text.as_bytes().into())).collect();
         Scripts { inline, folders: self.scripts.iter().cloned().chain([beside.into()]).collect() }
     }
+}
+
+/// The first line of an inline script whose key or value had bytes that are not UTF-8.
+fn garbled_statement(script: &str, source: &TextFile) -> Option<u64> {
+    let is_garbled = |statement: &Statement| {
+        source.is_garbled(statement.key().as_str())
+            || matches!(statement, Statement::Set(_, value) if source.is_garbled(value.as_str()))
+    };
+    let mut lines = redistinto_esi::Script::read(Cursor::new(script.to_string())).flatten();
+    lines.find(|(_, statement)| statement.as_ref().is_ok_and(is_garbled)).map(|(line, _)| line)
 }
 
 fn title(files: &[PathBuf]) -> String {

@@ -1,5 +1,6 @@
 //! A scenario's steps: the console's commands, and five more that start and stop processes.
 
+use redistinto_esi::spool;
 use redistinto_host::text::{shown, suggestion};
 use redistinto_planner::console::{self, Grammar, Slot, words_of};
 use redistinto_protocol::console::Command;
@@ -7,7 +8,7 @@ use redistinto_protocol::text::{listed, printable};
 use redistinto_protocol::{InstanceName, Prediction};
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -38,11 +39,18 @@ pub struct Step {
 pub enum Action {
     Console(Command),
     Start(Script, Option<f64>),
-    /// The argument of `esi --job`.
-    Job(String),
+    Job(Job),
     StopInstance(InstanceName),
     CrashInstance(InstanceName),
     StartInstance(InstanceName),
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub name: String,
+    /// The argument of `esi --job`.
+    pub text: String,
+    pub has_estimate: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -62,7 +70,7 @@ pub enum Source {
 /// Where scripts are looked up.
 #[derive(Clone, Debug)]
 pub struct Scripts {
-    pub(super) inline: BTreeMap<String, String>,
+    pub(super) inline: BTreeMap<String, Arc<[u8]>>,
     pub(super) folders: Vec<PathBuf>,
 }
 
@@ -83,7 +91,7 @@ impl Action {
     pub fn short_name(&self) -> Option<String> {
         let name = match self {
             Self::Start(script, _) => script.name.rsplit('/').next(),
-            Self::Job(job) => job.split(' ').next(),
+            Self::Job(job) => Some(job.name.as_str()),
             _ => None,
         };
         name.map(|name| printable(name).to_string())
@@ -117,9 +125,9 @@ fn action(grammar: &Grammar, arguments: &[&str], scripts: &Scripts) -> Result<Ac
         }
         ("start", [_, ..]) => Action::Start(script(arguments)?, None),
         ("job", _) => {
-            let job = arguments.join(" ");
-            redistinto_esi::parse_job(&job)?;
-            Action::Job(job)
+            let text = arguments.join(" ");
+            let (name, job) = redistinto_esi::parse_job(&text)?;
+            Action::Job(Job { name, text, has_estimate: job.prediction != Prediction::Known })
         }
         ("stop-instance", [name]) => Action::StopInstance(instance(name)?),
         ("crash-instance", [name]) => Action::CrashInstance(instance(name)?),
@@ -131,21 +139,17 @@ fn action(grammar: &Grammar, arguments: &[&str], scripts: &Scripts) -> Result<Ac
 impl Scripts {
     /// A script named on the command line, where `-` is standard input.
     pub(super) fn given(&self, path: &Path) -> Result<Script, String> {
-        let spool = |name: String, stream: io::Result<Box<dyn Read>>| {
-            let copy = stream.and_then(|mut stream| {
-                let mut copy = tempfile::tempfile()?;
-                io::copy(&mut stream, &mut copy).map(|_| copy)
-            });
+        let spooled = |name: String, copy: io::Result<File>| {
             let copy =
                 copy.map_err(|e| format!("cannot read the script {}: {e}", printable(&name)))?;
             Ok(Script { name, source: Source::Spooled(copy.into()) })
         };
         if path == "-" {
-            return spool("stdin".into(), Ok(Box::new(io::stdin())));
+            return spooled("stdin".into(), spool(io::stdin()));
         }
         match self.find(path)? {
             Script { name, source: Source::File(path) } if !path.is_file() => {
-                spool(name, File::open(path).map(|pipe| Box::new(pipe) as _))
+                spooled(name, File::open(path).and_then(spool))
             }
             script => Ok(script),
         }
@@ -154,7 +158,7 @@ impl Scripts {
     fn find(&self, path: &Path) -> Result<Script, String> {
         let name = path.to_string_lossy().into_owned();
         if let Some(text) = self.inline.get(&name) {
-            return Ok(Script { name, source: Source::Inline(text.as_bytes().into()) });
+            return Ok(Script { name, source: Source::Inline(text.clone()) });
         }
         let mut paths = self.folders.iter().map(|folder| folder.join(path));
         let Some(found) = paths.find(|path| path.exists() && !path.is_dir()) else {

@@ -11,6 +11,7 @@ use std::io::Cursor;
 
 pub struct Esi {
     runner: Runner,
+    name: Label,
     work: esi::Work,
     coordinator: Line,
     dead: bool,
@@ -18,6 +19,10 @@ pub struct Esi {
 
 impl Esi {
     pub fn new(work: Work) -> Self {
+        let name = Label::new(match &work {
+            Work::Script(_) => "script",
+            Work::Job(key, _) => key.as_str(),
+        });
         let (script, work) = match work {
             Work::Script(text) => {
                 (Script::read(Cursor::new(text)), esi::Work::Script { estimate: None })
@@ -26,7 +31,7 @@ impl Esi {
         };
         let runner = Runner::new(script).expect("memory can be read");
         let work = if runner.is_empty() { esi::Work::Nothing } else { work };
-        Self { runner, work, coordinator: Line::default(), dead: false }
+        Self { runner, name, work, coordinator: Line::default(), dead: false }
     }
 }
 
@@ -39,7 +44,7 @@ impl Program for Esi {
         for (_, packet) in inbox {
             match packet {
                 Packet::Greeting(Ok(welcome)) => {
-                    let (secret, name) = (welcome.terms.secret, Label::new("script"));
+                    let (secret, name) = (welcome.terms.secret, self.name.clone());
                     let arrival = Arrival { secret, name, work: self.work.clone() };
                     cx.net.dial(cx.me, PLANNER, Packet::ToPlanner(ToPlanner::Esi(arrival)));
                 }
