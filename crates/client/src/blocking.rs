@@ -96,6 +96,10 @@ impl Client {
         self.runtime.handle.block_on(self.client.unlock_fence(key, fence))
     }
 
+    pub fn forget(&self, instance: &str) -> Result<usize, Error> {
+        self.runtime.handle.block_on(self.client.forget(instance))
+    }
+
     pub fn close(self) {
         self.runtime.handle.block_on(self.client.close());
     }

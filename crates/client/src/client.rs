@@ -180,6 +180,15 @@ impl Client {
         })
     }
 
+    /// Gives up on an instance that is away for good. Its keys have no value from then on, and the
+    /// cluster stops waiting for it. Returns how many keys it was known to have.
+    pub async fn forget(&self, instance: &str) -> Result<usize, Error> {
+        Ok(match self.call(Call::Forget(instance.parse()?)).await? {
+            Done::Forgotten(keys) => keys,
+            _ => 0,
+        })
+    }
+
     /// Closes the connection, and returns when the coordinator has seen all that was sent on it.
     /// Drop the guards first: the tokens of any that are left move on only after the lease.
     pub async fn close(self) {

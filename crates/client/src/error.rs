@@ -1,7 +1,7 @@
 //! What can go wrong.
 
 use redistinto_protocol::net::{CredentialsError, DialError};
-use redistinto_protocol::{Failure, KeyError, ValueTooLarge};
+use redistinto_protocol::{Failure, KeyError, NameError, ValueTooLarge};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -19,7 +19,7 @@ pub enum Error {
     /// [`FailureKind::OutcomeUnknown`](crate::FailureKind::OutcomeUnknown) may a write have happened.
     #[error(transparent)]
     Failed(#[from] Failure),
-    /// There was nothing to unlock, or not under that fencing number.
+    /// There was nothing to unlock or to forget, or the grant had another fencing number.
     #[error("{0}")]
     Refused(String),
     /// A key, a value, an address or the credentials must change.
@@ -73,4 +73,4 @@ macro_rules! invalid {
         }
     )+};
 }
-invalid!(KeyError, ValueTooLarge, CredentialsError);
+invalid!(KeyError, NameError, ValueTooLarge, CredentialsError);

@@ -25,6 +25,8 @@ pub struct Home {
     pub unsynced: bool,
     /// The instance has offered the key during its present join.
     offered: bool,
+    /// A write has been sent there since the coordinator started, so no other copy is newer.
+    pub written: bool,
 }
 
 /// Every change goes into `records` as it is made.
@@ -81,8 +83,15 @@ impl Directory {
         own.for_each(|home| home.offered = false);
     }
 
-    /// Adopts an offered key, unless the directory knows better.
-    pub fn offer(&mut self, instance: InstanceId, key: Key, records: &mut Vec<Record>) {
+    /// Adopts an offered key, unless the directory knows better. If the key is elsewhere and this
+    /// copy is `newer_than` that instance's, returns the instance that is left with an old copy.
+    pub fn offer(
+        &mut self,
+        instance: InstanceId,
+        key: Key,
+        newer_than: impl Fn(InstanceId) -> bool,
+        records: &mut Vec<Record>,
+    ) -> Option<InstanceId> {
         match self.homes.get_mut(&key) {
             Some(home) if home.instance == instance => {
                 home.offered = true;
@@ -91,10 +100,17 @@ impl Directory {
                     self.set_old_copy(instance, &key, false, records);
                 }
             }
+            Some(&mut Home { instance: other, written: false, .. }) if newer_than(other) => {
+                self.set_old_copy(other, &key, true, records);
+                self.set_old_copy(instance, &key, false, records);
+                self.set_home(&key, Some(instance), records);
+                return Some(other);
+            }
             Some(_) => self.set_old_copy(instance, &key, true, records),
             None if self.old_copies.contains(&(instance, key.clone())) => {}
             None => self.set_home(&key, Some(instance), records),
         }
+        None
     }
 
     /// The instance is back: forgets the keys that it did not offer, and clears its marks. Returns
@@ -117,7 +133,7 @@ impl Directory {
             Record::Home(key, instance) => self.rehome(key, instance, false),
             Record::OldCopy(instance, key, true) => _ = self.old_copies.insert((instance, key)),
             Record::OldCopy(instance, key, false) => _ = self.old_copies.remove(&(instance, key)),
-            Record::Instance(..) | Record::FenceCeiling(_) | Record::Leases(_) => {}
+            _ => {}
         }
     }
 
@@ -127,7 +143,8 @@ impl Directory {
             Some(instance) => {
                 self.counts.resize(self.counts.len().max(instance.index() + 1), 0);
                 self.counts[instance.index()] += 1;
-                self.homes.insert(key, Home { instance, movable: false, unsynced, offered: true })
+                let (movable, offered, written) = (false, true, false);
+                self.homes.insert(key, Home { instance, movable, unsynced, offered, written })
             }
         };
         if let Some(old) = old {

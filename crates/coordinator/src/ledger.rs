@@ -2,19 +2,22 @@
 //!
 //! | Name | Bytes |
 //! |---|---|
-//! | `i` + instance number (4) | folder identity (8), then the name |
+//! | `i` + instance number (4) | folder identity (8), then the name. Then a zero byte if it is forgotten, or that and a generation (8) if it is awaited. |
+//! | `cluster` | the identity (8) and the generation (8) |
+//! | `stamp` | which copy of the folder wrote these records: see [`Folder::stamp`] |
 //! | `k` + key | instance number (4) |
 //! | `o` + instance number (4) + key | nothing: that instance has an old copy |
 //! | `fence` | the ceiling of fencing numbers (8) |
 //! | `leases` | the lease in microseconds (8), present while a client may hold a token |
 
-use crate::{InstanceId, Record, Saved};
-use redistinto_protocol::{Fence, FolderId};
+use crate::{InstanceId, Record, Saved, Standing};
+use redistinto_protocol::{ClusterId, Fence, FolderId, Generation};
 use redistinto_store::{Durability, Folder, OpenError, Store};
 use std::collections::BTreeMap;
 use std::{io, path::Path, str::FromStr, time::Duration};
 
 const OWNER: &str = "the coordinator";
+const STAMP: &[u8] = b"stamp";
 
 pub struct Ledger(Store);
 
@@ -27,9 +30,9 @@ impl Ledger {
             // Clients of the previous life know nothing of `--fresh`: their leases still run, and
             // their fencing numbers still count.
             match Store::open(Folder::lock(path)?, OWNER, identity) {
-                Ok(store) if store.is_new() => return Ok((Self(store), Saved::default())),
+                Ok(store) if store.is_new() => return Self(store).resumed(carried),
                 Ok(mut store) => {
-                    for name in [&b"fence"[..], b"leases"] {
+                    for name in [&b"fence"[..], b"leases", b"cluster"] {
                         let bytes = store.get(name).ok().flatten();
                         carried.extend(bytes.and_then(|bytes| decode(name, &bytes)));
                     }
@@ -42,23 +45,37 @@ impl Ledger {
         if fresh && let Some(aside) = folder.start_fresh(OWNER, also)? {
             tracing::info!("starting fresh; the old state is now in {aside:?}");
         }
-        let mut ledger = Self(Store::open(folder, OWNER, identity)?);
-        match ledger.resume(carried) {
-            Ok(saved) => Ok((ledger, saved)),
-            Err(cause) => Err(ledger.0.refuse(cause)),
+        Self(Store::open(folder, OWNER, identity)?).resumed(carried)
+    }
+
+    fn resumed(mut self, carried: Vec<Record>) -> Result<(Self, Saved), OpenError> {
+        match self.resume(carried) {
+            Ok(saved) => Ok((self, saved)),
+            Err(cause) => Err(self.0.refuse(cause)),
         }
     }
 
     /// Reads everything before it writes anything, so that a damaged store is left as it was.
     fn resume(&mut self, carried: Vec<Record>) -> io::Result<Saved> {
         let mut saved = self.load()?;
-        for record in &carried {
-            saved.apply(record.clone()).map_err(io::Error::other)?;
+        let mut records = Vec::new();
+        for record in carried {
+            match record {
+                Record::Cluster(cluster, last) => saved.leases_cover = Some((cluster, last)),
+                record => {
+                    saved.apply(record.clone()).map_err(io::Error::other)?;
+                    records.push(record);
+                }
+            }
+        }
+        let stamp = self.0.folder().stamp()?;
+        if self.0.get(STAMP)?.is_some_and(|recorded| recorded != stamp) {
+            tracing::info!("this folder is a copy, perhaps an old one; every instance is awaited");
+            records.extend(saved.doubt());
         }
         // The sync also covers what a killed process had written but not synced.
-        if !self.0.is_new() || !carried.is_empty() {
-            self.write(carried, Durability::Synced)?;
-        }
+        let changes = records.into_iter().map(encode).chain([(STAMP.into(), Some(stamp))]);
+        self.0.commit(changes, Durability::Synced)?;
         Ok(saved)
     }
 
@@ -66,6 +83,9 @@ impl Ledger {
         // In byte order the instances come before the keys that name them.
         let mut saved = Saved::default();
         self.0.scan(b"", |name, bytes| {
+            if name == STAMP {
+                return Ok(());
+            }
             let record = decode(name, bytes).ok_or("it holds bytes that are no record");
             record.and_then(|record| saved.apply(record)).map_err(io::Error::other)
         })?;
@@ -89,10 +109,18 @@ impl Ledger {
 
 fn encode(record: Record) -> (Vec<u8>, Option<Vec<u8>>) {
     match record {
-        Record::Instance(id, name, folder) => (
-            [&b"i"[..], &id.0.to_be_bytes()].concat(),
-            Some([&folder.0.to_be_bytes(), name.as_str().as_bytes()].concat()),
-        ),
+        Record::Instance(id, name, folder, standing) => {
+            let standing = match standing {
+                Standing::Recorded => Vec::new(),
+                Standing::Forgotten => vec![0],
+                Standing::Awaited(as_of) => [&[0][..], &as_of.0.to_be_bytes()].concat(),
+            };
+            let bytes = [&folder.0.to_be_bytes(), name.as_str().as_bytes(), &standing].concat();
+            ([&b"i"[..], &id.0.to_be_bytes()].concat(), Some(bytes))
+        }
+        Record::Cluster(cluster, generation) => {
+            (b"cluster".into(), Some([cluster.0, generation.0].map(u64::to_be_bytes).concat()))
+        }
         Record::Home(key, id) => {
             ([b"k", key.as_str().as_bytes()].concat(), id.map(|id| id.0.to_be_bytes().into()))
         }
@@ -115,9 +143,20 @@ fn decode(name: &[u8], bytes: &[u8]) -> Option<Record> {
     Some(match name {
         b"fence" => Record::FenceCeiling(Fence(number(bytes)?)),
         b"leases" => Record::Leases(Some(Duration::from_micros(number(bytes)?))),
+        b"cluster" => {
+            let (cluster, generation) = bytes.split_at_checked(8)?;
+            Record::Cluster(ClusterId(number(cluster)?), Generation(number(generation)?))
+        }
         [b'i', instance @ ..] => {
-            let (folder, name) = bytes.split_at_checked(8)?;
-            Record::Instance(id(instance)?, text(name)?, FolderId(number(folder)?))
+            let (folder, rest) = bytes.split_at_checked(8)?;
+            let mut parts = rest.splitn(2, |byte| *byte == 0);
+            let name = text(parts.next()?)?;
+            let standing = match parts.next() {
+                None => Standing::Recorded,
+                Some([]) => Standing::Forgotten,
+                Some(as_of) => Standing::Awaited(Generation(number(as_of)?)),
+            };
+            Record::Instance(id(instance)?, name, FolderId(number(folder)?), standing)
         }
         [b'k', key @ ..] => Record::Home(text(key)?, Some(id(bytes)?)),
         [b'o', rest @ ..] => {

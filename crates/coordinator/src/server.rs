@@ -68,7 +68,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
         if stopping {
             machine.effects().sync = SyncWhen::BeforeSending;
         }
-        shell.carry_out(machine.effects()).map_err(|error| {
+        shell.carry_out(machine.effects(), &clock).map_err(|error| {
             Code::Failed.because(format!(
                 "storage_failed: cannot write to {folder:?}: {error}. Nothing confirmed is lost; mend the disk and start again"
             ))
@@ -89,7 +89,7 @@ struct Shell {
 impl Shell {
     /// The disk is written on this thread: it happens only for a new key, a first client or a
     /// joining instance, and whatever arrives meanwhile shares the next sync.
-    fn carry_out(&mut self, effects: &mut Effects) -> io::Result<()> {
+    fn carry_out(&mut self, effects: &mut Effects, clock: &Clock) -> io::Result<()> {
         let sync = std::mem::take(&mut effects.sync);
         if sync == SyncWhen::BeforeSending {
             self.ledger.write(effects.records.drain(..), Durability::Synced)?;
@@ -98,6 +98,9 @@ impl Shell {
         }
         if !effects.operations.is_empty() {
             self.log.write(self.ledger.folder(), &effects.operations);
+        }
+        if let Some(early) = std::mem::take(&mut effects.not_before).checked_sub(clock.now()) {
+            std::thread::sleep(early);
         }
         for output in effects.outputs.drain(..) {
             match output {
@@ -129,10 +132,9 @@ impl Shell {
 
 /// Says what was recovered, so that no one is surprised by the state of an earlier run.
 fn describe(saved: &Saved, settings: &Settings) {
-    if !saved.instances.is_empty() {
-        let keys = |id| count(saved.directory.count(crate::InstanceId(id)), "key", "keys");
-        let missing =
-            saved.instances.iter().zip(0..).map(|((name, _), id)| format!("{name} ({})", keys(id)));
+    if saved.membership.count() > 0 {
+        let keys = |id| count(saved.directory.count(id), "key", "keys");
+        let missing = saved.membership.iter().map(|(id, it)| format!("{} ({})", it.name, keys(id)));
         tracing::info!(
             "recovered {} from {:?}. Missing until they join: {}. To start clean instead, run the \
              coordinator and each instance with `--fresh`",

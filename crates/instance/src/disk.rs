@@ -1,5 +1,6 @@
 //! All that an instance asks of its disk, so that a simulation can stand in for one.
 
+use redistinto_protocol::messages::instance::Roster;
 use redistinto_protocol::{Key, Value};
 use std::{collections::BTreeMap, io};
 
@@ -29,6 +30,12 @@ pub trait Disk {
 
     /// Writes or removes a key's plain file.
     fn write_file(&mut self, key: &Key, value: Option<&Value>) -> io::Result<()>;
+
+    /// The roster that was last saved.
+    fn roster(&mut self) -> io::Result<Option<Roster>>;
+
+    /// Keeps the roster, durably.
+    fn save_roster(&mut self, roster: &Roster) -> io::Result<()>;
 
     /// Durably keeps a copy of a value that is about to be removed.
     fn set_aside(&mut self, key: &Key, value: &Value) -> io::Result<()>;

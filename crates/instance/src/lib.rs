@@ -12,6 +12,7 @@ mod key_files;
 mod machine;
 mod mount;
 mod recovery;
+mod roster;
 mod server;
 mod settings;
 mod table;

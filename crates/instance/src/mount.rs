@@ -8,12 +8,14 @@
 //! |---|---|
 //! | `k` + key | the value |
 //! | `u` + key | nothing: the key's file is one that the user wrote |
+//! | `cluster` | [the roster](roster) |
 //! | `started` | nothing: the folder's first start has finished |
 //! | `clean` | present after a clean stop: [how the files are named](FileNames::to_byte) |
 
 use crate::file_names::FileNames;
-use crate::{Change, Disk, key_files};
+use crate::{Change, Disk, key_files, roster};
 use foldhash::{HashMap, HashSet};
+use redistinto_protocol::messages::instance::Roster;
 use redistinto_protocol::{Digest, Key, Value};
 use redistinto_store::{Durability, Store};
 use std::collections::BTreeMap;
@@ -120,6 +122,15 @@ impl Disk for Mount {
         self.last_written.remove(key);
         self.former_user_files.extend(self.user_files.take(key));
         Ok(())
+    }
+
+    fn roster(&mut self) -> io::Result<Option<Roster>> {
+        self.store.get(roster::NAME)?.map(|bytes| valid(roster::decode(&bytes))).transpose()
+    }
+
+    fn save_roster(&mut self, roster: &Roster) -> io::Result<()> {
+        let change = (roster::NAME.into(), Some(roster::encode(roster)));
+        self.store.commit([change], Durability::Synced)
     }
 
     fn set_aside(&mut self, key: &Key, value: &Value) -> io::Result<()> {

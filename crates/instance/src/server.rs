@@ -7,7 +7,7 @@ use crate::gathering::{self, Gathering};
 use crate::mount::Mount;
 use crate::{Instance, Settings, recovery};
 use redistinto_host::{Clock, Code, Fatal, Stop, Vigil, screen};
-use redistinto_protocol::messages::instance::{Report, Request};
+use redistinto_protocol::messages::instance::{Hello, Report, Request};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator};
 use redistinto_protocol::net::{Endpoint, Link, LinkError};
 use redistinto_protocol::text::{count, excerpt};
@@ -71,11 +71,19 @@ enum Parting {
 impl Server {
     async fn stay_joined(&mut self, coordinator: &Endpoint) -> Fatal {
         loop {
-            let hello = ToCoordinator::Hello(Role::Instance {
+            let roster = match self.instance.roster() {
+                Ok(roster) => roster,
+                Err(cause) => {
+                    let mount = self.settings.mount();
+                    return Code::Failed.because(format!("cannot read {mount:?}: {cause}"));
+                }
+            };
+            let hello = ToCoordinator::Hello(Role::Instance(Hello {
                 name: self.settings.name.clone(),
                 folder: FolderId(self.instance.disk().store.identity()),
                 fresh: self.settings.fresh && !self.has_joined,
-            });
+                version: roster.map(|roster| roster.version),
+            }));
             let joining = coordinator.join::<Terms>(&hello, self.has_joined);
             let (mut link, welcome) = match self.dumping_until(joining).await {
                 Ok(joined) => joined,
@@ -127,8 +135,8 @@ impl Server {
                     next = vigil.linger(until, link.recv()).await;
                 }
             }
-            let mut answered =
-                requests.iter().filter(|request| **request != Request::Joined).zip(1..);
+            let joins = |request: &Request| matches!(request, Request::Joined(_));
+            let mut answered = requests.iter().filter(|request| !joins(request)).zip(1..);
             let answer = |report| {
                 let Some((request, number)) = answered.next() else { return };
                 if self.watched {
@@ -141,7 +149,7 @@ impl Server {
             };
             self.instance.turn(&requests, answer).map_err(Parting::Disk)?;
             link.sender().flush();
-            if requests.contains(&Request::Joined) {
+            if requests.iter().any(joins) {
                 self.announce();
             }
         }

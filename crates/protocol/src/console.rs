@@ -129,7 +129,7 @@ pub struct KeyStatus {
     pub key: Key,
     pub value: Option<Value>,
     pub instance: Option<InstanceName>,
-    /// False only if the key's instance is down.
+    /// False only if the key's instance is down, or one that may have the key has yet to join.
     pub reachable: bool,
     /// Where a new key of this name would go now.
     pub would_place: Option<InstanceName>,

@@ -43,7 +43,7 @@ impl FailureKind {
             }
             Self::KeyUnreachable => (
                 "key_unreachable",
-                "Start that instance; if it is left from an earlier run, restart the coordinator with `--fresh`",
+                "Start that instance; if it is gone for good, give up its keys with `redistinto forget NAME`",
             ),
             Self::NoInstance => ("no_instance", "Start one with `instance`"),
             Self::NoSpace => (

@@ -40,6 +40,15 @@ id! {
     /// The random identity of a data folder.
     FolderId
 }
+id! {
+    /// The identity that all the folders of one cluster share.
+    ClusterId
+}
+id! {
+    /// Counts the times that an instance has joined or left a cluster.
+    #[derive(Default)]
+    Generation
+}
 
 /// A random number that the coordinator tells to one connection only. Showing it proves that one
 /// acts for that connection.

@@ -16,7 +16,7 @@ mod statement;
 pub mod text;
 
 pub use failure::{Failure, FailureKind};
-pub use ids::{ConnId, EsiId, Fence, FolderId, RequestId, Secret, Tick};
+pub use ids::{ClusterId, ConnId, EsiId, Fence, FolderId, Generation, RequestId, Secret, Tick};
 pub use names::{Digest, InstanceName, Key, KeyError, Label, NameError, Value, ValueTooLarge};
 pub use policy::{Algorithm, Distribution, Eviction, Layout, Replacement, UnknownChoice};
 pub use statement::{Instruction, Job, Op, Prediction, Statement};

@@ -3,6 +3,7 @@
 use crate::Path;
 use fastrand::Rng;
 use redistinto_instance::{Change, Disk};
+use redistinto_protocol::messages::instance::Roster;
 use redistinto_protocol::{Key, Value};
 use std::collections::BTreeMap;
 use std::io;
@@ -78,6 +79,12 @@ impl<T> Journal<T> {
         &self.entries[std::mem::replace(&mut self.synced, self.entries.len())..]
     }
 
+    /// Goes back to an earlier length, as a restored backup does.
+    pub fn roll_back(&mut self, length: usize) {
+        self.entries.truncate(length);
+        self.synced = length;
+    }
+
     /// Keeps any prefix of what was not synced, and says whether anything was lost.
     pub fn lose_power(&mut self, rng: &mut Rng) -> bool {
         let (had, kept) = (self.entries.len(), rng.usize(self.synced..=self.entries.len()));
@@ -92,6 +99,7 @@ pub enum Notice {
     Synced(Key, Value),
     Filed(Key, Value),
     Removed(Key),
+    SavedRoster(Roster),
     Took(Path),
 }
 
@@ -103,6 +111,7 @@ pub struct SimDisk {
     commits: Journal<BTreeMap<Key, Change>>,
     /// The sum of the commits.
     values: BTreeMap<Key, Value>,
+    roster: Option<Roster>,
     pub notices: Vec<Notice>,
 }
 
@@ -113,6 +122,7 @@ impl SimDisk {
             rng,
             commits: Journal::new(),
             values: BTreeMap::new(),
+            roster: None,
             notices: Vec::new(),
         }
     }
@@ -179,6 +189,17 @@ impl Disk for SimDisk {
     fn write_file(&mut self, key: &Key, value: Option<&Value>) -> io::Result<()> {
         self.step()?;
         self.notices.extend(value.map(|value| Notice::Filed(key.clone(), value.clone())));
+        Ok(())
+    }
+
+    fn roster(&mut self) -> io::Result<Option<Roster>> {
+        Ok(self.roster.clone())
+    }
+
+    fn save_roster(&mut self, roster: &Roster) -> io::Result<()> {
+        self.write(&BTreeMap::new(), true)?;
+        self.roster = Some(roster.clone());
+        self.notices.push(Notice::SavedRoster(roster.clone()));
         Ok(())
     }
 

@@ -6,7 +6,7 @@
 use crate::disk::Hardware;
 use crate::net::{Net, Packet};
 use crate::oracle::Oracle;
-use crate::plan::{Fault, How, LEASE, NodeId, Part, Plan, ms, upto};
+use crate::plan::{COORDINATOR, Fault, How, LEASE, NodeId, Part, Plan, ms, upto};
 use crate::programs::{self, Audit, Context, Life, Program};
 use crate::{Path, Reach};
 use fastrand::Rng;
@@ -218,14 +218,24 @@ impl<'a> World<'a> {
                 self.nodes[node].doom = (if how == How::Stop { How::Kill } else { how }, down);
                 self.nodes[node].hardware.set_fuse(Some(points));
             }
-            Fault::Freeze(id, time) if self.nodes[id].state == State::Up => {
+            Fault::Freeze(id, time) | Fault::Hang(id, time)
+                if self.nodes[id].state == State::Up =>
+            {
                 let node = &mut self.nodes[id];
                 node.frozen_until = node.frozen_until.max(now + time);
                 node.due = node.due.map(|due| due.max(node.frozen_until));
-                self.cx.net.freeze(id, time);
-                self.cx.note(Path::Freeze);
+                if matches!(fault, Fault::Freeze(..)) {
+                    self.cx.net.freeze(id, time);
+                    self.cx.note(Path::Freeze);
+                }
             }
-            Fault::Freeze(..) => {}
+            Fault::Freeze(..) | Fault::Hang(..) => {}
+            Fault::ReplaceFolder(with) => {
+                if self.nodes[COORDINATOR].program.replace_folder(with, &mut self.cx) {
+                    self.cx.oracle.values.unstored_may_be_lost();
+                    self.crash(COORDINATOR, How::Kill, LEASE);
+                }
+            }
             Fault::Partition(id, time) => {
                 self.nodes[id].isolated_until = now + time;
                 self.cx.net.isolate(id);

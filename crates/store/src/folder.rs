@@ -72,6 +72,14 @@ impl Folder {
         self.path.join(HIDDEN).join(name)
     }
 
+    /// Bytes that stay the same while the folder is used or renamed, and differ in any copy of it:
+    /// the format file's inode and time of change, which no copying tool can set.
+    pub fn stamp(&self) -> io::Result<Vec<u8>> {
+        use std::os::unix::fs::MetadataExt;
+        let file = fs::metadata(self.hidden(FORMAT))?;
+        Ok([file.ino() as i64, file.ctime(), file.ctime_nsec()].map(i64::to_be_bytes).concat())
+    }
+
     /// See [`Probe::room`].
     pub fn room(&self, bytes: usize) -> io::Result<()> {
         self.handle.room(bytes)

@@ -1,7 +1,9 @@
 //! What a statement or a read is told when a server dies around it.
 
 use super::Shortcuts;
+use redistinto_store::{Durability, Folder, Store};
 use redistinto_testkit::{Cluster, Relay, Signal};
+use std::time::{Duration, UNIX_EPOCH};
 
 const UPDATE: &str = "GET a\nSET a new\nSTORE a";
 const NO_DUMPS: [&str; 2] = ["--dump-interval-s", "0"];
@@ -88,15 +90,21 @@ fn no_token_moves_on_while_a_write_under_it_is_in_flight() {
 }
 
 #[test]
-fn fences_rise_across_a_crash_and_a_fresh_start() {
+fn fences_rise_across_a_crash_and_a_fresh_start_though_the_clock_was_set_back() {
     let mut cluster = Cluster::start(&[]);
-    let mut last = 0;
-    for flags in [&[][..], &["--fresh"], &[]] {
+    cluster.coordinator.signal(Signal::TERM).finish();
+    // What a coordinator leaves behind if its clock was a day fast.
+    let mut last = (UNIX_EPOCH.elapsed().unwrap() + Duration::from_secs(86_400)).as_micros() as u64;
+    let folder = Folder::lock(&cluster.path("data/coordinator")).unwrap();
+    let mut store = Store::open(folder, "the coordinator", 0).unwrap();
+    store.commit([(b"fence".into(), Some(last.to_be_bytes()))], Durability::Synced).unwrap();
+    drop(store);
+    for flags in [&[][..], &[], &["--fresh"], &[]] {
+        cluster.restart_coordinator(flags);
         let client = cluster.client();
         let fence = client.lock("a").unwrap().fence();
-        assert!(fence > std::mem::replace(&mut last, fence));
+        assert!(fence > std::mem::replace(&mut last, fence), "{flags:?}");
         client.close();
-        cluster.get("a");
-        cluster.restart_coordinator(flags);
+        cluster.client().locks().unwrap();
     }
 }

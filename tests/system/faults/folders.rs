@@ -141,7 +141,7 @@ fn a_second_test_in_the_same_folder_is_told_of_the_first_and_how_to_start_clean(
     cluster.start_instance("Inst1", &[]).logs("recovered 1 key").logs("`--fresh`");
     cluster.start_planner(&[]);
     assert_eq!(cluster.get("long").unwrap().len(), 500, "what no longer fits stays on disk");
-    cluster.esi(script).finish().exits(1).says("b is on Inst2").says("`--fresh`");
+    cluster.esi(script).finish().exits(1).says("b is on Inst2").says("`redistinto forget");
 
     cluster.instances.clear();
     cluster.restart_coordinator(&[&sizes[..], &["--fresh"]].concat());

@@ -1,11 +1,7 @@
 //! Who waits for whom, and who is taken for dead.
 
 use super::Shortcuts;
-use super::bad_peers::{coordinator, runtime};
 use redistinto_client::{Error, FailureKind};
-use redistinto_protocol::FolderId;
-use redistinto_protocol::messages::instance::{Report, Request};
-use redistinto_protocol::messages::{Role, Terms, ToCoordinator};
 use redistinto_testkit::{Cluster, Signal};
 
 const SHORT_LEASE: [&str; 2] = ["--lease-s", "1.5"];
@@ -123,27 +119,4 @@ fn a_delay_or_a_pause_longer_than_the_lease_kills_no_one() {
         let log = cluster.coordinator.signal(Signal::TERM).finish().exits(0).stderr;
         assert!(!log.contains("silent") && !log.contains("left"), "{log}");
     }
-}
-
-/// The real instance reloads under the same `pulse`; `scripts/disk-test` freezes its disk.
-#[test]
-fn a_reload_longer_than_the_lease_is_not_death() {
-    let mut cluster = Cluster::start(&FAIR_LEASE);
-    let mut frozen = cluster.spawn("instance", &["--name", "Frozen"]);
-    frozen.prints("joined ");
-    runtime().block_on(async {
-        let slow =
-            Role::Instance { name: "Slow".parse().unwrap(), folder: FolderId(1), fresh: false };
-        let hello = ToCoordinator::Hello(slow);
-        let (mut link, _) = coordinator(&cluster).dial::<Terms>(&hello).await.unwrap();
-        let _pulse = link.sender().pulse();
-        // This thread is blocked for as long as it takes another instance to die twice.
-        for _ in 0..2 {
-            frozen.signal(Signal::STOP);
-            cluster.coordinator.logs("Frozen left");
-            frozen.signal(Signal::CONT).logs(" again");
-        }
-        link.sender().send(&ToCoordinator::Instance(Report::Done { free: 1 }));
-        assert_eq!(link.recv::<Request>().await.unwrap(), Request::Joined);
-    });
 }

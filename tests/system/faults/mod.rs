@@ -7,11 +7,13 @@ mod damage;
 mod disk_errors;
 mod files;
 mod folders;
+mod hung_disks;
 mod limits;
 mod liveness;
 mod migration;
 mod moves;
 mod output;
+mod rebuilds;
 mod storm;
 mod user_files;
 

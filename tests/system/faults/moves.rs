@@ -23,6 +23,8 @@ fn marked() -> (Cluster, Relay) {
     cluster.crash_instance("Old");
     cluster.esi(MOVE).finish().exits(1).says("stdin:2: key_unreachable").says("on Old");
     cluster.ctl("kill 1");
+    // Answered after the roster that says that `Old` has left, so the relay is quiet from here on.
+    cluster.ctl("entries New");
     (cluster, relay)
 }
 
@@ -95,8 +97,8 @@ fn a_move_that_was_cut_short_leaves_one_copy() {
 
 #[test]
 fn the_old_value_never_returns_wherever_its_instances_return_is_cut() {
-    // A join is hello, welcome, offer, end of offer, set aside, done, joined.
-    for messages in 2..7 {
+    // A join is hello, welcome, roster, offer, end of offer, set aside, done, joined.
+    for messages in 2..8 {
         for victim in [Victim::Coordinator, Victim::Old, Victim::New] {
             let (mut cluster, _relay) = marked();
             cluster.set("a", "new");

@@ -132,7 +132,10 @@ impl Coordinator {
             Call::Read { key, pass } => {
                 pass.map(|pass| self.check_pass(&key, pass)).transpose()?;
                 match self.directory.home(&key) {
-                    None => self.answer_call(conn, id, Ok(Done::Value(None))),
+                    None => {
+                        self.check_is_new(&key).map_err(Denial::Failed)?;
+                        self.answer_call(conn, id, Ok(Done::Value(None)));
+                    }
                     Some(home) => {
                         self.check_reachable(&key, home.instance).map_err(Denial::Failed)?;
                         let pending = Pending::Read(conn, id, key.clone());
@@ -155,6 +158,10 @@ impl Coordinator {
             }
             Call::Unlock { key, fence } => {
                 self.unlock(Asker::Client(conn, id), key, fence).map_err(Denial::Refused)?;
+            }
+            Call::Forget(name) => {
+                let keys = self.forget(&name).map_err(Denial::Refused)?;
+                self.answer_call(conn, id, Ok(Done::Forgotten(keys)));
             }
             Call::Locks => self.answer_call(conn, id, Ok(Done::Locks(self.locks(usize::MAX)))),
         }
@@ -196,7 +203,8 @@ impl Coordinator {
     }
 
     pub(super) fn grant_to_client(&mut self, conn: ConnId, id: RequestId) {
-        let (fence, reservation) = self.epoch.next_fence();
+        let (fence, reservation, not_before) = self.epoch.next_fence();
+        self.out.not_before = not_before;
         self.out.write_ahead(reservation);
         let claim = self.claim(conn, id).expect("a request leaves the queue with its claim");
         claim.state = State::Held(fence);

@@ -4,13 +4,17 @@ use crate::{Activity, Record};
 use redistinto_protocol::messages::planner::Verdict;
 use redistinto_protocol::messages::{Greeting, Terms, client, instance, planner};
 use redistinto_protocol::{ConnId, EsiId};
+use std::time::Duration;
 
-/// To be carried out in this order: write `records`, sync if asked to before sending, do `outputs`,
-/// sync if asked to after. All of it comes before the next step.
+/// To be carried out in this order: write `records`, sync if asked to before sending, wait for
+/// `not_before`, do `outputs`, sync if asked to after. All of it comes before the next step.
 #[derive(Debug, Default)]
 pub struct Effects {
     pub records: Vec<Record>,
     pub sync: SyncWhen,
+    /// Keeps fencing numbers from running ahead of the clock. It is seldom in the future, and then
+    /// by a few milliseconds.
+    pub not_before: Duration,
     pub outputs: Vec<Output>,
     /// For the operations log: the ESI, the line number, the statement's text and how it went.
     pub operations: Vec<(EsiId, u64, String, Verdict)>,

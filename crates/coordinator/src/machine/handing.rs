@@ -160,7 +160,8 @@ impl Coordinator {
     pub(super) fn end_grace(&mut self) {
         self.epoch.grace_ends = None;
         tracing::info!("the earlier leases are over; granting tokens");
-        let mut keys: Vec<Key> = self.tokens.keys().cloned().collect();
+        let earlier = |key: &&Key| self.tokens.holder(key) == Some(Party::EarlierClient);
+        let mut keys: Vec<Key> = self.tokens.keys().filter(earlier).cloned().collect();
         keys.sort_unstable();
         for key in &keys {
             self.release(key);

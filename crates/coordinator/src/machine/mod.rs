@@ -10,13 +10,15 @@
 //! | `queries` | the questions that change nothing |
 //! | `clients` | lock clients, their leases and longest holds |
 //! | `writes` | a value's way to an instance and back |
-//! | `instances` | instances joining and leaving |
+//! | `instances` | requests to instances, and their answers |
+//! | `joining` | instances joining, leaving and being forgotten |
 
 mod clients;
 mod console;
 mod effects;
 mod handing;
 mod instances;
+mod joining;
 mod queries;
 mod statements;
 mod writes;
@@ -26,11 +28,14 @@ pub use effects::{Effects, Output, Reply, SyncWhen};
 use crate::Saved;
 use crate::directory::Directory;
 use crate::epoch::Epoch;
+use crate::membership::Membership;
 use crate::placement::Cursor;
 use crate::tokens::Tokens;
 use foldhash::HashMap;
 use redistinto_protocol::messages::{Refusal, Role, Terms, ToCoordinator, Welcome};
-use redistinto_protocol::{ConnId, Distribution, EsiId, Key, Layout, RequestId, Secret};
+use redistinto_protocol::{
+    ClusterId, ConnId, Distribution, EsiId, Generation, Key, Layout, RequestId, Secret,
+};
 use std::collections::{BTreeMap, BTreeSet};
 use std::{io, time::Duration};
 
@@ -78,6 +83,8 @@ enum Timer {
     Lease(ConnId),
     /// A grant has reached its longest hold, or has had a lease's time to wind down.
     Hold(ConnId, RequestId),
+    /// An instance may have owed an answer for too long.
+    Answer(crate::InstanceId),
 }
 
 /// Whom an answer is for.
@@ -94,6 +101,8 @@ pub struct Coordinator {
     peers: HashMap<ConnId, Peer>,
     timers: BTreeSet<(Duration, Timer)>,
     epoch: Epoch,
+    /// See [`Saved`].
+    leases_cover: Option<(ClusterId, Generation)>,
 
     tokens: Tokens,
     /// Who waits to hear that a token has left its holder.
@@ -111,6 +120,8 @@ pub struct Coordinator {
     /// How many of them have ever asked for a token.
     lockers: usize,
 
+    membership: Membership,
+    /// By [`InstanceId`](crate::InstanceId), as the members are.
     instances: Vec<instances::Instance>,
     directory: Directory,
     cursor: Cursor,
@@ -119,9 +130,9 @@ pub struct Coordinator {
 
 impl Coordinator {
     /// Starts at time zero.
-    pub fn new(config: Config, saved: Saved) -> Self {
+    pub fn new(config: Config, mut saved: Saved) -> Self {
         let epoch = Epoch::new(saved.fence_ceiling, saved.leases, config.started);
-        let away = |(name, folder)| instances::Instance::away(name, folder);
+        saved.membership.start();
         Self {
             config,
             now: Duration::ZERO,
@@ -129,6 +140,7 @@ impl Coordinator {
             peers: HashMap::default(),
             timers: epoch.grace_ends.map(|at| (at, Timer::Grace)).into_iter().collect(),
             epoch,
+            leases_cover: saved.leases_cover,
             tokens: Tokens::default(),
             unblocking: HashMap::default(),
             deferred_unlocks: Vec::new(),
@@ -138,7 +150,8 @@ impl Coordinator {
             line: statements::Line::default(),
             clients: HashMap::default(),
             lockers: 0,
-            instances: saved.instances.into_iter().map(away).collect(),
+            instances: (0..saved.membership.count()).map(|_| Default::default()).collect(),
+            membership: saved.membership,
             directory: saved.directory,
             cursor: Cursor::default(),
             in_flight: HashMap::default(),
@@ -180,6 +193,7 @@ impl Coordinator {
         match timer {
             Timer::Grace => self.end_grace(),
             Timer::Delay => {}
+            Timer::Answer(id) => self.check_answer_timeout(id),
             Timer::Lease(conn) => self.end_client(conn),
             Timer::Hold(conn, id) => self.hold_is_over(conn, id),
         }
@@ -211,12 +225,10 @@ impl Coordinator {
 
     fn greet(&mut self, conn: ConnId, role: Role) {
         let secret = (self.config.secrets)();
-        let trusted = matches!(role, Role::Planner | Role::Instance { .. });
+        let trusted = matches!(role, Role::Planner | Role::Instance(_));
         let peer: Result<Peer, Refusal> = match role {
             Role::Planner => self.planner_arrives(conn),
-            Role::Instance { name, folder, fresh } => {
-                self.instance_arrives(conn, name, folder, fresh)
-            }
+            Role::Instance(hello) => self.instance_arrives(conn, hello),
             Role::Esi => {
                 self.strangers.insert(secret, conn);
                 Ok(Peer::Esi(secret, None))

@@ -3,13 +3,13 @@
 use super::instances::Pending;
 use super::{Asker, Coordinator, Reply};
 use crate::InstanceId;
+use crate::membership::Member;
 use crate::tokens::Waiter;
 use redistinto_protocol::console::{
     self, Answer, InstanceView, KeyStatus, Query, TokenView, WaiterView,
 };
 use redistinto_protocol::messages::instance::Request;
 use redistinto_protocol::messages::planner::News;
-use redistinto_protocol::text::listed;
 use redistinto_protocol::{InstanceName, Key, Value};
 
 /// How many keys a completion offers.
@@ -53,14 +53,16 @@ impl Coordinator {
     }
 
     pub(super) fn status(&self, key: Key, value: Option<Value>) -> Answer {
-        let home = self.directory.home(&key).map(|home| &self.instances[home.instance.index()]);
+        let home = self.directory.home(&key).map(|home| home.instance);
+        let name = |id| self.membership.get(id).name.clone();
         Answer::Status(Box::new(KeyStatus {
             value,
-            instance: home.map(|home| home.name.clone()),
-            reachable: home.is_none_or(|home| home.is_up()),
-            would_place: self
-                .choose_home(&key)
-                .map(|(id, _)| self.instances[id.index()].name.clone()),
+            instance: home.map(name),
+            reachable: match home {
+                Some(id) => self.instances[id.index()].is_up(),
+                None => self.membership.awaited().is_none(),
+            },
+            would_place: self.choose_home(&key).map(|(id, _)| name(id)),
             token: self.view(&key),
             key,
         }))
@@ -72,26 +74,22 @@ impl Coordinator {
     }
 
     pub fn instance_views(&self) -> Vec<InstanceView> {
-        let view = |(instance, id): (&super::instances::Instance, _)| InstanceView {
-            name: instance.name.clone(),
-            connected: instance.is_up(),
-            keys: self.directory.count(InstanceId(id)),
-            free_entries: instance.free,
+        let view = |(id, member): (InstanceId, &Member)| InstanceView {
+            name: member.name.clone(),
+            connected: self.instances[id.index()].is_up(),
+            keys: self.directory.count(id),
+            free_entries: self.instances[id.index()].free,
         };
-        self.instances.iter().zip(0..).map(view).collect()
+        self.membership.iter().map(view).collect()
     }
 
     fn ask_entries(&mut self, asker: Asker, name: &InstanceName, most: usize) {
-        let refusal = match self.instance_named(name) {
+        let refusal = match self.membership.named(name) {
             Some(id) if self.instances[id.index()].is_up() => {
                 return self.send_to(id, Request::Entries { most }, Pending::Entries(asker));
             }
             Some(_) => format!("{name} is down"),
-            None if self.instances.is_empty() => "no instance has joined".into(),
-            None => {
-                let names = listed(self.instances.iter().map(|instance| &instance.name));
-                format!("no instance is called {name}; there are: {names}")
-            }
+            None => self.no_such_instance(name),
         };
         self.reply(asker, Err(refusal));
     }

@@ -197,7 +197,7 @@ impl Coordinator {
                 let cause = format!("the token of {key} is with {}", self.who(holder));
                 Err(FailureKind::KeyNotLocked.because(cause))
             }
-            None if self.directory.home(key).is_some() => {
+            None if self.directory.home(key).is_some() || self.membership.awaited().is_some() => {
                 Err(FailureKind::KeyNotLocked.because(format!("this ESI does not hold {key}")))
             }
             None => {

@@ -13,6 +13,7 @@ use redistinto_protocol::event::ClusterEvent;
 use redistinto_protocol::messages::client::{Denial, Done};
 use redistinto_protocol::messages::instance::{Request, Written};
 use redistinto_protocol::messages::planner::News;
+use redistinto_protocol::text::listed;
 use redistinto_protocol::{ConnId, Digest, Eviction, Failure, FailureKind, Key, RequestId, Value};
 
 pub(super) enum Write {
@@ -82,11 +83,11 @@ impl Coordinator {
                 self.place(&mut flight)?
             }
         };
-        if durable
-            && let Some(home) = self.directory.home_mut(&key)
-            && std::mem::take(&mut home.unsynced)
-        {
-            self.out.sync(SyncWhen::AfterSending);
+        if let Some(home) = self.directory.home_mut(&key) {
+            home.written = true;
+            if durable && std::mem::take(&mut home.unsynced) {
+                self.out.sync(SyncWhen::AfterSending);
+            }
         }
         let in_flight = self.in_flight.entry(key.clone()).or_default();
         in_flight.count += 1;
@@ -105,6 +106,9 @@ impl Coordinator {
             FailureKind::NoInstance
                 .because(format!("{key} needs an instance and none is connected"))
         })?;
+        if flight.moving_from.is_none() {
+            self.check_is_new(key)?;
+        }
         self.check_room()?;
         flight.cursors = Some((std::mem::replace(&mut self.cursor, cursor), cursor));
         if flight.moving_from.is_some() {
@@ -131,7 +135,7 @@ impl Coordinator {
     /// The instance has answered a write, or was lost with it.
     pub(super) fn end_write(&mut self, at: InstanceId, flight: Flight, written: Written) {
         let Flight { ref key, origin, .. } = flight;
-        let instance = self.instances[at.index()].name.clone();
+        let instance = self.membership.get(at).name.clone();
         for victim in written.victims {
             if !victim.kept {
                 self.forget_dropped(at, &victim.key);
@@ -187,6 +191,7 @@ impl Coordinator {
                 self.directory.set_old_copy(from, key, true, records);
                 self.directory.set_old_copy(at, key, false, records);
                 self.directory.set_home(key, Some(at), records);
+                self.directory.home_mut(key).into_iter().for_each(|home| home.written = true);
                 self.out.sync = SyncWhen::BeforeSending;
             }
             (Some(_), Landed::No) => self.directory.set_old_copy(at, key, false, records),
@@ -223,12 +228,23 @@ impl Coordinator {
         }
     }
 
+    /// For a key that is not in the directory: fails if an instance that is away may have it.
+    pub(super) fn check_is_new(&self, key: &Key) -> Result<(), Failure> {
+        match self.membership.awaited() {
+            None => Ok(()),
+            Some(names) if names.is_empty() => Err(FailureKind::NoInstance
+                .because(format!("no instance has joined to say whether {key} has a value"))),
+            Some(names) => Err(FailureKind::KeyUnreachable
+                .because(format!("{key} may be on {}, not connected yet", listed(names)))),
+        }
+    }
+
     pub(super) fn check_reachable(&self, key: &Key, home: InstanceId) -> Result<(), Failure> {
         if self.instances[home.index()].is_up() { Ok(()) } else { Err(self.unreachable(key, home)) }
     }
 
     pub(super) fn unreachable(&self, key: &Key, home: InstanceId) -> Failure {
-        let name = &self.instances[home.index()].name;
+        let name = &self.membership.get(home).name;
         FailureKind::KeyUnreachable.because(format!("{key} is on {name}, which is not connected"))
     }
 

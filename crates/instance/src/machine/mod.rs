@@ -8,7 +8,7 @@ mod saving;
 
 use crate::table::{Fit, Table};
 use crate::{Change, Disk};
-use redistinto_protocol::messages::instance::{KEYS_PER_MESSAGE, Report, Request, Written};
+use redistinto_protocol::messages::instance::{KEYS_PER_MESSAGE, Report, Request, Roster, Written};
 use redistinto_protocol::{
     Digest, Eviction, Failure, FailureKind, Key, Layout, Replacement, Value,
 };
@@ -31,19 +31,37 @@ pub struct Instance<D> {
     room_for: Option<usize>,
     /// Where the dump in progress goes on.
     dump_from: Option<Bound<Key>>,
+    /// A roster that the disk has not taken yet. It is saved before any later value is.
+    unsaved_roster: Option<Roster>,
 }
 
 impl<D: Disk> Instance<D> {
     pub fn new(disk: D, replacement: Replacement) -> Self {
-        let (table, unsaved, staged, staged_bytes, room_for, dump_from) = Default::default();
-        Self { disk, replacement, table, unsaved, staged, staged_bytes, room_for, dump_from }
+        let (table, unsaved, staged, staged_bytes, room_for, dump_from, unsaved_roster) =
+            Default::default();
+        Self {
+            disk,
+            replacement,
+            table,
+            unsaved,
+            staged,
+            staged_bytes,
+            room_for,
+            dump_from,
+            unsaved_roster,
+        }
     }
 
     pub fn disk(&mut self) -> &mut D {
         &mut self.disk
     }
 
-    /// Takes the coordinator's sizes, and returns the offer of all its keys.
+    /// What it knows of its cluster, unless it has never joined one.
+    pub fn roster(&mut self) -> io::Result<Option<Roster>> {
+        self.unsaved_roster.clone().map_or_else(|| self.disk.roster(), |roster| Ok(Some(roster)))
+    }
+
+    /// Takes the coordinator's sizes, and returns its roster and the offer of all its keys.
     pub fn join(&mut self, layout: Layout) -> io::Result<Vec<Report>> {
         if self.has_removals() {
             self.commit()?;
@@ -74,7 +92,7 @@ impl<D: Disk> Instance<D> {
         self.table = (scanned.is_ok() || !reloading).then_some(table);
         scanned?;
         let offers = keys.chunks(KEYS_PER_MESSAGE).map(|keys| Report::Offer(keys.into()));
-        Ok(offers.chain([done]).collect())
+        Ok(self.roster()?.map(Report::Roster).into_iter().chain(offers).chain([done]).collect())
     }
 
     /// Runs one turn, after a [`join`](Self::join). An error means that an old copy or a dropped
@@ -105,7 +123,14 @@ impl<D: Disk> Instance<D> {
                     self.set_aside(keys)?;
                     (Report::Done { free: self.table().free() }, None)
                 }
-                Request::Joined => continue,
+                Request::Roster(roster) => {
+                    self.keep_roster(roster);
+                    (Report::Done { free: self.table().free() }, None)
+                }
+                Request::Joined(roster) => {
+                    self.keep_roster(roster);
+                    continue;
+                }
             };
             let in_flight = |key: &&Key| self.staged.get(key).is_some_and(|change| change.durable);
             reports.push((report, about.filter(in_flight)));

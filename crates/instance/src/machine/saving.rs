@@ -3,6 +3,7 @@
 
 use super::Instance;
 use crate::{Change, Disk};
+use redistinto_protocol::messages::instance::Roster;
 use redistinto_protocol::{Key, Value};
 use std::collections::BTreeMap;
 use std::io;
@@ -24,7 +25,7 @@ impl<D: Disk> Instance<D> {
 
     /// Whether a dump would write anything.
     pub fn has_unsaved(&self) -> bool {
-        !self.unsaved.is_empty() || !self.staged.is_empty()
+        !self.unsaved.is_empty() || !self.staged.is_empty() || self.unsaved_roster.is_some()
     }
 
     /// Does one slice of the dump. An error ends the dump and loses nothing.
@@ -88,6 +89,18 @@ impl<D: Disk> Instance<D> {
         self.staged.insert(key.clone(), Change { value, durable });
     }
 
+    pub(super) fn keep_roster(&mut self, roster: &Roster) {
+        self.unsaved_roster = Some(roster.clone());
+        // Ignore the error: a full disk can still serve reads, and the next commit tries again.
+        let _ = self.disk.room(0).and_then(|()| self.save_roster());
+    }
+
+    fn save_roster(&mut self) -> io::Result<()> {
+        self.unsaved_roster.iter().try_for_each(|roster| self.disk.save_roster(roster))?;
+        self.unsaved_roster = None;
+        Ok(())
+    }
+
     /// Commits what is staged, and then writes the files.
     pub(super) fn commit(&mut self) -> io::Result<()> {
         let mut result = Ok(());
@@ -99,6 +112,7 @@ impl<D: Disk> Instance<D> {
 
     /// Commits what is staged, and returns it for its files to be written.
     pub(super) fn commit_store(&mut self) -> io::Result<BTreeMap<Key, Change>> {
+        self.save_roster()?;
         if !self.staged.is_empty() {
             let sync = self.staged.values().any(|change| change.durable);
             self.disk.commit(&self.staged, sync)?;

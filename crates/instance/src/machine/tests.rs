@@ -44,6 +44,14 @@ impl Disk for MemoryDisk {
         Ok(())
     }
 
+    fn roster(&mut self) -> io::Result<Option<Roster>> {
+        Ok(None)
+    }
+
+    fn save_roster(&mut self, _: &Roster) -> io::Result<()> {
+        Ok(())
+    }
+
     fn set_aside(&mut self, _: &Key, _: &Value) -> io::Result<()> {
         Ok(())
     }

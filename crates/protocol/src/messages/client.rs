@@ -4,7 +4,7 @@
 //! even queue behind each other.
 
 use crate::console::TokenView;
-use crate::{Failure, Fence, Key, RequestId, Secret, Value};
+use crate::{Failure, Fence, InstanceName, Key, RequestId, Secret, Value};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -64,6 +64,8 @@ pub enum Call {
         fence: Option<Fence>,
     },
     Locks,
+    /// Gives up the keys of an instance that is away.
+    Forget(InstanceName),
 }
 
 /// Proof of one grant. It works on any connection, so a holder can lend it to a child process.
@@ -95,6 +97,8 @@ pub enum Done {
     /// What became of the token, in words.
     Unblocked(String),
     Locks(Vec<TokenView>),
+    /// How many keys were given up.
+    Forgotten(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,15 +1,42 @@
 //! Between the coordinator and an instance.
 //!
-//! An instance offers its keys, sets aside the old copies that it is told to, and has then joined.
-//! It answers requests in the order in which they came, so they carry no id.
+//! An instance shows its roster, offers its keys, sets aside the old copies that it is told to, and
+//! has then joined. It answers requests in the order in which they came, so they carry no id.
 
 use crate::console::EntryTable;
 use crate::event::Victim;
-use crate::{Digest, Failure, Key, Value};
+use crate::{ClusterId, Digest, Failure, FolderId, Generation, InstanceName, Key, Value};
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 /// Keys in one [`Report::Offer`] or [`Request::SetAside`], so that neither stalls its receiver.
 pub const KEYS_PER_MESSAGE: usize = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hello {
+    pub name: InstanceName,
+    pub folder: FolderId,
+    /// The folder is new on purpose.
+    pub fresh: bool,
+    /// That of its roster, unless it has never joined.
+    pub version: Option<ClusterVersion>,
+}
+
+/// What every instance keeps of its cluster, for a coordinator whose own record is lost or old.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Roster {
+    pub version: ClusterVersion,
+    /// In the order of first joining.
+    pub members: Vec<(InstanceName, FolderId)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ClusterVersion {
+    pub cluster: ClusterId,
+    pub generation: Generation,
+    /// The lease that the lock clients of that generation had.
+    pub lease: Duration,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request {
@@ -31,15 +58,19 @@ pub enum Request {
     },
     /// These keys have moved on, and the copies here are old.
     SetAside(Vec<Key>),
-    /// The instance is a candidate from now on. The only request with no answer.
-    Joined,
+    /// The instance is a candidate from now on, and keeps this roster. The only request with no answer.
+    Joined(Roster),
+    /// Another instance has joined or left.
+    Roster(Roster),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Report {
+    /// The roster that it keeps. It comes before the offer.
+    Roster(Roster),
     /// Some of the keys that it has.
     Offer(Vec<Key>),
-    /// Ends the offer, and answers `SetAside` and `Compact`.
+    /// Ends the offer, and answers `SetAside`, `Roster` and `Compact`.
     Done {
         free: u64,
     },

@@ -17,7 +17,7 @@ pub mod operator;
 pub mod planner;
 
 use crate::console::Command;
-use crate::{FolderId, InstanceName, Instruction, Label, Layout, RequestId, Secret};
+use crate::{Instruction, Label, Layout, RequestId, Secret};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -36,12 +36,7 @@ pub enum ToCoordinator {
 pub enum Role {
     Planner,
     Esi,
-    /// `fresh` says that the folder is new on purpose.
-    Instance {
-        name: InstanceName,
-        folder: FolderId,
-        fresh: bool,
-    },
+    Instance(instance::Hello),
     Client(Label),
 }
 

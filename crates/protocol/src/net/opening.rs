@@ -6,7 +6,7 @@ use std::fmt;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 /// Raise this with any change to a message.
-const VERSION: u16 = 1;
+const VERSION: u16 = 2;
 
 /// Which server a connection is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,8 +12,8 @@ use redistinto_client::{Client, Config, Delegation, Error, FailureKind, Options}
 use redistinto_host::settings::Reach;
 use redistinto_host::{Code, Fatal, screen};
 use redistinto_planner::console::{json, words};
-use redistinto_protocol::Key;
-use redistinto_protocol::text::printable;
+use redistinto_protocol::text::{count, printable};
+use redistinto_protocol::{InstanceName, Key};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -45,6 +45,14 @@ pub enum Locking {
         #[command(flatten)]
         caller: Caller,
     },
+    /// Give up on an instance that is away for good; its keys then have no value
+    #[command(after_help = "Example:\n  redistinto forget Inst2")]
+    Forget {
+        /// The instance's name
+        instance: InstanceName,
+        #[command(flatten)]
+        caller: Caller,
+    },
 }
 
 impl Locking {
@@ -69,6 +77,11 @@ impl Locking {
                     None => client.unlock(key.as_str()).await,
                 };
                 screen::print(printable(&moved.map_err(fatal)?))?;
+            }
+            Self::Forget { instance, caller } => {
+                let keys =
+                    caller.connect().await?.forget(instance.as_str()).await.map_err(fatal)?;
+                screen::print(format!("forgot {instance}, with {}", count(keys, "key", "keys")))?;
             }
         }
         Ok(Code::Done.into())

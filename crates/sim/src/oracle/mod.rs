@@ -8,7 +8,7 @@ mod tally;
 mod tokens;
 mod values;
 
-use crate::plan::Moment;
+use crate::plan::{LEASE, Moment};
 use crate::{Path, Reach};
 use redistinto_coordinator::{Input, Output, Reply};
 use redistinto_protocol::console::{Answer, Query};
@@ -51,6 +51,7 @@ struct Flight {
     instance: ConnId,
     key: Key,
     by_esi: bool,
+    sent: Duration,
 }
 
 impl Oracle {
@@ -75,17 +76,28 @@ impl Oracle {
         // The next holder hears of a token before the planner hears of the statement that freed it.
         for output in outputs {
             match output {
-                Output::Close(conn) => self.closed(*conn),
+                Output::Close(conn) => {
+                    let overdue =
+                        |flight: &Flight| flight.instance == *conn && now >= flight.sent + LEASE;
+                    if self.wires.in_flight.iter().any(overdue) {
+                        self.reach.note(Path::AnswerTimeout);
+                    }
+                    self.closed(*conn);
+                }
                 Output::Send(_, Reply::Planner(planner::News::Ran(ran))) => self.ran(ran),
                 _ => {}
             }
         }
+        let wedged = self.wires.in_flight.iter().find(|flight| now > flight.sent + LEASE * 3);
+        assert!(wedged.is_none(), "a write has kept its token for three leases");
         for output in outputs {
             match output {
                 Output::Send(conn, reply) => {
                     tally::reply(reply).into_iter().for_each(|path| self.reach.note(path));
                     match reply {
-                        Reply::Instance(request) => self.asked_instance(*conn, request, writer),
+                        Reply::Instance(request) => {
+                            self.asked_instance(now, *conn, request, writer)
+                        }
                         Reply::Planner(news) => self.told_planner(now, *conn, news),
                         Reply::Client(news) => self.told_client(now, *conn, news),
                     }
@@ -154,6 +166,7 @@ impl Oracle {
 
     fn asked_instance(
         &mut self,
+        now: Duration,
         instance: ConnId,
         request: &instance::Request,
         writer: Option<Writer>,
@@ -181,7 +194,12 @@ impl Oracle {
                 set.map(|(value, moves)| (self.values.sent(key, value, false), moves));
             self.moment = set.map(|(_, moves)| if moves { Moment::Move } else { Moment::Set });
         }
-        self.wires.in_flight.push(Flight { instance, key: key.clone(), by_esi: writer.is_none() });
+        self.wires.in_flight.push(Flight {
+            instance,
+            key: key.clone(),
+            by_esi: writer.is_none(),
+            sent: now,
+        });
     }
 
     /// All that a statement means, but for the grant that a `GET` may be.

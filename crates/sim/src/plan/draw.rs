@@ -1,6 +1,8 @@
 //! Drawing the pieces of a plan. Keys are few and memories tiny, so that everything collides.
 
-use super::{COORDINATOR, Errand, FIRST_INSTANCE, Fault, Hold, How, LEASE, Part, Task, Work, ms};
+use super::{
+    COORDINATOR, Errand, FIRST_INSTANCE, Fault, Folder, Hold, How, LEASE, Part, Task, Work, ms,
+};
 use crate::disk::Ailment;
 use fastrand::Rng;
 use redistinto_planner::{Config, Policy};
@@ -137,7 +139,7 @@ impl Draw {
         programs: usize,
         calm: Duration,
     ) -> Vec<(Duration, Fault)> {
-        let kinds: Vec<u8> = (0..self.rng.u8(1..6)).map(|_| self.rng.u8(..10)).collect();
+        let kinds: Vec<u8> = (0..self.rng.u8(1..6)).map(|_| self.rng.u8(..12)).collect();
         let mut faults = Vec::new();
         for _ in 0..self.rng.u8(..16) {
             let instance = self.rng.usize(FIRST_INSTANCE..servers);
@@ -162,6 +164,16 @@ impl Draw {
                 5 => Fault::CutOne,
                 6 => Fault::Crash { node: instance, how: How::Kill, down: self.upto(ms(2)) },
                 7 => Fault::Partition(instance, self.upto(LEASE * 4)),
+                10 => Fault::Hang(instance, self.upto(LEASE * 5)),
+                11 => {
+                    // One instance is late for the rebuild.
+                    faults.push((at + LEASE / 2, Fault::Partition(instance, down + LEASE)));
+                    Fault::ReplaceFolder(self.pick(&[
+                        Folder::Empty,
+                        Folder::Backup,
+                        Folder::Snapshot,
+                    ]))
+                }
                 kind => {
                     let (node, down) = if kind == 8 { (instance, LEASE) } else { (node, down) };
                     faults.push((at + down + ms(1), Fault::Disk(node, None)));

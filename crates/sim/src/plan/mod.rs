@@ -119,6 +119,19 @@ pub enum Fault {
     Partition(NodeId, Duration),
     CutOne,
     Disk(NodeId, Option<Ailment>),
+    /// An instance's disk hangs for so long, while its heartbeats go on.
+    Hang(NodeId, Duration),
+    /// The coordinator is killed, and started a lease later on this folder.
+    ReplaceFolder(Folder),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Folder {
+    Empty,
+    /// An older copy, which the coordinator can tell from the original.
+    Backup,
+    /// An older state of the original itself.
+    Snapshot,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -219,10 +232,13 @@ impl Plan {
         Self::plain(draw, cast, vec![(ms(610), crash)], ms(700))
     }
 
+    pub fn instances(&self) -> usize {
+        self.cast.iter().filter(|(_, part)| matches!(part, Part::Instance { .. })).count()
+    }
+
     /// The fault that this moment brings on, if any.
     pub fn ambush(&self, moment: Moment, rng: &mut Rng) -> Option<Fault> {
-        let parts = self.cast.iter().filter(|(_, part)| matches!(part, Part::Instance { .. }));
-        let instance = FIRST_INSTANCE + rng.usize(..parts.count());
+        let instance = FIRST_INSTANCE + rng.usize(..self.instances());
         let (how, down) =
             (rng.choice([How::Kill, How::PowerLoss, How::Blackout])?, upto(rng, LEASE));
         let soon = |node, points, how, down| Fault::CrashAfter { node, points, how, down };

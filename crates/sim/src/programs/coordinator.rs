@@ -4,7 +4,7 @@ use super::{Context, Inbox, Life, Program};
 use crate::Path;
 use crate::disk::{Hardware, Journal};
 use crate::net::Packet;
-use crate::plan::{How, LEASE};
+use crate::plan::{Folder, How, LEASE};
 use redistinto_coordinator::{
     Config, Coordinator, Effects, Input, Output, Record, Saved, SyncWhen,
 };
@@ -19,19 +19,25 @@ pub struct Settings {
     pub delay: Duration,
     pub layout: Layout,
     pub fickle: bool,
+    /// How many the plan has.
+    pub instances: usize,
+    /// With the folder lost, only the wall clock keeps fencing numbers rising.
+    pub steady_clock: bool,
 }
 
 pub struct Shell {
     settings: Settings,
     hardware: Hardware,
     ledger: Journal<Record>,
+    /// The next start finds that its folder is a copy.
+    copied: bool,
     /// With the time of its start, which is its own time zero.
     machine: Option<(Coordinator, Duration)>,
 }
 
 impl Shell {
     pub fn new(settings: Settings, hardware: Hardware) -> Self {
-        Self { settings, hardware, ledger: Journal::new(), machine: None }
+        Self { settings, hardware, ledger: Journal::new(), copied: false, machine: None }
     }
 
     /// `steps` has each input with the number of its outputs. Stops where the program crashes.
@@ -78,18 +84,22 @@ impl Shell {
 
 impl Program for Shell {
     fn start(&mut self, cx: &mut Context) {
-        self.ledger.sync();
         let mut saved = Saved::default();
         for record in &self.ledger.entries {
             saved.apply(record.clone()).expect("the coordinator can read its own records");
         }
-        let Settings { distribution, delay, mut layout, fickle } = self.settings;
+        if std::mem::take(&mut self.copied) {
+            self.ledger.entries.extend(saved.doubt());
+        }
+        self.ledger.sync();
+        let Settings { distribution, delay, mut layout, fickle, steady_clock, .. } = self.settings;
         let mut lease = LEASE;
         if fickle {
             layout.entries += cx.rng.u64(..2);
             lease /= cx.rng.u32(1..=2);
         }
-        let set_back = Duration::from_secs(if cx.rng.bool() { cx.rng.u64(..3600) } else { 0 });
+        let set_back =
+            Duration::from_secs(if steady_clock || cx.rng.bool() { 0 } else { cx.rng.u64(..3600) });
         let (mut secrets, hardware) = (cx.rng.fork(), self.hardware.clone());
         let config = Config {
             distribution,
@@ -124,6 +134,31 @@ impl Program for Shell {
         let effects = std::mem::take(machine.effects());
         self.carry_out(effects, steps, cx);
         Life::Sleeps(deadline)
+    }
+
+    /// Only within what the manual promises: every instance is up and knows of all the others, so
+    /// none has an old copy. And a backup that passes for the original is from an earlier generation.
+    fn replace_folder(&mut self, with: Folder, cx: &mut Context) -> bool {
+        let instances = self.settings.instances;
+        let views = self.machine.iter().flat_map(|(machine, _)| machine.instance_views());
+        let informed = cx.rosters.values().filter(|roster| roster.members.len() == instances);
+        if views.filter(|view| view.connected).count() < instances || informed.count() < instances {
+            return false;
+        }
+        let seen_by_all = cx.rosters.values().map(|roster| roster.version.generation).min();
+        let seen =
+            |record: &Record| matches!(record, Record::Cluster(_, at) if Some(*at) >= seen_by_all);
+        let (path, longest) = match with {
+            Folder::Empty => (Path::LostFolder, 0),
+            Folder::Backup => (Path::RestoredBackup, self.ledger.entries.len()),
+            Folder::Snapshot => {
+                (Path::RolledBack, self.ledger.entries.iter().position(seen).unwrap_or(0))
+            }
+        };
+        self.ledger.roll_back(cx.rng.usize(..=longest));
+        self.copied = with == Folder::Backup;
+        cx.note(path);
+        true
     }
 
     fn crash(&mut self, how: How, cx: &mut Context) {

@@ -7,7 +7,7 @@ use crate::plan::How;
 use fastrand::Rng;
 use redistinto_coordinator::Reply;
 use redistinto_instance::Instance;
-use redistinto_protocol::messages::instance::Report;
+use redistinto_protocol::messages::instance::{Hello, Report};
 use redistinto_protocol::messages::{Role, ToCoordinator};
 use redistinto_protocol::{FolderId, Replacement};
 use std::{io, time::Duration};
@@ -72,6 +72,7 @@ impl Shell {
                 Notice::Synced(key, value) => cx.oracle.values.synced(&key, &value),
                 Notice::Filed(key, value) => cx.oracle.values.filed(&key, &value),
                 Notice::Removed(key) => cx.oracle.values.dropped(&key),
+                Notice::SavedRoster(roster) => _ = cx.rosters.insert(cx.me, roster),
                 Notice::Took(path) => cx.note(path),
             }
         }
@@ -112,10 +113,17 @@ impl Program for Shell {
         self.tell_oracle(cx);
         let me = cx.me;
         let name = || format!("i{me}").parse().expect("that is a name");
-        self.coordinator.join(
-            || Role::Instance { name: name(), folder: FolderId(me as u64), fresh: false },
-            cx,
-        );
+        let hello = || {
+            let roster = self.machine.roster().expect("the simulated roster can be read");
+            let version = roster.map(|roster| roster.version);
+            Role::Instance(Hello {
+                name: name(),
+                folder: FolderId(me as u64),
+                fresh: false,
+                version,
+            })
+        };
+        self.coordinator.join(hello, cx);
         Life::Sleeps(self.coordinator.deadline().into_iter().chain(self.next_dump).min())
     }
 

@@ -11,10 +11,11 @@ use crate::Path;
 use crate::disk::Hardware;
 use crate::net::{Net, Packet};
 use crate::oracle::Oracle;
-use crate::plan::{COORDINATOR, How, LEASE, NodeId, Part, Plan};
+use crate::plan::{COORDINATOR, Fault, Folder, How, LEASE, NodeId, Part, Plan};
 use fastrand::Rng;
 use redistinto_protocol::event::Event;
 use redistinto_protocol::messages::client::Pass;
+use redistinto_protocol::messages::instance::Roster;
 use redistinto_protocol::messages::{Role, ToCoordinator};
 use redistinto_protocol::{ConnId, Key};
 use std::collections::BTreeMap;
@@ -31,6 +32,11 @@ pub trait Program {
 
     /// Forgets all but its disk. A loss of power may also come while it is down.
     fn crash(&mut self, how: How, cx: &mut Context);
+
+    /// Has its folder replaced, just before a crash. Returns false if it declines.
+    fn replace_folder(&mut self, _with: Folder, _cx: &mut Context) -> bool {
+        false
+    }
 }
 
 pub enum Life {
@@ -43,8 +49,15 @@ pub fn cast(plan: &Plan, id: NodeId, hardware: &Hardware, rng: Rng) -> Box<dyn P
     let hardware = hardware.clone();
     match plan.cast[id].1.clone() {
         Part::Coordinator { distribution, delay, fickle } => {
-            let settings =
-                coordinator::Settings { distribution, delay, fickle, layout: plan.layout };
+            let replaces = |(_, fault): &(_, Fault)| matches!(fault, Fault::ReplaceFolder(_));
+            let settings = coordinator::Settings {
+                distribution,
+                delay,
+                fickle,
+                layout: plan.layout,
+                instances: plan.instances(),
+                steady_clock: plan.faults.iter().any(replaces),
+            };
             Box::new(coordinator::Shell::new(settings, hardware))
         }
         Part::Planner(config) => Box::new(planner::Shell::new(config)),
@@ -76,14 +89,16 @@ pub struct Context {
     pub rng: Rng,
     pub audit: Audit,
     pub schedule: Vec<Event>,
+    /// The roster that each instance has on its disk.
+    rosters: BTreeMap<NodeId, Roster>,
     /// The last pass that a holder of each key has lent.
     lent: BTreeMap<Key, Pass>,
 }
 
 impl Context {
     pub fn new(net: Net, oracle: Oracle, rng: Rng) -> Self {
-        let (me, schedule, lent) = Default::default();
-        Self { me, net, oracle, rng, audit: Audit::NotYet, schedule, lent }
+        let (me, schedule, rosters, lent) = Default::default();
+        Self { me, net, oracle, rng, audit: Audit::NotYet, schedule, rosters, lent }
     }
 
     pub fn now(&self) -> Duration {

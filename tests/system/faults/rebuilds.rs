@@ -1,0 +1,221 @@
+//! A coordinator whose folder is lost, cleared, old or another cluster's.
+
+use super::{Contents, Shortcuts, contents, lay_out};
+use redistinto_testkit::{Cluster, Finished, Signal};
+
+const LEASE: [&str; 2] = ["--lease-s", "3"];
+/// The manual's counter.
+const COUNT: &str = "n=$(redistinto get invoice --default 0) && redistinto put invoice $((n + 1)) && echo $((n + 1))";
+
+fn count(cluster: &Cluster) -> Finished {
+    cluster.redistinto(&["lock", "invoice", "--", "sh", "-c", COUNT])
+}
+
+/// `near` is on `Inst1` and `invoice` on `Inst2`, which is stopped. Also returns the coordinator's
+/// folder from before `invoice` was written.
+fn invoice_away() -> (Cluster, Contents) {
+    let mut cluster = Cluster::with_instance(&LEASE);
+    cluster.start_instance("Inst2", &[]);
+    cluster.put("near", "1");
+    let backup = back_up(&mut cluster);
+    cluster.put("turn", "of Inst1");
+    cluster.put("invoice", "501");
+    assert_eq!(cluster.read("data/Inst2/invoice"), "501");
+    cluster.stop_instance("Inst2", Signal::TERM).exits(0);
+    (cluster, backup)
+}
+
+/// Stops the coordinator for a copy of its folder, and waits for the running instances to rejoin.
+fn back_up(cluster: &mut Cluster) -> Contents {
+    cluster.coordinator.signal(Signal::TERM).finish().exits(0);
+    let backup = contents(&cluster.path("data/coordinator"));
+    cluster.restart_coordinator(&LEASE);
+    cluster.instances.values_mut().for_each(|instance| _ = instance.logs(" again"));
+    backup
+}
+
+fn restore(cluster: &mut Cluster, backup: &Contents) {
+    cluster.coordinator.signal(Signal::KILL).finish();
+    lay_out(&cluster.path("data/coordinator"), backup);
+    cluster.restart_coordinator(&LEASE);
+}
+
+/// As when a snapshot of the file system is rolled back: the folder does not look like a copy.
+fn roll_back(cluster: &mut Cluster, backup: &Contents) {
+    cluster.coordinator.signal(Signal::KILL).finish();
+    let folder = cluster.path("data/coordinator");
+    for file in contents(&folder).keys().filter(|file| !file.ends_with("format.toml")) {
+        std::fs::remove_file(folder.join(file)).unwrap();
+    }
+    for (file, bytes) in backup.iter().filter(|(file, _)| !file.ends_with("format.toml")) {
+        std::fs::write(folder.join(file), bytes).unwrap();
+    }
+    cluster.restart_coordinator(&LEASE);
+}
+
+#[track_caller]
+fn assert_counter_waits_for_its_instance(cluster: &mut Cluster) {
+    cluster.coordinator.logs("Inst1 joined");
+    assert_eq!(cluster.get("near").unwrap(), "1");
+    count(cluster).exits(69).says("may be on Inst2").says("redistinto forget");
+    cluster.redistinto(&["put", "invoice", "1"]).exits(69).says("key_unreachable");
+    // What it has learned survives a restart.
+    cluster.restart_coordinator(&LEASE).logs("Inst1 joined");
+    count(cluster).exits(69).says("may be on Inst2");
+    cluster.start_instance("Inst2", &[]);
+    assert_eq!(count(cluster).exits(0).stdout, "502\n");
+    assert_eq!(cluster.get("unused"), None);
+}
+
+#[test]
+fn a_counter_does_not_start_over_under_a_coordinator_in_another_directory() {
+    let (mut cluster, _) = invoice_away();
+    restore(&mut cluster, &Contents::new());
+    assert_counter_waits_for_its_instance(&mut cluster);
+}
+
+#[test]
+fn a_counter_does_not_start_over_under_a_fresh_coordinator() {
+    let (mut cluster, _) = invoice_away();
+    cluster.restart_coordinator(&[&LEASE[..], &["--fresh"]].concat());
+    assert_counter_waits_for_its_instance(&mut cluster);
+}
+
+#[test]
+fn a_counter_does_not_start_over_after_a_backup_is_restored() {
+    let (mut cluster, backup) = invoice_away();
+    restore(&mut cluster, &backup);
+    assert_counter_waits_for_its_instance(&mut cluster);
+}
+
+#[test]
+fn a_counter_does_not_start_over_after_a_snapshot_is_rolled_back() {
+    let (mut cluster, backup) = invoice_away();
+    roll_back(&mut cluster, &backup);
+    assert_counter_waits_for_its_instance(&mut cluster);
+}
+
+#[test]
+fn a_backup_is_doubted_even_by_an_instance_that_has_seen_nothing_since() {
+    let mut cluster = Cluster::with_instance(&LEASE);
+    cluster.start_instance("Inst2", &[]);
+    cluster.put("near", "1");
+    cluster.stop_instance("Inst1", Signal::TERM);
+    cluster.instances.remove("Inst1");
+    let backup = back_up(&mut cluster);
+    cluster.put("invoice", "501");
+    cluster.stop_instance("Inst2", Signal::TERM);
+    restore(&mut cluster, &backup);
+    cluster.start_instance("Inst1", &[]);
+    assert_counter_waits_for_its_instance(&mut cluster);
+}
+
+#[test]
+fn no_key_is_empty_before_an_instance_has_joined() {
+    let mut cluster = Cluster::start(&[]);
+    cluster.start_planner(&[]);
+    let get = ["get", "invoice", "--default", "0"];
+    cluster.redistinto(&get).exits(69).says("no instance has joined");
+    assert_eq!(cluster.ctl("status invoice")["reachable"], false);
+    cluster.start_instance("Inst1", &[]);
+    assert_eq!(cluster.redistinto(&get).exits(0).stdout, "0\n");
+    cluster.instances.clear();
+    cluster.restart_coordinator(&[]);
+    cluster.redistinto(&get).exits(69).says("may be on Inst1");
+}
+
+#[test]
+fn after_an_ordinary_restart_new_keys_do_not_wait_for_an_instance_that_is_down() {
+    let (mut cluster, _) = invoice_away();
+    cluster.coordinator.signal(Signal::TERM).finish();
+    std::fs::rename(cluster.path("data/coordinator"), cluster.path("renamed")).unwrap();
+    cluster.restart_coordinator(&["--data-dir", "renamed"]).logs("Inst1 joined");
+    assert_eq!(cluster.get("new"), None);
+    cluster.put("new", "1");
+    count(&cluster).exits(69).says("invoice is on Inst2");
+}
+
+#[test]
+fn giving_up_on_an_instance_is_a_command() {
+    let (mut cluster, _) = invoice_away();
+    cluster.redistinto(&["forget", "Inst1"]).exits(1).says("Inst1 is connected");
+    cluster.redistinto(&["forget", "Inst3"]).exits(1).says("there are: Inst1, Inst2");
+    assert!(cluster.redistinto(&["forget", "Inst2"]).exits(0).stdout.contains("1 key"));
+    assert_eq!(count(&cluster).exits(0).stdout, "1\n");
+    // The other instances have forgotten it too.
+    cluster.restart_coordinator(&["--fresh"]).logs("Inst1 joined");
+    assert_eq!(cluster.get("unused"), None);
+    // If it does come back, what was written since stands.
+    cluster.start_instance("Inst2", &[]);
+    assert_eq!(cluster.get("invoice").unwrap(), "1");
+    assert_eq!(cluster.set_aside("Inst2", "invoice"), ["501"]);
+}
+
+#[test]
+fn a_rebuild_ends_when_the_missing_instance_is_forgotten() {
+    let (mut cluster, _) = invoice_away();
+    cluster.restart_coordinator(&["--fresh"]).logs("`redistinto forget NAME`: Inst2");
+    cluster.redistinto(&["forget", "Inst2"]).exits(0);
+    cluster.restart_coordinator(&[]).logs("Inst1 joined");
+    assert_eq!(cluster.get("invoice"), None);
+}
+
+#[test]
+fn an_empty_folder_cannot_stand_in_for_an_awaited_instance() {
+    let (mut cluster, _) = invoice_away();
+    cluster.restart_coordinator(&["--fresh"]).logs("Inst1 joined");
+    let mut stand_in = cluster.spawn("instance", &["--name", "Inst2", "--mount", "elsewhere"]);
+    stand_in.finish().exits(2).says("knows Inst2 with another folder");
+    cluster.redistinto(&["get", "invoice"]).exits(69);
+}
+
+#[test]
+fn the_folders_of_two_clusters_do_not_mix() {
+    let (mut other, _) = invoice_away();
+    let cluster = Cluster::with_instance(&[]);
+    cluster.put("invoice", "7");
+    let mount = other.path("data/Inst2");
+    let flags = ["--name", "Inst2", "--mount", mount.to_str().unwrap()];
+    cluster.spawn("instance", &flags).finish().exits(2).says("belongs to another cluster");
+    assert_eq!(cluster.get("invoice").unwrap(), "7");
+    other.start_instance("Inst2", &[]);
+    assert_eq!(other.get("invoice").unwrap(), "501");
+}
+
+#[test]
+fn of_two_copies_of_a_moved_key_the_newer_stands_whichever_joins_first() {
+    for (from_backup, order) in [false, true]
+        .into_iter()
+        .flat_map(|from_backup| [["Old", "New"], ["New", "Old"]].map(|order| (from_backup, order)))
+    {
+        let mut cluster = Cluster::start(&LEASE);
+        cluster.start_instance("Old", &[]);
+        cluster.put("a", "old");
+        cluster.start_instance("New", &[]);
+        let backup = if from_backup { back_up(&mut cluster) } else { Contents::new() };
+        cluster.start_planner(&[]);
+        cluster.crash_instance("Old");
+        cluster.esi("GET a\nSET a new").finish().exits(1).says("key_unreachable");
+        cluster.ctl("kill 1");
+        cluster.set("a", "new");
+        cluster.instances.clear();
+        restore(&mut cluster, &backup);
+        order.iter().for_each(|name| _ = cluster.start_instance(name, &[]));
+        assert_eq!(cluster.get("a").unwrap(), "new", "{from_backup} {order:?}");
+        cluster.instance("Old").logs("the old copy is now");
+        assert_eq!(cluster.set_aside("Old", "a"), ["old"]);
+    }
+}
+
+#[test]
+fn a_coordinator_that_learns_of_a_lost_run_waits_out_its_leases() {
+    let mut cluster = Cluster::with_instance(&["--lease-s", "3600"]);
+    cluster.put("a", "1");
+    restore(&mut cluster, &Contents::new());
+    cluster.coordinator.logs("Inst1 joined");
+    let mut waiter = cluster.spawn("redistinto", &["lock", "a", "--", "true"]);
+    redistinto_testkit::eventually("the request is queued", || {
+        assert!(waiter.is_running(), "it was granted a token that may still be held");
+        cluster.redistinto(&["locks"]).stdout.contains("before the restart").then_some(())
+    });
+}
