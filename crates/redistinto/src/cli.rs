@@ -1,8 +1,9 @@
 //! The subcommands.
 
-use crate::{ctl::Ctl, locking::Locking, run::Run, setup::Setup, up::Up};
+use crate::locking::{Lock, Locking};
+use crate::{ctl::Ctl, run::Run, setup::Setup, up::Up};
 use clap::{Parser, Subcommand};
-use redistinto_host::Fatal;
+use redistinto_host::{Fatal, settings};
 use std::process::ExitCode;
 
 /// A key-value store whose clients are scheduled like processes, and a fair lock with a value.
@@ -24,6 +25,7 @@ enum Command {
     Up(Up),
     Ctl(Ctl),
     Web(redistinto_web::Settings),
+    Lock(Lock),
     #[command(flatten)]
     Locking(Locking),
     #[command(flatten)]
@@ -31,12 +33,22 @@ enum Command {
 }
 
 impl Cli {
-    pub async fn run(self) -> Result<ExitCode, Fatal> {
+    /// The whole program.
+    pub fn main() -> ExitCode {
+        redistinto_lock::watchdog::run_if_asked();
+        match settings::load::<Self>() {
+            Ok(Self { command: Command::Lock(lock) }) => lock.run(),
+            other => redistinto_host::run("redistinto", async { other?.run().await }),
+        }
+    }
+
+    async fn run(self) -> Result<ExitCode, Fatal> {
         let code = match self.command {
             Command::Run(run) => run.run().await?,
             Command::Up(up) => up.run().await?,
             Command::Ctl(ctl) => ctl.run().await?,
             Command::Web(settings) => redistinto_web::serve(settings).await?,
+            Command::Lock(_) => unreachable!("`lock` runs before the runtime starts"),
             Command::Locking(locking) => return locking.run().await,
             Command::Setup(setup) => setup.run()?,
         };

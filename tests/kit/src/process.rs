@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Condvar, Mutex, mpsc};
+use std::sync::{Arc, Condvar, Mutex, Once, mpsc};
 
 /// One of the five programs, as cargo built it for this profile, with no settings from outside.
 pub fn program(name: &str) -> Command {
@@ -36,6 +36,8 @@ pub fn run(command: &mut Command) -> Finished {
 pub struct Finished {
     /// 128 + n for signal n.
     pub code: i32,
+    /// The signal that it died of, if it did.
+    pub signal: Option<Signal>,
     pub stdout: String,
     pub stderr: String,
 }
@@ -45,6 +47,13 @@ impl Finished {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, code, "{self:#?}");
+        self
+    }
+
+    /// Asserts that it died of this signal, which is not the same as exiting with 128 + n.
+    #[track_caller]
+    pub fn dies_of(self, signal: Signal) -> Self {
+        assert_eq!(self.signal, Some(signal), "{self:#?}");
         self
     }
 
@@ -81,6 +90,7 @@ impl Process {
 
     /// Starts it with its output going elsewhere. Only what is [`Stdio::piped`] is collected.
     pub fn spawn_onto(command: &mut Command, stdout: Stdio, stderr: Stdio) -> Self {
+        keep_ignored_signals_from_children();
         command.stdin(Stdio::piped()).stdout(stdout).stderr(stderr);
         let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let input = child.stdin.take().map(|pipe| OwnedFd::from(pipe).into());
@@ -90,6 +100,7 @@ impl Process {
 
     /// Starts it in a session of its own on a new terminal, where all its output counts as standard output.
     pub fn on_terminal(command: &Command) -> Self {
+        keep_ignored_signals_from_children();
         let (terminal, its_end) = pty_process::blocking::open().unwrap();
         terminal.resize(pty_process::Size::new(50, 200)).unwrap();
         let mut inside = pty_process::blocking::Command::new(command.get_program());
@@ -171,8 +182,9 @@ impl Process {
         }
         let status = self.child.wait().unwrap();
         let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap();
+        let signal = status.signal().and_then(Signal::from_named_raw);
         match (self.stdout.whole(), self.stderr.whole()) {
-            (Some(stdout), Some(stderr)) => Finished { code, stdout, stderr },
+            (Some(stdout), Some(stderr)) => Finished { code, signal, stdout, stderr },
             _ => self.give_up("the end of its output, which a descendant holds open"),
         }
     }
@@ -189,6 +201,22 @@ impl Drop for Process {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// `scripts/test &` starts with SIGINT and SIGQUIT ignored, `nohup` adds SIGHUP, and children would
+/// inherit that. A handler that does nothing has the same effect here, and is not inherited.
+fn keep_ignored_signals_from_children() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:")).unwrap();
+        let ignored = u128::from_str_radix(ignored.trim(), 16).unwrap();
+        for signal in [Signal::HUP, Signal::INT, Signal::QUIT].map(Signal::as_raw) {
+            if ignored & (1 << (signal - 1)) != 0 {
+                signal_hook::flag::register(signal, Arc::default()).unwrap();
+            }
+        }
+    });
 }
 
 /// The bytes so far, and whether that is all.

@@ -1,19 +1,19 @@
 //! Every way in which `redistinto lock` can lose its lock. In each, the next holder checks that
 //! the previous one's processes are gone.
 
-use super::{holder, lock, queued};
-use redistinto_testkit::{Cluster, Process, Signal, eventually};
-use rustix::process::{Pid, kill_process};
+use super::{holder, lock, named_redistinto, outside, pid, queued, stop, tree};
+use redistinto_testkit::{Cluster, Process, Relay, Signal, run};
+use rustix::process::{Pid, kill_process, kill_process_group};
 
-/// A child and a grandchild that ignore SIGTERM. The grandchild is an orphan.
-const STUBBORN: &str =
-    "trap '' TERM; (sleep 600 & echo $! > pids); echo $$ >> pids; echo held $PPID; sleep 600";
+/// A command, its child, and an orphan in a session of its own. All three ignore SIGTERM.
+const STUBBORN: &str = "trap '' TERM; (setsid sleep 600 & echo $! > pids); \
+    sleep 600 & echo $$ $! >> pids; echo held $PPID; wait";
 const ALL_GONE: &str =
     "for pid in $(cat pids); do ! kill -0 $pid 2>/dev/null || exit; done; echo $REDISTINTO_FENCE";
 
-/// The `lock` process and its guardian.
+/// The `lock` process and its guardian. It is quick to send SIGKILL.
 fn stubborn(cluster: &Cluster, arguments: &[&str]) -> (Process, Pid) {
-    let mut job = lock(cluster, arguments, STUBBORN);
+    let mut job = lock(cluster, &[&["--kill-after", "0.1"], arguments].concat(), STUBBORN);
     let guardian = Pid::from_raw(job.line_after("held ").parse().unwrap()).unwrap();
     (job, guardian)
 }
@@ -22,23 +22,151 @@ fn successor(cluster: &Cluster) -> Process {
     lock(cluster, &["k"], ALL_GONE)
 }
 
-#[test]
-fn a_killed_lock_has_its_descendants_ended_and_does_not_wait_for_the_lease() {
-    let cluster = Cluster::start(&["--lease-s", "3600"]);
-    let (mut job, _) = stubborn(&cluster, &["k"]);
-    let mut next = successor(&cluster);
-    queued(&cluster, 1);
-    job.signal(Signal::KILL);
-    next.finish().exits(0);
+/// A successor that is already in the queue, and so looks at the very moment that the token moves.
+fn waiting_successor(cluster: &Cluster) -> Process {
+    let next = successor(cluster);
+    queued(cluster, 1);
+    next
+}
+
+/// Stops them all first, so that none can react to the death of another.
+fn kill_together(pids: &[Pid]) {
+    pids.iter().copied().for_each(stop);
+    // Children first: a parent's death can make the kernel continue its stopped children.
+    pids.iter().rev().for_each(|&pid| kill_process(pid, Signal::KILL).unwrap());
 }
 
 #[test]
-fn a_killed_guardian_has_its_descendants_ended_by_lock() {
+fn while_the_guardian_lives_a_kill_ends_the_descendants_and_does_not_wait_for_the_lease() {
+    let cluster = Cluster::start(&["--lease-s", "3600"]);
+    let kills: [fn(Pid) -> rustix::io::Result<()>; 3] = [
+        |lock| kill_process(lock, Signal::KILL),
+        |lock| kill_process_group(lock, Signal::KILL),
+        |lock| kill_process(tree(lock)[1], Signal::KILL),
+    ];
+    for kill in kills {
+        let (mut job, _) = stubborn(&cluster, &["k"]);
+        let mut next = waiting_successor(&cluster);
+        kill(pid(&job)).unwrap();
+        next.finish().exits(0);
+        job.finish().says("was killed. The command was ended");
+    }
+}
+
+#[test]
+fn a_killed_guardian_has_its_descendants_ended_before_the_token_moves() {
     let cluster = Cluster::start(&["--lease-s", "3"]);
-    let (mut job, guardian) = stubborn(&cluster, &["k"]);
-    kill_process(guardian, Signal::KILL).unwrap();
-    job.finish().exits(75).says("guardian was killed");
-    successor(&cluster).finish().exits(0);
+    for with_watchdog in [false, true] {
+        let (mut job, guardian) = stubborn(&cluster, &["k"]);
+        let mut next = waiting_successor(&cluster);
+        let watchdog = with_watchdog.then(|| tree(pid(&job))[1]);
+        kill_together(&Vec::from_iter(watchdog.into_iter().chain([guardian])));
+        next.finish().exits(0);
+        job.finish().exits(75).says("guardian was killed");
+    }
+}
+
+#[test]
+fn a_kill_by_name_leaves_the_watchdog_to_end_the_command() {
+    let cluster = Cluster::start(&["--lease-s", "3"]);
+    let mut job = lock(&cluster, &["k"], STUBBORN);
+    job.prints("held ");
+    let mut next = waiting_successor(&cluster);
+    kill_together(&named_redistinto(&job));
+    next.finish().exits(0);
+    job.finish().says("guardian was killed");
+}
+
+#[test]
+fn a_waiter_whose_guardian_is_killed_never_runs_its_command() {
+    let cluster = Cluster::start(&[]);
+    let _held = holder(&cluster, &["k"]);
+    let mut waiter = lock(&cluster, &["k"], "echo ran");
+    queued(&cluster, 1);
+    kill_process(tree(pid(&waiter))[2], Signal::KILL).unwrap();
+    assert_eq!(waiter.finish().exits(75).stdout, "");
+}
+
+#[test]
+fn stopped_waiters_delay_no_one_and_run_when_continued() {
+    let cluster = Cluster::start(&["--lease-s", "3600"]);
+    let mut first = holder(&cluster, &["k"]);
+    let mut waiters: Vec<_> = (0..5).map(|_| lock(&cluster, &["k"], "echo ran")).collect();
+    queued(&cluster, 5);
+    waiters.iter().map(pid).for_each(stop);
+    first.finish().exits(0);
+    lock(&cluster, &["k"], "true").finish().exits(0);
+    for waiter in &mut waiters {
+        waiter.signal(Signal::CONT).finish().exits(0).says("ran");
+    }
+}
+
+/// On SIGTERM it takes a second to clean up.
+const SLOW_TO_CLEAN_UP: &str =
+    "trap 'sleep 1; touch clean; exit' TERM; echo held; while read line; do :; done";
+
+#[test]
+fn a_command_has_time_to_clean_up_while_the_token_stays() {
+    let cluster = Cluster::start(&["--lease-s", "60"]);
+    let mut job = lock(&cluster, &["k"], SLOW_TO_CLEAN_UP);
+    job.prints("held");
+    cluster.redistinto(&["unlock", "k"]).exits(0);
+    lock(&cluster, &["k"], "rm clean").finish().exits(0);
+    job.finish().exits(75);
+
+    let mut job = lock(&cluster, &["--max-hold", "2", "k"], SLOW_TO_CLEAN_UP);
+    job.prints("held");
+    lock(&cluster, &["k"], "rm clean").finish().exits(0);
+    job.finish().exits(75);
+}
+
+#[test]
+fn a_command_has_time_to_clean_up_when_the_lease_is_running_out() {
+    let cluster = Cluster::start(&["--lease-s", "60"]);
+    let relay = Relay::to(&cluster.address);
+    let mut job = lock(&cluster, &["--coordinator", &relay.address, "k"], SLOW_TO_CLEAN_UP);
+    job.prints("held");
+    relay.reset();
+    job.logs("The command was ended").finish().exits(75);
+    assert!(cluster.dir().join("clean").exists());
+}
+
+#[test]
+fn kill_after_never_lets_the_command_outlast_the_token() {
+    let cluster = Cluster::start(&["--lease-s", "4"]);
+    let mut job = lock(&cluster, &["--kill-after", "600", "k"], STUBBORN);
+    job.prints("held ");
+    let mut next = waiting_successor(&cluster);
+    cluster.redistinto(&["unlock", "k"]).exits(0);
+    next.finish().exits(0);
+    job.finish().exits(75);
+}
+
+#[test]
+fn a_process_that_we_may_not_signal_keeps_the_token_if_it_can_and_is_named() {
+    let cluster = Cluster::start(&["--lease-s", "4"]);
+    // Without CAP_KILL, even root may not signal another user's process.
+    let job = |command: &str| {
+        let line = format!(
+            "exec setpriv --bounding-set -kill --inh-caps -kill redistinto lock --kill-after 0 k \
+             setpriv --reuid 65534 sh -c '{command}'"
+        );
+        outside(&cluster, "sh", &["-c", &line])
+    };
+    if run(&mut job("true")).code != 0 {
+        return eprintln!("skipped: this needs root and `setpriv`");
+    }
+
+    let mut killed = Process::spawn(&mut job("echo held; exec cat"));
+    killed.prints("held").signal(Signal::KILL).logs("(cat); keeping k until it ends");
+    lock(&cluster, &["-w", "5", "k"], "true").finish().exits(1);
+    killed.finish();
+
+    let mut unlocked = Process::spawn(&mut job("echo held; exec cat"));
+    unlocked.prints("held");
+    cluster.redistinto(&["unlock", "k"]).exits(0);
+    unlocked.logs("The command still runs, without the lock: cannot end process");
+    assert!(!unlocked.finish().exits(75).stderr.contains("was ended"));
 }
 
 #[test]
@@ -112,13 +240,13 @@ fn a_restart_with_no_client_connected_does_not_wait() {
 }
 
 #[test]
-fn a_holder_cut_off_by_a_frozen_coordinator_ends_its_command_unaided() {
-    let mut cluster = Cluster::start(&["--lease-s", "3"]);
-    let (mut job, _) = stubborn(&cluster, &["k"]);
-    cluster.coordinator.signal(Signal::STOP);
+fn a_holder_that_is_cut_off_ends_its_command_before_the_token_moves() {
+    let cluster = Cluster::start(&["--lease-s", "5"]);
+    let relay = Relay::to(&cluster.address);
+    let mut job = lock(&cluster, &["--coordinator", &relay.address, "k"], STUBBORN);
+    job.prints("held ");
+    let mut next = waiting_successor(&cluster);
+    relay.allow(0);
+    next.finish().exits(0);
     job.finish().exits(75).says("lease");
-    cluster.coordinator.signal(Signal::CONT);
-    eventually("the token is free", || {
-        (lock(&cluster, &["-n", "k"], ALL_GONE).finish().code == 0).then_some(())
-    });
 }

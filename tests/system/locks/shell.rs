@@ -32,7 +32,7 @@ fn grants_follow_arrival_and_a_dead_waiter_delays_no_one() {
         queued(&cluster, number + 1);
     }
     waiters.remove(0).signal(Signal::KILL).finish();
-    waiters.remove(2).signal(Signal::TERM).finish().exits(143);
+    waiters.remove(2).signal(Signal::TERM).finish().dies_of(Signal::TERM);
     let token = queued(&cluster, 4);
     assert_eq!(token["holder"], r"client first\n");
     assert!(token["waiting"][0].as_str().unwrap().ends_with(&format!(":{}", waiters[0].id())));
@@ -62,7 +62,7 @@ fn the_short_flags_mean_what_they_mean_to_flock() {
 fn the_commands_status_is_passed_on() {
     let cluster = Cluster::start(&[]);
     lock(&cluster, &["k"], "test $REDISTINTO_KEY = k && exit 7").finish().exits(7);
-    lock(&cluster, &["k"], "kill -KILL $$").finish().exits(137);
+    lock(&cluster, &["k"], "kill -KILL $$").finish().dies_of(Signal::KILL);
     cluster.redistinto(&["lock", "k", "--", "./missing"]).exits(127).says("cannot run ./missing");
     cluster.redistinto(&["lock", "k", "/"]).exits(126);
     lock(&cluster, &["k"], "redistinto lock k -- true").finish().exits(2).says("wait for itself");

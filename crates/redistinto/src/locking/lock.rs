@@ -1,99 +1,201 @@
-//! `redistinto lock`: the process that the user starts.
-//!
-//! It only starts a [`guardian`](super::guardian), which holds the lock and runs the command, and
-//! passes signals on to it. So there is always someone left to end the command: the guardian if
-//! this process is killed or frozen, and this process if the guardian is killed.
+//! `redistinto lock`: its arguments, and taking the token. [`redistinto_lock`] runs the command.
 
-use super::tether::{self, Note};
-use super::{Caller, descendants, guardian, signals};
+use super::{Caller, GRANTS, fatal, inherited_grant};
 use clap::Args;
+use redistinto_client::{Client, Error, Guard, Options};
 use redistinto_host::settings::seconds;
-use redistinto_host::{Code, Fatal};
+use redistinto_host::text::shown;
+use redistinto_host::{Code, Fatal, screen};
+use redistinto_lock::{Exit, Guardian};
 use redistinto_protocol::Key;
+use rustix::fs::{MemfdFlags, memfd_create};
 use std::ffi::OsString;
-use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::{fd::AsRawFd, unix::fs::FileTypeExt};
+use std::path::Path;
+use std::process::ExitCode;
 use std::time::Duration;
+
+/// How long to wait for the coordinator to confirm the release.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
+/// Far more than a credentials file has, so that an endless pipe is not read whole.
+const CREDENTIALS_BYTES: u64 = 64 << 10;
 
 /// Run a command while holding a key's token
 #[derive(Args, Debug)]
 #[command(after_help = "\
-Exits with the command's status, or 75 if the lock was lost and the command was ended.
+Exits as the command did, or with 75 if the lock was lost.
 The command gets REDISTINTO_KEY and REDISTINTO_FENCE.
 
 Examples:
   redistinto lock -n backup -- ./backup.sh
-  redistinto lock visits -- sh -c 'n=$(redistinto get visits --default 0) && redistinto put visits $((n + 1))'")]
+  redistinto lock visits -c 'n=$(redistinto get visits --default 0) && redistinto put visits $((n + 1))'")]
 pub struct Lock {
     /// Do not wait if the token is taken
-    #[arg(short, long, visible_alias = "nb")]
-    pub(super) nonblock: bool,
-    /// Give up after waiting this long
+    #[arg(short, long, visible_alias = "nb", alias = "nonblocking")]
+    nonblock: bool,
+    /// Give up after this long, connecting included
     #[arg(short, long, visible_alias = "timeout", value_name = "SECS", value_parser = seconds)]
-    pub(super) wait: Option<Duration>,
+    wait: Option<Duration>,
     /// The exit code for giving up; with 0, nothing is printed either
     #[arg(short = 'E', long, value_name = "CODE", default_value = "1")]
-    pub(super) conflict_exit_code: u8,
+    conflict_exit_code: u8,
     /// End the command when it has held the token this long
     #[arg(long, value_name = "SECS", value_parser = longest_hold)]
-    pub(super) max_hold: Option<Duration>,
+    max_hold: Option<Duration>,
+    /// When the lock is lost, the time from SIGTERM to SIGKILL; less if the token could move sooner
+    #[arg(long, value_name = "SECS", value_parser = seconds, default_value = "5")]
+    kill_after: Duration,
+    /// Run this line with $SHELL, in place of COMMAND
+    #[arg(short = 'c', long = "command", value_name = "LINE", conflicts_with = "command")]
+    shell_line: Option<OsString>,
+    /// Accepted as by flock: the lock is always exclusive
+    #[arg(short = 'x', short_alias = 'e', long)]
+    exclusive: bool,
+    /// Accepted as by flock: the command never inherits the lock's connection
+    #[arg(short = 'o', long)]
+    close: bool,
+    #[arg(short, long, hide = true)]
+    shared: bool,
     /// The key whose token to hold
-    pub(super) key: Key,
+    key: Key,
     /// The command and its arguments
-    #[arg(required = true, trailing_var_arg = true)]
-    pub(super) command: Vec<OsString>,
+    #[arg(required_unless_present = "shell_line", trailing_var_arg = true)]
+    command: Vec<OsString>,
     #[command(flatten)]
-    pub(super) caller: Caller,
-    /// Be the guardian for the process with this id
-    #[arg(long, hide = true)]
-    guardian_of: Option<u32>,
+    caller: Caller,
 }
 
 impl Lock {
-    pub async fn run(self) -> Result<ExitCode, Fatal> {
-        descendants::adopt_orphans();
-        if let Some(pid) = self.guardian_of {
-            return guardian::run(&self, pid).await;
-        }
-        let code = supervise()
-            .map_err(|error| Code::Failed.because(format!("cannot start the guardian: {error}")))?;
-        let Some(code) = code else {
-            descendants::end(Duration::ZERO).await;
-            return Err(
-                Code::LockLost.because(format!("lost {}: its guardian was killed", self.key))
-            );
-        };
-        Ok(ExitCode::from(code as u8))
+    /// It forks, so it must be called before any thread or runtime is started.
+    pub fn run(mut self) -> ExitCode {
+        let started = self.check().and_then(|()| {
+            let piped_credentials = self.read_piped_credentials()?;
+            Ok((redistinto_lock::start(self.key.as_str(), &self.words())?, piped_credentials))
+        });
+        // From here on this is the guardian's process, unless there was an error.
+        redistinto_host::run::<Code>("redistinto", async move {
+            let (forked, piped_credentials) = started?;
+            if let Some(copy) = &piped_credentials {
+                let path = format!("/proc/{}/fd/{}", std::process::id(), copy.as_raw_fd());
+                self.caller.reach.member.common.credentials = Some(path.into());
+            }
+            let mut guardian = Guardian::new(forked)?;
+            let exit = self.connect_and_run(&mut guardian).await;
+            guardian.finish(exit.unwrap_or_else(|exit| exit))
+        })
     }
-}
 
-/// Returns the guardian's exit code, unless a signal ended it.
-fn supervise() -> io::Result<Option<i32>> {
-    let mut signals = signals::catch()?;
-    let (ours, theirs) = tether::pair()?;
-    let mut command = Command::new(std::env::current_exe()?);
-    // In a process group of its own, it survives a signal to the whole job.
-    if guardian::group_of(std::process::id()).is_some() {
-        command.process_group(0);
-    }
-    let mut guardian = command
-        .args(["lock", &format!("--guardian-of={}", std::process::id())])
-        .args(std::env::args_os().skip(2))
-        .stdin(OwnedFd::from(theirs))
-        .spawn()?;
-    // It holds a copy of the other end, which would keep the tether from ever closing.
-    drop(command);
-    let forwarding = ours.try_clone()?;
-    std::thread::spawn(move || {
-        for origin in signals.forever() {
-            let typed = signals::was_typed(&origin);
-            tether::tell(&forwarding, Note::Signal { number: origin.signal, typed });
+    fn check(&self) -> Result<(), Fatal> {
+        match self.shared {
+            true => Err(Code::Usage.because(
+                "-s (--shared) is not supported: a key has one holder at a time. Leave it out, or read with `redistinto get`, which takes no lock",
+            )),
+            false => Ok(()),
         }
-    });
-    tether::answer_calls(&ours);
-    Ok(guardian.wait()?.code())
+    }
+
+    /// The program and its arguments.
+    fn words(&self) -> Vec<OsString> {
+        let Some(line) = &self.shell_line else { return self.command.clone() };
+        let shell = std::env::var_os("SHELL").filter(|shell| !shell.is_empty());
+        vec![shell.unwrap_or_else(|| "/bin/sh".into()), "-c".into(), line.clone()]
+    }
+
+    /// A pipe can be read only once, but each `get` and `put` in the command needs the credentials
+    /// too. So they are copied to a file in memory.
+    fn read_piped_credentials(&self) -> Result<Option<File>, Fatal> {
+        let is_pipe = |path: &&Path| path.metadata().is_ok_and(|file| file.file_type().is_fifo());
+        let path = self.caller.reach.member.common.credentials.as_deref();
+        let Some(path) = path.filter(is_pipe) else { return Ok(None) };
+        let copy = || {
+            let (pipe, mut copy) =
+                (File::open(path)?, File::from(memfd_create("credentials", MemfdFlags::CLOEXEC)?));
+            copy.set_permissions(pipe.metadata()?.permissions())?;
+            io::copy(&mut pipe.take(CREDENTIALS_BYTES), &mut copy).map(|_| Some(copy))
+        };
+        copy().map_err(|error| {
+            Code::Usage
+                .because(format!("cannot read the credentials from {}: {error}", shown(path)))
+        })
+    }
+
+    /// Fails, with how to exit, if the command is not run.
+    async fn connect_and_run(&self, guardian: &mut Guardian) -> Result<Exit, Exit> {
+        let wait = self.nonblock.then_some(Duration::ZERO).or(self.wait);
+        let connecting = self.caller.connect_within(guardian.lock_pid(), wait);
+        let (client, options) =
+            guardian.unless_interrupted(connecting).await?.map_err(Exit::report)?;
+        let exit = async {
+            if wait.is_none() {
+                let nesting = self.refuse_nesting(&client);
+                guardian.unless_interrupted(nesting).await?.map_err(Exit::report)?;
+            }
+            let guard = self.acquire(guardian, &client, options).await?;
+            let environment = self.environment(&guard).map_err(Exit::report)?;
+            Ok(guardian.run(&guard, &environment, self.kill_after).await)
+        }
+        .await;
+        // Whoever runs next must find the token free, so wait for the coordinator, unless it is gone.
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, client.close()).await;
+        exit
+    }
+
+    async fn refuse_nesting(&self, client: &Client) -> Result<(), Fatal> {
+        let key = &self.key;
+        let Some(outer) = inherited_grant(key)? else { return Ok(()) };
+        match client.get_under(&outer).await {
+            Err(Error::Lost(_) | Error::Unreachable(_)) => Ok(()),
+            _ => Err(Code::Usage.because(format!(
+                "this command already runs under the lock on {key}, and would wait for itself forever"
+            ))),
+        }
+    }
+
+    async fn acquire(
+        &self,
+        guardian: &mut Guardian,
+        client: &Client,
+        options: Options,
+    ) -> Result<Guard, Exit> {
+        let options = self.max_hold.map_or(options, |hold| options.max_hold(hold)).wind_down();
+        loop {
+            match guardian.unless_interrupted(client.lock_with(self.key.as_str(), options)).await? {
+                // A stopped `lock` must not hold up the queue. It asks again when it is continued.
+                Ok(guard) if guardian.is_stopped() => drop(guard),
+                Ok(guard) => return Ok(guard),
+                Err(Error::Busy) => {
+                    if self.conflict_exit_code != 0 {
+                        screen::log(format!("redistinto: {} is busy", self.key));
+                    }
+                    return Err(Exit::Code(self.conflict_exit_code));
+                }
+                Err(error) => return Err(Exit::report(fatal(error))),
+            }
+            guardian.continued().await?;
+        }
+    }
+
+    /// What is added to the command's environment.
+    fn environment(&self, guard: &Guard) -> Result<Vec<(&'static str, OsString)>, Fatal> {
+        let member = &self.caller.reach.member;
+        let outer = std::env::var(GRANTS).unwrap_or_default();
+        let mut variables = vec![
+            ("REDISTINTO_KEY", guard.key().into()),
+            ("REDISTINTO_FENCE", guard.fence().to_string().into()),
+            ("REDISTINTO_COORDINATOR", (&member.coordinator).into()),
+            (GRANTS, format!("{outer} {}", guard.delegate().encode()).trim_start().into()),
+        ];
+        if let Some(file) = &member.common.credentials {
+            let file = std::path::absolute(file).map_err(|error| {
+                Code::Usage
+                    .because(format!("cannot find the full path of {}: {error}", shown(file)))
+            })?;
+            variables.push(("REDISTINTO_CREDENTIALS", file.into()));
+        }
+        Ok(variables)
+    }
 }
 
 fn longest_hold(text: &str) -> Result<Duration, String> {

@@ -1,11 +1,9 @@
 //! The token server from a shell: `lock`, `get`, `put`, `locks` and `unlock`.
 
-mod descendants;
-mod guardian;
 mod lock;
-mod signals;
-mod tether;
 mod values;
+
+pub use lock::Lock;
 
 use clap::{Args, Subcommand};
 use redistinto_client::{Client, Config, Delegation, Error, FailureKind, Options};
@@ -22,7 +20,6 @@ const GRANTS: &str = "REDISTINTO_GRANTS";
 
 #[derive(Debug, Subcommand)]
 pub enum Locking {
-    Lock(lock::Lock),
     Get(values::Get),
     Put(values::Put),
     /// List every held token, with its holder, its age and its queue
@@ -58,7 +55,6 @@ pub enum Locking {
 impl Locking {
     pub async fn run(self) -> Result<ExitCode, Fatal> {
         match self {
-            Self::Lock(lock) => return lock.run().await,
             Self::Get(get) => get.run().await?,
             Self::Put(put) => put.run().await?,
             Self::Locks { json, caller } => {
@@ -100,11 +96,7 @@ pub struct Caller {
 
 impl Caller {
     async fn connect(&self) -> Result<Client, Fatal> {
-        self.connect_for(std::process::id()).await
-    }
-
-    async fn connect_for(&self, pid: u32) -> Result<Client, Fatal> {
-        Ok(self.connect_within(pid, None).await?.0)
+        Ok(self.connect_within(std::process::id(), None).await?.0)
     }
 
     /// Connects for the process `pid`. With the options that it returns, `wait` bounds connecting
