@@ -17,6 +17,8 @@ enum Message {
     Flush,
     /// To the guardian: this signal was received, from the process `sender` (0 for the kernel).
     Signal { number: u8, sender: u32 },
+    /// From the guardian: there is no command to pass signals to any more.
+    Unblock,
     /// From the guardian: its last message, which says how `lock` must exit.
     Exit(Exit),
 }
@@ -31,6 +33,7 @@ impl Message {
             Self::Signal { number, sender } => (1, number, sender),
             Self::Exit(Exit::Code(code)) => (2, code, 0),
             Self::Exit(Exit::Signal(number)) => (3, number, 0),
+            Self::Unblock => (4, 0, 0),
         };
         let [a, b, c, d] = pid.to_ne_bytes();
         [kind, number, a, b, c, d]
@@ -41,7 +44,8 @@ impl Message {
             0 => Self::Flush,
             1 => Self::Signal { number, sender: u32::from_ne_bytes(pid) },
             2 => Self::Exit(Exit::Code(number)),
-            _ => Self::Exit(Exit::Signal(number)),
+            3 => Self::Exit(Exit::Signal(number)),
+            _ => Self::Unblock,
         }
     }
 }
@@ -49,7 +53,8 @@ impl Message {
 /// The work of `lock` and of the watchdog: reports this process's signals until the guardian ends.
 /// Returns how to exit, or `None` if the guardian was killed.
 pub fn report_signals(mut socket: UnixStream) -> io::Result<Option<Exit>> {
-    let signals = signals::receive(signals::forwarded()?)?;
+    let forwarded = signals::forwarded()?;
+    let signals = signals::receive(forwarded)?;
     loop {
         let mut ready =
             [socket.as_fd(), signals.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
@@ -57,22 +62,22 @@ pub fn report_signals(mut socket: UnixStream) -> io::Result<Option<Exit>> {
             Err(Errno::EINTR) => continue,
             other => other?,
         };
-        let has_message = ready[0].any() == Some(true);
-        if has_message {
+        let mut message = None;
+        if ready[0].any() == Some(true) {
             let mut frame = Frame::default();
-            match socket.read_exact(&mut frame).map(|()| Message::decode(frame)) {
-                Ok(Message::Exit(exit)) => return Ok(Some(exit)),
-                Ok(_) => {}
-                Err(_) => return Ok(None),
-            }
+            let Ok(()) = socket.read_exact(&mut frame) else { return Ok(None) };
+            message = Some(Message::decode(frame));
         }
         // Ignore errors in writing: they mean that the guardian has ended, as the next read shows.
         while let Some(info) = signals.read_signal()? {
             let signal = Message::Signal { number: info.ssi_signo as u8, sender: info.ssi_pid };
             let _ = socket.write_all(&signal.encode());
         }
-        if has_message {
-            let _ = socket.write_all(&Message::Flush.encode());
+        match message {
+            Some(Message::Flush) => _ = socket.write_all(&Message::Flush.encode()),
+            Some(Message::Unblock) => forwarded.thread_unblock()?,
+            Some(Message::Exit(exit)) => return Ok(Some(exit)),
+            Some(Message::Signal { .. }) | None => {}
         }
     }
 }
@@ -132,6 +137,10 @@ impl Events {
         self.unanswered_flushes > 0
     }
 
+    pub fn unblock_signals(&self) {
+        self.send(Message::Unblock);
+    }
+
     pub fn send_exit(&self, exit: Exit) {
         self.send(Message::Exit(exit));
     }
@@ -164,7 +173,7 @@ impl Events {
                         return Event::Flushed;
                     }
                 }
-                Some(Message::Exit(_)) | None => return Event::Killed(role),
+                Some(Message::Unblock | Message::Exit(_)) | None => return Event::Killed(role),
             }
         }
     }

@@ -124,6 +124,12 @@ impl Guardian {
         Running::new(&mut self.events, forwarding, self.lock).wait(command, &self.key).await
     }
 
+    /// Call it when the command is over. From then on a signal ends `lock` itself, so that Ctrl-C
+    /// between two commands still ends a shell's loop.
+    pub fn stop_forwarding(&self) {
+        self.events.unblock_signals();
+    }
+
     /// Ends this process, and makes `lock` exit in this way.
     pub fn finish(mut self, exit: Exit) -> ! {
         if let Some(command) = self.command.take() {

@@ -137,6 +137,7 @@ impl Lock {
             Ok(guardian.run(&guard, &environment, self.kill_after).await)
         }
         .await;
+        guardian.stop_forwarding();
         // Whoever runs next must find the token free, so wait for the coordinator, unless it is gone.
         let _ = tokio::time::timeout(CLOSE_TIMEOUT, client.close()).await;
         exit
