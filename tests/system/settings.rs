@@ -89,6 +89,8 @@ fn a_bad_file_is_refused_with_its_name_and_the_cause() {
         ("planner", b"# Mine\nalpha = 50\nalgorithm = 'RR'", "bad.toml:3: invalid value"),
         ("planner", b"\nplanner.alpha = 50", "bad.toml:2: unknown setting `planner`"),
         ("instance", b"\n\nname = \"ca\xf1a\"", "bad.toml:3: this is not UTF-8"),
+        ("planner", "alpha =\u{a0}50".as_bytes(), "invisible character U+00A0"),
+        ("planner", "alpha\u{a0}= 50".as_bytes(), "invisible character U+00A0"),
         ("esi", b"[planer]", "unknown setting `planer`"),
     ] {
         cluster.write("bad.toml", text);

@@ -4,10 +4,10 @@ use crate::{Code, Fatal};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use redistinto_protocol::text::{excerpt, printable};
 use std::io::{self, BufRead, Read};
-use std::{fs::File, path::Path};
+use std::{fs::File, ops::Range, path::Path};
 
 /// The largest settings or scenario file. It has room for a script's longest line, and parsing
-/// it can take a hundred times its size in memory.
+/// it can take a few hundred times its size in memory.
 const FILE_BYTES: u64 = 2 << 20;
 
 /// The error for bytes that are not UTF-8, outside a comment.
@@ -78,15 +78,29 @@ impl TextFile {
         toml::from_str(&self.text).map_err(|error| {
             let line = self.line_at(error.span().map_or(0, |span| span.start));
             let source = excerpt(self.text.lines().nth(line - 1).unwrap_or_default().trim(), 60);
-            let at = error.span().and_then(|span| self.text.get(span)).unwrap_or_default();
-            let cause = match self.text.split("\r\n").any(|part| part.contains('\r')) {
-                true => "the file holds a bare carriage return. Save it with LF or CRLF line ends",
-                false if self.is_garbled(at) => NOT_UTF8,
-                false => error.message().trim(),
-            };
-            let cause = printable(cause);
+            let cause = self.diagnose(error.span().unwrap_or_default());
+            let cause = printable(cause.as_deref().unwrap_or(error.message().trim()));
             Code::Usage.because(format!("{}:{line}: {cause}, in `{source}`", self.name))
         })
+    }
+
+    /// Names the cause when a syntax error at `span` comes from how the file was saved or pasted.
+    fn diagnose(&self, span: Range<usize>) -> Option<String> {
+        if self.text.split("\r\n").any(|part| part.contains('\r')) {
+            let cause = "the file holds a bare carriage return. Save it with LF or CRLF line ends";
+            return Some(cause.into());
+        }
+        // An empty span points at the character that follows it.
+        let end = self.text.ceil_char_boundary(span.end.max(span.start + 1));
+        let culprit = self.text.get(span.start..end)?;
+        if self.is_garbled(culprit) {
+            return Some(NOT_UTF8.into());
+        }
+        let space = culprit.chars().find(|c| c.is_whitespace() && !c.is_ascii())?;
+        Some(format!(
+            "the line holds the invisible character U+{:04X}; type it again",
+            space as u32
+        ))
     }
 }
 
