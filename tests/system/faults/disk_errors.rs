@@ -2,7 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use super::{Shortcuts, contents};
-use redistinto_testkit::{Cluster, Process};
+use redistinto_testkit::{Cluster, Finished, Process};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use std::process::Command;
 
@@ -24,26 +24,30 @@ fn start_instance(cluster: &Cluster) -> Process {
     instance
 }
 
+fn try_put(cluster: &Cluster, key: &str, value: &str) -> Finished {
+    cluster.spawn("redistinto", &["put", key, "-"]).types(value).finish()
+}
+
 #[test]
 fn a_failed_checkpoint_is_logged_refuses_writes_and_does_not_fill_the_disk() {
     let mut cluster = Cluster::start(&[]);
     let mut instance = start_instance(&cluster);
     limit_file_size(&instance, Some(LIMIT));
-    let (client, value) = (cluster.client(), "v".repeat(1 << 20));
-    let put = |n: usize| client.put(format!("k{n}").as_str(), value.as_str());
-    let written = (0..20).position(|n| put(n).is_err()).expect("the database reached the limit");
+    let value = "v".repeat(1 << 20);
+    let put = |n: usize| try_put(&cluster, &format!("k{n}"), &value);
+    let written = (0..20).position(|n| put(n).code != 0).expect("the database reached the limit");
     instance.logs("the store in \"data/Inst1\" failed");
 
     let used = || contents(&cluster.path("data/Inst1")).values().map(Vec::len).sum::<usize>();
     let before = used();
     for n in written..written + 3 {
-        assert!(put(n).unwrap_err().to_string().contains("storage_failed"));
+        put(n).exits(1).says("storage_failed");
     }
     assert_eq!(used(), before);
     assert!(cluster.get("k0").unwrap() == value);
 
     limit_file_size(&instance, getrlimit(Resource::Fsize).current);
-    put(written).unwrap();
+    put(written).exits(0);
     drop(instance);
     cluster.start_instance("Inst1", &[]).logs("0 files differed");
     assert!((0..=written).all(|n| cluster.get(&format!("k{n}")).unwrap() == value));
@@ -55,10 +59,9 @@ fn a_failed_write_is_logged_and_the_store_is_checked_before_the_next_is_confirme
     let mut instance = start_instance(&cluster);
     cluster.put("a", "confirmed");
     limit_file_size(&instance, Some(1));
-    let client = cluster.client();
-    assert!(client.put("a", "lost").unwrap_err().to_string().contains("outcome_unknown"));
+    try_put(&cluster, "a", "lost").exits(69).says("outcome_unknown");
     instance.logs("the store in \"data/Inst1\" failed");
-    assert!(client.put("a", "refused").unwrap_err().to_string().contains("storage_failed"));
+    try_put(&cluster, "a", "refused").exits(1).says("storage_failed");
 
     limit_file_size(&instance, getrlimit(Resource::Fsize).current);
     cluster.put("b", "after");
