@@ -17,7 +17,7 @@ pub enum OpenError {
     #[error("{0:?} is in format {1}, and this release reads format {VERSION}. Use a newer release")]
     Newer(PathBuf, i64),
     #[error(
-        "{0:?} is damaged: {1}. Restore the folder from a backup, or rebuild it: see \"Backup and restore\" in docs/machines.md"
+        "{0:?} is damaged: {1}. Restore the folder from a backup, or rebuild it as docs/recovery.md describes"
     )]
     Damaged(PathBuf, String),
     #[error(
