@@ -2,13 +2,13 @@
 //! on a terminal.
 #![no_main]
 
-use redistinto_planner::console::parse;
 use redistinto_protocol::limits::FRAME_BYTES;
 use redistinto_protocol::net::frame::{Decoder, encode};
+use redistinto_view::grammar::parse;
 
 libfuzzer_sys::fuzz_target!(|line: &str| {
     match parse(line, &[]) {
-        Err(error) => assert!(!error.to_string().contains(char::is_control)),
+        Err(error) => assert!(!error.contains(char::is_control)),
         Ok(None) => {}
         Ok(command @ Some(_)) => {
             let mut bytes = Vec::new();

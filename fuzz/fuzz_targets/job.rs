@@ -3,7 +3,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    match redistinto_esi::parse_job(text) {
+    match redistinto_view::grammar::parse_job(text) {
         Err(error) => assert!(!error.contains(char::is_control)),
         Ok((name, job)) => {
             assert!(!name.is_empty() && !name.contains(char::is_control));

@@ -54,6 +54,13 @@ live("the keyboard steps the clock, the chart grows, and focus follows an ESI", 
   assert.equal(await focused(), "SECTION");
 });
 
+live("a job that waits for the device is drawn as queued, and then as doing I/O", async (bench) => {
+  const up = await bench.up(scenario({ steps: "job A 1,5,1\njob B 1,4,1\nstep 9", scripts: "" }));
+  const page = await bench.open(up.url);
+  await shows(page, '#gantt [data-esi="1"] :is(.on-queued, .on-io)', ["I/O"]);
+  await shows(page, '#gantt [data-esi="2"] :is(.on-queued, .on-io)', ["queued", "I/O"]);
+});
+
 live("an instance shows its entries, pointer, evictions and compaction", async (bench) => {
   const up = await bench.up(KITCHEN);
   const page = await bench.open(up.url);

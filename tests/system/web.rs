@@ -102,6 +102,22 @@ fn a_late_page_gets_the_past_and_can_clear_a_deadlock() {
 }
 
 #[test]
+fn a_job_that_is_queued_for_io_is_not_drawn_as_doing_it() {
+    let cluster = Cluster::complete(&[], &["--paused"]);
+    let _jobs = ["A 1,5,1", "B 1,2,1"].map(|job| {
+        let mut esi = cluster.spawn("esi", &["--job", job]);
+        esi.prints("ESI ");
+        esi
+    });
+    let web = Web::start(&cluster);
+    let (mut page, second) = (web.page(), "/chart/rows/items/1/bars");
+    web.command("step 4");
+    page.shows(second, json!([[0, 1, "ready"], [1, 2, "running"], [2, 4, "queued"]]));
+    web.command("step 3");
+    page.shows(second, json!([[0, 1, "ready"], [1, 2, "running"], [2, 6, "queued"], [6, 7, "io"]]));
+}
+
+#[test]
 fn only_the_servers_own_pages_may_command() {
     let cluster = Cluster::complete(&[], &["--paused"]);
     let web = Web::start(&cluster);

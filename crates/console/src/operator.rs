@@ -11,15 +11,16 @@ pub struct Operator {
     link: Link,
     last_request: u64,
     events: u64,
-    /// Whoever prints events may be held up by its reader, which is no reason to be taken for dead.
-    _pulse: Option<Pulse>,
+    /// Sends heartbeats from another thread, so that the planner does not drop a watcher that is
+    /// blocked on its own output.
+    _heartbeat: Option<Pulse>,
 }
 
 impl Operator {
     pub async fn connect(planner: &Endpoint, watch: Watch) -> Result<Self, DialError> {
         let (link, _) = planner.dial::<()>(&ToPlanner::Operator(watch)).await?;
-        let _pulse = (watch != Watch::Nothing).then(|| link.sender().pulse());
-        Ok(Self { link, last_request: 0, events: 0, _pulse })
+        let _heartbeat = (watch != Watch::Nothing).then(|| link.sender().pulse());
+        Ok(Self { link, last_request: 0, events: 0, _heartbeat })
     }
 
     /// Sends a command. Its reply comes from [`next`](Self::next), under the returned id.
@@ -42,7 +43,7 @@ impl Operator {
         Ok(news)
     }
 
-    /// Runs a command. Whatever comes before its reply goes to `meanwhile`.
+    /// Runs a command. Events and other replies that come before its own go to `meanwhile`.
     pub async fn call(
         &mut self,
         command: Command,

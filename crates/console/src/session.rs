@@ -1,118 +1,103 @@
 //! The console's loop: lines in, answers and notices out.
 
-use super::terminal::{self, Typed};
-use super::{Grammar, Operator, Slot, parse, words, words_of};
+use crate::operator::Operator;
+use crate::terminal::{self, Input};
 use redistinto_host::screen;
 use redistinto_protocol::console::{Answer, Command, EsiState, Query, Reply};
 use redistinto_protocol::event::Ending;
 use redistinto_protocol::messages::operator::{News, Watch};
 use redistinto_protocol::net::{Endpoint, LinkError};
+use redistinto_view::describe;
+use redistinto_view::grammar::{self, Argument, Syntax};
 use std::time::Duration;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
-/// Commands that a console has beyond the planner's.
-pub trait Extras {
-    const GRAMMAR: &'static [Grammar];
-
-    /// Runs a line that starts with one of them. What the planner says meanwhile goes to `show`.
-    fn run(
-        &mut self,
-        line: &str,
-        operator: &mut Operator,
-        show: fn(News),
-    ) -> impl Future<Output = Result<Reply, LinkError>> + Send;
+pub struct Console {
+    input: mpsc::Receiver<Input>,
+    extra: &'static [Syntax],
+    /// Held while the caller runs an extra command, so that no prompt appears until it is done.
+    busy: Option<oneshot::Sender<()>>,
 }
 
-impl Extras for () {
-    const GRAMMAR: &'static [Grammar] = &[];
-
-    async fn run(&mut self, _: &str, _: &mut Operator, _: fn(News)) -> Result<Reply, LinkError> {
-        Ok(Err("this console has no other commands".into()))
-    }
-}
-
-pub struct Console<E> {
-    typed: mpsc::Receiver<Typed>,
-    extras: E,
-}
-
-impl<E: Extras> Console<E> {
-    /// Starts reading standard input.
-    pub fn open(extras: E) -> Self {
-        Self { typed: terminal::read_input(E::GRAMMAR), extras }
+impl Console {
+    /// Starts reading standard input. `extra` are commands that the caller runs itself.
+    pub fn open(extra: &'static [Syntax]) -> Self {
+        Self { input: terminal::read_input(extra), extra, busy: None }
     }
 
-    /// The events that a console shows: every change to a person, and otherwise only notices.
+    /// The events that a console shows: every change on a terminal, and otherwise only notices.
     pub fn watch() -> Watch {
         if screen::is_watched() { Watch::Changes } else { Watch::Notices }
     }
 
-    /// Runs commands until the person quits. The end of a pipe only ends the commands.
-    pub async fn attend(&mut self, operator: &mut Operator) -> Result<(), LinkError> {
+    /// Runs commands, and returns the line of the next extra one, or `None` when the user quits.
+    /// At the end of a pipe it goes on showing events.
+    pub async fn run(&mut self, operator: &mut Operator) -> Result<Option<String>, LinkError> {
+        self.busy = None;
         loop {
-            tokio::select! {
-                news = operator.next() => show(news?),
-                Some(typed) = self.typed.recv() => match typed {
-                    Typed::Line(line, _done) => {
-                        if self.run(&line, operator).await? {
-                            self.typed.close();
-                            return Ok(());
-                        }
+            let input = tokio::select! {
+                news = operator.next() => {
+                    show(news?);
+                    continue;
+                }
+                Some(input) = self.input.recv() => input,
+            };
+            match input {
+                Input::Line(line, busy) if Syntax::of(&line, self.extra).is_some() => {
+                    self.busy = Some(busy);
+                    return Ok(Some(line));
+                }
+                Input::Line(line, _busy) => match grammar::parse(&line, self.extra) {
+                    Ok(None) => {}
+                    Ok(Some(Command::Quit)) => {
+                        self.input.close();
+                        return Ok(None);
                     }
-                    Typed::Complete(slot, prefix, reply) => {
-                        let _ = reply.send(complete(slot, prefix, operator).await?);
+                    Ok(Some(Command::Help)) => {
+                        self.print(&Ok(Answer::Done(grammar::help(self.extra))))
                     }
-                    Typed::Quit => return Ok(()),
+                    // These can take long, and the user must be able to type `pause` meanwhile.
+                    Ok(Some(slow @ (Command::Step(_) | Command::Settle)))
+                        if terminal::is_interactive() =>
+                    {
+                        operator.send(slow);
+                    }
+                    Ok(Some(command)) => self.print(&operator.call(command, show).await?),
+                    Err(cause) => self.print(&Err(cause)),
                 },
+                Input::Complete(argument, prefix, reply) => {
+                    let _ = reply.send(complete(argument, prefix, operator).await?);
+                }
+                Input::Quit => return Ok(None),
             }
         }
     }
 
-    /// Returns whether the line was `quit`.
-    async fn run(&mut self, line: &str, operator: &mut Operator) -> Result<bool, LinkError> {
-        let is_extra = |word: &&str| E::GRAMMAR.iter().any(|grammar| grammar.is_called(word));
-        let reply = match parse(line, E::GRAMMAR) {
-            _ if words_of(line).first().is_some_and(is_extra) => {
-                self.extras.run(line, operator, show).await?
-            }
-            Ok(None) => return Ok(false),
-            Ok(Some(Command::Quit)) => return Ok(true),
-            Ok(Some(Command::Help)) => {
-                let rows = [super::help()].into_iter().chain(E::GRAMMAR.iter().map(Grammar::help));
-                Ok(Answer::Done(rows.collect::<Vec<_>>().join("\n")))
-            }
-            // These can take long, and a person must be able to type `pause` meanwhile.
-            Ok(Some(slow @ (Command::Step(_) | Command::Settle))) if terminal::is_interactive() => {
-                operator.send(slow);
-                return Ok(false);
-            }
-            Ok(Some(command)) => operator.call(command, show).await?,
-            Err(error) => Err(error.message),
-        };
-        // Printed directly, because an answer must not be skipped however long it is.
+    /// Prints directly, because the queue that events go through drops lines when it is full.
+    pub fn print(&self, reply: &Reply) {
         screen::drain();
-        let _ = screen::print(words::reply(&reply));
-        Ok(false)
+        let _ = screen::print(describe::reply(reply));
     }
 }
 
-fn show(news: News) {
+/// Queues an event, or a reply that no one is waiting for, for the screen.
+pub fn show(news: News) {
     match news {
-        News::Event(event) => words::event(&event).into_iter().for_each(screen::show),
-        News::Reply(_, reply) => screen::show(words::reply(&reply)),
+        News::Event(event) => describe::event(&event).into_iter().for_each(screen::show),
+        News::Reply(_, reply) => screen::show(describe::reply(&reply)),
     }
 }
 
 async fn complete(
-    slot: Slot,
+    argument: Argument,
     prefix: String,
     operator: &mut Operator,
 ) -> Result<Vec<String>, LinkError> {
-    let question = match slot {
-        Slot::Key => Command::Ask(Query::Keys { prefix }),
-        Slot::Esi => Command::Ps,
-        Slot::Instance => Command::Ask(Query::Instances),
-        Slot::Other(_) => return Ok(Vec::new()),
+    let question = match argument {
+        Argument::Key => Command::Ask(Query::Keys { prefix }),
+        Argument::Esi => Command::Ps,
+        Argument::Instance => Command::Ask(Query::Instances),
+        Argument::Other(_) => return Ok(Vec::new()),
     };
     Ok(match operator.call(question, show).await? {
         Ok(Answer::Keys(keys)) => keys.iter().map(|key| key.as_str().into()).collect(),
@@ -131,14 +116,14 @@ async fn complete(
     })
 }
 
-/// Gives the planner at `own` its console.
-pub(crate) fn open_own(own: Endpoint) {
-    let attend = async move {
-        let mut console = Console::open(());
+/// Runs a planner's own console on a new thread. Quitting it stops that planner.
+pub fn spawn(planner: Endpoint) {
+    let console_loop = async move {
+        let mut console = Console::open(&[]);
         loop {
-            match Operator::connect(&own, Console::<()>::watch()).await {
+            match Operator::connect(&planner, Console::watch()).await {
                 Ok(mut operator) => {
-                    if console.attend(&mut operator).await.is_ok() {
+                    if console.run(&mut operator).await.is_ok() {
                         return drop(operator.call(Command::Quit, drop).await);
                     }
                 }
@@ -149,7 +134,7 @@ pub(crate) fn open_own(own: Endpoint) {
     };
     std::thread::spawn(move || {
         match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => runtime.block_on(attend),
+            Ok(runtime) => runtime.block_on(console_loop),
             Err(error) => tracing::error!("cannot start the console: {error}"),
         }
     });

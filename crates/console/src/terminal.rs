@@ -1,8 +1,8 @@
 //! Standard input as a source of commands, read on a thread of its own: a line editor on a
 //! terminal, plain lines from a pipe.
 
-use super::grammar::{COMMANDS, Grammar, Slot, words_of};
 use redistinto_host::{screen, text};
+use redistinto_view::grammar::{Argument, COMMANDS, Syntax, split};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
@@ -14,24 +14,24 @@ use rustyline::{
 use std::io::{self, BufReader, IsTerminal};
 use tokio::sync::{mpsc, oneshot};
 
-/// No command comes near this.
+/// The longest line accepted, far longer than any command.
 const LINE_BYTES: usize = 8192;
 
-pub(super) enum Typed {
+pub enum Input {
     /// The next line is read once the sender is dropped.
     Line(String, oneshot::Sender<()>),
-    /// Asks for the words that fit a slot and start so.
-    Complete(Slot, String, oneshot::Sender<Vec<String>>),
+    /// Asks for the completions of an argument that starts with this prefix.
+    Complete(Argument, String, oneshot::Sender<Vec<String>>),
     /// Ctrl-D or Ctrl-C on a terminal.
     Quit,
 }
 
 /// Whether a person types at the console and sees its output.
-pub(super) fn is_interactive() -> bool {
+pub fn is_interactive() -> bool {
     screen::is_watched() && owns_terminal()
 }
 
-/// A job in the background would be stopped if it touched the terminal.
+/// False in a background job, which the kernel would stop if it used the terminal.
 fn owns_terminal() -> bool {
     io::stdin().is_terminal()
         && tcgetpgrp(io::stdin())
@@ -40,35 +40,36 @@ fn owns_terminal() -> bool {
 }
 
 /// The channel closes at the end of a pipe.
-pub(super) fn read_input(extras: &'static [Grammar]) -> mpsc::Receiver<Typed> {
-    let (typed, receiver) = mpsc::channel(1);
+pub fn read_input(extra: &'static [Syntax]) -> mpsc::Receiver<Input> {
+    let (input, receiver) = mpsc::channel(1);
     std::thread::spawn(move || {
         if is_interactive() {
-            if let Err(error) = edit(&typed, extras) {
+            if let Err(error) = edit(&input, extra) {
                 tracing::warn!("the console cannot read the terminal: {error}");
             }
         } else if owns_terminal() || !io::stdin().is_terminal() {
-            read_lines(&typed);
+            read_lines(&input);
         }
         if owns_terminal() {
-            let _ = typed.blocking_send(Typed::Quit);
+            let _ = input.blocking_send(Input::Quit);
         }
     });
     receiver
 }
 
-fn submit(typed: &mpsc::Sender<Typed>, line: String) -> bool {
+/// Waits until the line has run, and returns whether the console takes more.
+fn submit(input: &mpsc::Sender<Input>, line: String) -> bool {
     let (done, finished) = oneshot::channel();
-    let open = typed.blocking_send(Typed::Line(line, done)).is_ok();
+    let open = input.blocking_send(Input::Line(line, done)).is_ok();
     let _ = finished.blocking_recv();
-    open && !typed.is_closed()
+    open && !input.is_closed()
 }
 
-fn read_lines(typed: &mpsc::Sender<Typed>) {
-    let (mut input, mut line) = (BufReader::new(text::decoded(io::stdin())), Vec::new());
-    while let Ok(Some(whole)) = text::read_line(&mut input, &mut line, LINE_BYTES) {
+fn read_lines(input: &mpsc::Sender<Input>) {
+    let (mut stdin, mut line) = (BufReader::new(text::decoded(io::stdin())), Vec::new());
+    while let Ok(Some(whole)) = text::read_line(&mut stdin, &mut line, LINE_BYTES) {
         match decode(&line, whole) {
-            Ok(line) => _ = submit(typed, line),
+            Ok(line) => _ = submit(input, line),
             Err(cause) => screen::log(format!("error: {cause}")),
         }
     }
@@ -81,21 +82,21 @@ fn decode(bytes: &[u8], whole: bool) -> Result<String, String> {
     }
     let line = String::from_utf8_lossy(bytes);
     let garbled = str::from_utf8(bytes).is_err()
-        && words_of(&line).iter().any(|word| word.contains(char::REPLACEMENT_CHARACTER));
+        && split(&line).iter().any(|word| word.contains(char::REPLACEMENT_CHARACTER));
     if garbled || !whole {
         return Err(format!("a command is UTF-8 text of at most {LINE_BYTES} bytes"));
     }
     Ok(line.into())
 }
 
-fn edit(typed: &mpsc::Sender<Typed>, extras: &'static [Grammar]) -> rustyline::Result<()> {
+fn edit(input: &mpsc::Sender<Input>, extra: &'static [Syntax]) -> rustyline::Result<()> {
     let config = rustyline::Config::builder()
         .auto_add_history(true)
         .completion_type(CompletionType::List)
         .bracketed_paste(false)
         .build();
     let mut editor = Editor::with_history(config, MemHistory::new())?;
-    editor.set_helper(Some(Completions { typed: typed.clone(), extras }));
+    editor.set_helper(Some(Completions { input: input.clone(), extra }));
     editor.bind_sequence(KeyEvent::ctrl('C'), EventHandler::Conditional(Box::new(ClearFirst)));
     if let Ok(mut printer) = editor.create_external_printer() {
         screen::redirect(Box::new(move |line| _ = printer.print(line)));
@@ -103,7 +104,7 @@ fn edit(typed: &mpsc::Sender<Typed>, extras: &'static [Grammar]) -> rustyline::R
     loop {
         match editor.readline("> ") {
             Ok(line) => {
-                if !submit(typed, line) {
+                if !submit(input, line) {
                     return Ok(());
                 }
             }
@@ -126,8 +127,8 @@ impl ConditionalEventHandler for ClearFirst {
 }
 
 struct Completions {
-    typed: mpsc::Sender<Typed>,
-    extras: &'static [Grammar],
+    input: mpsc::Sender<Input>,
+    extra: &'static [Syntax],
 }
 
 impl Completer for Completions {
@@ -140,18 +141,20 @@ impl Completer for Completions {
         _: &Context,
     ) -> rustyline::Result<(usize, Vec<String>)> {
         let before = line[..at].trim_end_matches(|c: char| !c.is_whitespace());
-        let (prefix, mut earlier) = (&line[before.len()..at], before.split_whitespace());
-        let mut grammars = COMMANDS.iter().chain(self.extras);
-        let mut words: Vec<String> = match earlier.next() {
-            None => {
-                grammars.flat_map(|grammar| grammar.names).map(|name| name.to_string()).collect()
-            }
-            Some(name) => {
-                let slot =
-                    grammars.find(|g| g.is_called(name)).and_then(|g| g.slots.get(earlier.count()));
+        let (prefix, tables) = (&line[before.len()..at], [COMMANDS, self.extra]);
+        let mut words: Vec<String> = match before.split_whitespace().count() {
+            0 => tables
+                .into_iter()
+                .flatten()
+                .flat_map(|it| it.names)
+                .map(|it| it.to_string())
+                .collect(),
+            earlier => {
+                let syntax = tables.into_iter().find_map(|table| Syntax::of(before, table));
+                let argument = syntax.and_then(|syntax| syntax.arguments.get(earlier - 1));
                 let (reply, words) = oneshot::channel();
-                let ask = slot.map(|&slot| Typed::Complete(slot, prefix.into(), reply));
-                ask.map(|ask| self.typed.blocking_send(ask));
+                let ask = argument.map(|&argument| Input::Complete(argument, prefix.into(), reply));
+                ask.map(|ask| self.input.blocking_send(ask));
                 words.blocking_recv().unwrap_or_default()
             }
         };

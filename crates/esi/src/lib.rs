@@ -8,5 +8,5 @@ mod spool;
 
 pub use runner::run;
 pub use script::{Runner, Script};
-pub use settings::{Settings, parse_job};
+pub use settings::Settings;
 pub use spool::spool;

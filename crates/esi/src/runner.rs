@@ -1,6 +1,5 @@
 //! The ESI's process: two connections, and one statement for each order.
 
-use crate::settings::job_key;
 use crate::{Runner, Script, Settings, spool};
 use redistinto_host::text::shown;
 use redistinto_host::{Code, Fatal, Vigil, screen};
@@ -10,6 +9,7 @@ use redistinto_protocol::messages::esi::{Arrival, Order, Work};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, ToPlanner, Welcome};
 use redistinto_protocol::net::{DialError, Endpoint, Link};
 use redistinto_protocol::text::{count, printable};
+use redistinto_view::grammar::job_key;
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::File;
 use std::io;

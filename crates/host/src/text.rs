@@ -6,6 +6,8 @@ use redistinto_protocol::text::{excerpt, printable};
 use std::io::{self, BufRead, Read};
 use std::{fs::File, ops::Range, path::Path};
 
+pub use redistinto_view::grammar::suggestion;
+
 /// The largest settings or scenario file. It has room for a script's longest line, and parsing
 /// it can take a few hundred times its size in memory.
 const FILE_BYTES: u64 = 2 << 20;
@@ -114,16 +116,6 @@ pub fn shown(path: &Path) -> String {
     printable(&path.to_string_lossy()).to_string()
 }
 
-/// " Did you mean `x`?" if one of `known` is close to `typed`, and otherwise nothing.
-pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let typed: String = typed.to_lowercase().chars().take(64).collect();
-    let closeness = |name: &'a str| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name);
-    match known.into_iter().map(closeness).max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((closeness, name)) if closeness > 0.8 => format!(" Did you mean `{name}`?"),
-        _ => String::new(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -135,11 +127,5 @@ mod tests {
             got.push(format!("{}:{whole}", str::from_utf8(&line).unwrap()));
         }
         assert_eq!(got, ["abc:true", "abcd:false", ":true", "xyz:true"]);
-    }
-
-    #[test]
-    fn only_a_close_name_is_suggested() {
-        assert_eq!(suggestion("Stauts", ["step", "status"]), " Did you mean `status`?");
-        assert_eq!(suggestion("xyz", ["step", "status"]), "");
     }
 }

@@ -1,9 +1,8 @@
-//! The planner: the clock, the scheduler and the console.
+//! The planner: the clock and the scheduler.
 //!
 //! [`Planner`] is the state machine, and [`serve`] gives it sockets. It keeps no table of tokens:
-//! it asks the coordinator. [`console`] is everything that talks *to* a planner on a person's behalf.
+//! it asks the coordinator.
 
-pub mod console;
 mod machine;
 mod scheduler;
 mod server;

@@ -1,7 +1,7 @@
 //! The planner's loop: feeds the machine, and carries out its outputs.
 
-use crate::console::{self, SavedTerminal};
 use crate::{Input, Output, Planner, Settings};
+use redistinto_console::SavedTerminal;
 use redistinto_host::{Clock, Code, Fatal, Stop, Vigil, screen};
 use redistinto_protocol::ConnId;
 use redistinto_protocol::messages::operator::News;
@@ -161,7 +161,7 @@ impl Shell {
         screen::announce(format!("listening on {}", self.hub.address()))?;
         if self.has_console {
             let address = reachable(self.hub.address()).to_string();
-            console::open_own(Endpoint {
+            redistinto_console::spawn(Endpoint {
                 service: Service::Planner,
                 address,
                 ..self.endpoint.clone()

@@ -1,12 +1,13 @@
 //! `redistinto ctl`: one console command, from anywhere.
 
 use clap::Args;
+use redistinto_console::Operator;
 use redistinto_host::settings::Reach;
 use redistinto_host::{Code, Fatal, screen};
-use redistinto_planner::console::{self, Operator, json, words};
 use redistinto_protocol::console::{Answer, Command};
 use redistinto_protocol::messages::operator::Watch;
 use redistinto_protocol::net::LinkError;
+use redistinto_view::{describe, grammar, json};
 
 /// Run one console command, and return when it has taken effect
 #[derive(Args, Debug)]
@@ -24,14 +25,14 @@ pub struct Ctl {
 
 impl Ctl {
     pub async fn run(self) -> Result<Code, Fatal> {
-        let command = console::parse(&self.command.join(" "), &[])
+        let command = grammar::parse(&self.command.join(" "), &[])
             .map_err(|error| Code::Usage.because(error))?
             .ok_or_else(|| {
                 Code::Usage.because("give a command; `redistinto ctl help` lists them")
             })?;
         let name = command.name();
         let reply = match command {
-            Command::Help => Ok(Answer::Done(console::help())),
+            Command::Help => Ok(Answer::Done(grammar::help(&[]))),
             command => {
                 let mut operator =
                     Operator::connect(&self.reach.planner()?, Watch::Nothing).await?;
@@ -40,8 +41,8 @@ impl Ctl {
         };
         match &reply {
             _ if self.json => screen::print(json::reply(name, &reply))?,
-            Ok(answer) => screen::print(words::answer(answer))?,
-            Err(_) => return Err(Code::Failed.because(words::reply(&reply))),
+            Ok(answer) => screen::print(describe::answer(answer))?,
+            Err(_) => return Err(Code::Failed.because(describe::reply(&reply))),
         }
         Ok(if reply.is_ok() { Code::Done } else { Code::Failed })
     }

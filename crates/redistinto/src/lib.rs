@@ -4,7 +4,6 @@ mod cli;
 mod ctl;
 mod launch;
 mod locking;
-mod report;
 mod run;
 mod scenario;
 mod setup;

@@ -1,17 +1,18 @@
 //! `redistinto up`: a whole cluster behind one console.
 
 use crate::ctl::planner_lost;
-use crate::launch::{Cluster, Happening, Site, play};
-use crate::report;
-use crate::scenario::{Action, GRAMMAR, Options, Scenario, Step};
+use crate::launch::{Cluster, Site, play};
+use crate::scenario::{Options, Scenario};
 use clap::Args;
+use redistinto_console::{Console, Operator, SavedTerminal, show};
 use redistinto_host::settings::Reach;
 use redistinto_host::text::shown;
 use redistinto_host::{Code, Fatal, Stop, screen};
-use redistinto_planner::console::{Console, Extras, Grammar, Operator, SavedTerminal};
-use redistinto_protocol::console::{Answer, Command, Query, Reply};
-use redistinto_protocol::messages::operator::{News, Watch};
+use redistinto_protocol::console::{Answer, Command, Query};
+use redistinto_protocol::messages::operator::Watch;
 use redistinto_protocol::net::{Endpoint, LinkError, check_address};
+use redistinto_view::grammar::{Action, STEPS};
+use redistinto_view::report::Entry;
 use redistinto_web::{Listener, Pages};
 use std::path::{Path, PathBuf};
 
@@ -59,7 +60,7 @@ impl Up {
         let mut cluster = Cluster::new(scenario, site)?;
         let terminal = SavedTerminal::of_stdin();
         let ended = tokio::select! {
-            ended = attend(&mut cluster, web) => ended,
+            ended = serve(&mut cluster, web) => ended,
             () = stop.requested() => Ok(()),
         };
         drop(terminal);
@@ -83,7 +84,7 @@ impl Up {
     }
 }
 
-async fn attend(cluster: &mut Cluster, web: Option<Listener>) -> Result<(), Fatal> {
+async fn serve(cluster: &mut Cluster, web: Option<Listener>) -> Result<(), Fatal> {
     let planner = cluster.start().await?;
     // Before the steps, so that the page knows of the evictions that they cause.
     let web = match web {
@@ -93,9 +94,8 @@ async fn attend(cluster: &mut Cluster, web: Option<Listener>) -> Result<(), Fata
     if !prepare(cluster, &planner, web).await? {
         return Ok(());
     }
-    let mut operator = Operator::connect(&planner, Console::<()>::watch()).await?;
-    let attended = Console::open(Steps(cluster)).attend(&mut operator).await;
-    match attended {
+    let mut operator = Operator::connect(&planner, Console::watch()).await?;
+    match run_console(cluster, &mut operator).await {
         Err(cause) if !cluster.planner_quit().await => Err(planner_lost(cause)),
         _ => Ok(()),
     }
@@ -126,28 +126,21 @@ async fn prepare(
     if let Some(web) = web {
         screen::print(format!("the live page is on {}", web.url()))?;
     }
-    let tell = |happening: Happening| _ = report::write_words(&mut std::io::stdout(), &happening);
-    play(cluster, &mut operator, tell).await.map_err(planner_lost)
+    let print = |entry: Entry<_>| _ = entry.describe().map(screen::print);
+    play(cluster, &mut operator, print).await.map_err(planner_lost)
 }
 
-/// A scenario's own steps, at the console.
-struct Steps<'a>(&'a mut Cluster);
-
-impl Extras for Steps<'_> {
-    const GRAMMAR: &'static [Grammar] = GRAMMAR;
-
-    async fn run(
-        &mut self,
-        line: &str,
-        operator: &mut Operator,
-        show: fn(News),
-    ) -> Result<Reply, LinkError> {
-        match Step::parse(line, &self.0.scenario().scripts) {
-            Ok(Some(step)) => self.0.perform(&step.action, operator, show).await,
-            Ok(None) => Ok(Ok(Answer::Done(String::new()))),
-            Err(cause) => Ok(Err(cause)),
+/// The planner's console, with a scenario's steps as extra commands.
+async fn run_console(cluster: &mut Cluster, operator: &mut Operator) -> Result<(), LinkError> {
+    let mut console = Console::open(STEPS);
+    while let Some(line) = console.run(operator).await? {
+        match cluster.scenario().parse_step(&line) {
+            Ok(Some(step)) => console.print(&cluster.perform(&step.action, operator, show).await?),
+            Ok(None) => {}
+            Err(cause) => console.print(&Err(cause)),
         }
     }
+    Ok(())
 }
 
 #[cfg(test)]

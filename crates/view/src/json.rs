@@ -1,7 +1,10 @@
 //! Answers and events as JSON. Users rely on these names: add to them, and rename none.
 
+use crate::describe;
 use redistinto_protocol::Algorithm;
-use redistinto_protocol::console::{Answer, EsiState, EsiView, Reply, TokenView, WaitsFor};
+use redistinto_protocol::console::{
+    Answer, EsiState, EsiView, Reply, TokenView, WaiterView, WaitsFor,
+};
 use redistinto_protocol::event::{Choice, ClusterEvent, Ending, Event, Wait};
 use serde_json::{Value, json};
 
@@ -27,7 +30,7 @@ pub fn event(event: &Event) -> Value {
             what.as_ref().map(|(op, key)| json!({"op": op, "key": key})),
         ),
         Event::Blocked { tick, esi, on } => {
-            with(json!({"event": "blocked", "tick": tick, "esi": esi}), Some(wait(on)))
+            with(json!({"event": "blocked", "tick": tick, "esi": esi}), wait(on))
         }
         Event::End { tick, esi, ending, turnaround, waiting, .. } => with(
             json!({
@@ -61,63 +64,59 @@ fn cluster(event: &ClusterEvent) -> Value {
 /// The `reply` object for the command with this English name.
 pub fn reply(command: &str, reply: &Reply) -> Value {
     let details = reply.as_ref().map_or_else(|refusal| json!({"message": refusal}), answer);
-    with(json!({"event": "reply", "command": command, "ok": reply.is_ok()}), Some(details))
+    with(json!({"event": "reply", "command": command, "ok": reply.is_ok()}), details)
 }
 
-pub fn answer(answer: &Answer) -> Value {
-    let message = || json!({"message": super::words::answer(answer)});
-    match answer {
-        Answer::Done(_) => message(),
+fn answer(answer: &Answer) -> Value {
+    let fields = match answer {
+        Answer::Done(_) => json!({}),
         Answer::Status(status) => with(
-            with(
-                json!({
-                    "key": status.key, "value": status.value, "instance": status.instance,
-                    "reachable": status.reachable, "would_place": status.would_place,
-                }),
-                Some(queue(status.token.as_ref())),
-            ),
-            Some(message()),
-        ),
-        Answer::List(key, token) => {
-            with(with(json!({"key": key}), Some(queue(token.as_deref()))), Some(message()))
-        }
-        Answer::Deadlock(found) => with(
             json!({
-                "cycles": found.cycles.iter().map(|cycle| ids(cycle)).collect::<Value>(),
-                "stuck": ids(&found.stuck),
-                "waits": found.cycles.iter().flatten().chain(&found.stuck).collect::<Vec<_>>(),
+                "key": status.key, "value": status.value, "instance": status.instance,
+                "reachable": status.reachable, "would_place": status.would_place,
             }),
-            Some(message()),
+            queue(status.token.as_ref()),
         ),
+        Answer::List(key, token) => with(json!({"key": key}), queue(token.as_deref())),
+        Answer::Deadlock(found) => json!({
+            "cycles": found.cycles.iter().map(|cycle| ids(cycle)).collect::<Value>(),
+            "stuck": ids(&found.stuck),
+            "waits": found.cycles.iter().flatten().chain(&found.stuck).collect::<Vec<_>>(),
+        }),
         Answer::Entries(instance, table) => json!({
             "instance": instance, "entries": table.layout.entries, "entry_size": table.layout.entry_size,
             "replacement": table.replacement, "pointer": table.pointer, "free": table.free,
             "free_runs": table.free_runs, "in_memory": table.in_memory, "values": table.values,
-            "message": format!("{instance} has {} in memory", table.in_memory),
         }),
-        Answer::Locks(tokens, held) => json!({
-            "locks": tokens.iter().map(token).collect::<Value>(), "held": held,
-            "message": format!("{held} held"),
-        }),
-        Answer::Instances(all) => with(json!({"instances": all}), Some(message())),
-        Answer::Keys(keys) => json!({"keys": keys}),
+        Answer::Locks(tokens, held) => {
+            json!({"locks": tokens.iter().map(token).collect::<Value>(), "held": held})
+        }
+        Answer::Instances(all) => json!({"instances": all}),
+        Answer::Keys(keys) => return json!({"keys": keys}),
         Answer::Ps(all) => json!({
             "tick": all.tick, "algorithm": all.algorithm, "paused": all.paused,
             "esis": all.esis.iter().map(esi).collect::<Value>(),
-            "message": format!("{} known at tick {}", all.esis.len(), all.tick),
         }),
-        Answer::Why(choice) => with(json!(choice), Some(message())),
-    }
+        Answer::Why(choice) => json!(choice),
+    };
+    // An answer that can be very long gets a summary as its message.
+    let message = match answer {
+        Answer::Entries(instance, table) => format!("{instance} has {} in memory", table.in_memory),
+        Answer::Locks(_, held) => format!("{held} held"),
+        Answer::Ps(all) => format!("{} known at tick {}", all.esis.len(), all.tick),
+        _ => describe::answer(answer),
+    };
+    with(fields, json!({"message": message}))
 }
 
 /// One held token, as `redistinto locks --json` prints it.
 pub fn token(token: &TokenView) -> Value {
-    with(json!({"key": token.key}), Some(queue(Some(token))))
+    with(json!({"key": token.key}), queue(Some(token)))
 }
 
 fn queue(token: Option<&TokenView>) -> Value {
     let queue = || token.iter().flat_map(|token| &token.queue);
-    let waiter = |waiter: &redistinto_protocol::console::WaiterView| {
+    let waiter = |waiter: &WaiterView| {
         let waited_s = waiter.waited_for.as_secs_f64();
         json!({"who": waiter.who.to_string(), "waited_s": waited_s, "parked": waiter.parked})
     };
@@ -166,8 +165,8 @@ fn ids(steps: &[WaitsFor]) -> Value {
 }
 
 /// `object` with the fields of `more` added.
-fn with(mut object: Value, more: Option<Value>) -> Value {
-    if let (Value::Object(fields), Some(Value::Object(more))) = (&mut object, more) {
+pub(crate) fn with(mut object: Value, more: impl Into<Option<Value>>) -> Value {
+    if let (Value::Object(fields), Some(Value::Object(more))) = (&mut object, more.into()) {
         fields.extend(more);
     }
     object

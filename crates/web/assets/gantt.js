@@ -1,4 +1,5 @@
-// The Gantt chart. States differ in shape as well as colour: full, thin and hatched.
+// The Gantt chart. The server lays out the bars in ticks; this scales them to the window.
+// States differ in shape as well as colour: full, thin, hatched and dashed.
 
 import { clip, figure, h, more } from "./dom.js";
 import { shortName } from "./queues.js";
@@ -7,24 +8,24 @@ const [AXIS, CPU, RIGHT] = [22, 26, 74];
 /** The width of one character in a bar, near enough. */
 const CHARACTER = 7.4;
 /** The part of a row's height that each kind of bar takes. */
-const THICKNESS = { running: 0.76, blocked: 0.62, ready: 0.18 };
+const THICKNESS = { running: 0.76, blocked: 0.62, io: 0.62, queued: 0.62, ready: 0.18 };
 
 export function gantt({ since, now, rows }, window, width) {
   if (rows.total === 0) return h("p.empty", {}, "No ESI has arrived yet.");
   const left = Math.min(190, width / 4);
   const from = Math.max(since, now - window);
-  // Some room ahead, so that a young chart grows rather than shrinks at every tick.
+  // Leave room ahead, so that a short chart is not rescaled at every tick.
   const to = from + Math.min(window, Math.max(20, Math.ceil((now - from) / 5) * 5));
   const x = (tick) => left + ((tick - from) * (width - left - RIGHT)) / (to - from);
   const pitch = Math.max(12, Math.min(32, Math.floor(420 / rows.items.length)));
   const top = AXIS + CPU + 8;
   const height = top + pitch * rows.items.length + 4;
   const visible = (bars) =>
-    bars.filter(([start, end]) => end > Math.max(start, from)).map(([start, end, doing, what]) => ({
-      start: x(Math.max(start, from)), end: x(end), doing, what, ticks: end - start,
+    bars.filter(([start, end]) => end > Math.max(start, from)).map(([start, end, state, key]) => ({
+      start: x(Math.max(start, from)), end: x(end), state, key, ticks: end - start,
     }));
   const turns = rows.items.flatMap(({ esi, bars }) =>
-    visible(bars).filter((bar) => bar.doing === "running").map((bar) => ({ ...bar, esi })));
+    visible(bars).filter((bar) => bar.state === "running").map((bar) => ({ ...bar, esi })));
 
   const row = ({ esi, name, ending, bars }, at) => {
     const shown = visible(bars);
@@ -32,9 +33,9 @@ export function gantt({ since, now, rows }, window, width) {
       h("title", {}, `ESI ${esi}: ${name}`),
       h("rect.stripe", { y: -pitch / 2, width, height: pitch }),
       h("text.who", { x: 6 }, h("tspan", {}, `ESI ${esi} `), clip(shortName(name), Math.floor(left / 7) - 9)),
-      Object.entries(THICKNESS).map(([doing, part]) =>
-        boxes(doing, shown.filter((bar) => bar.doing === doing), Math.max(2, pitch * part))),
-      pitch >= 22 && shown.map((bar) => caption(bar, { running: bar.ticks, blocked: bar.what }[bar.doing])),
+      Object.entries(THICKNESS).map(([state, part]) =>
+        boxes(state, shown.filter((bar) => bar.state === state), Math.max(2, pitch * part))),
+      pitch >= 22 && shown.map((bar) => caption(bar, { running: bar.ticks, blocked: bar.key, io: "I/O", queued: "queued" }[bar.state])),
       ending && shown.length > 0 &&
         h("text.ending", { x: shown.at(-1).end + 4, class: ending }, ending === "finished" ? "✓" : `✕ ${ending}`),
     );
@@ -58,14 +59,14 @@ export function gantt({ since, now, rows }, window, width) {
   ];
 }
 
-/** One path for many bars, so that the page's size does not follow the run's. */
-function boxes(doing, bars, height) {
+/** One path for many bars, so that the number of elements does not grow with the run. */
+function boxes(state, bars, height) {
   const box = ({ start, end }) => {
     // A gap tells neighbours apart, where there is room for one.
     const length = Math.max(0.6, end - start - (end - start > 4 ? 1 : 0)).toFixed(1);
     return `M${start.toFixed(1)} ${-height / 2}h${length}v${height}h-${length}z`;
   };
-  return h("path", { class: doing, d: bars.map(box).join("") });
+  return h("path", { class: state, d: bars.map(box).join("") });
 }
 
 /** How many characters fit in a bar. */
@@ -74,7 +75,7 @@ const room = ({ start, end }) => Math.floor((end - start - 4) / CHARACTER);
 /** A number in a bar if it fits, or as much of a key as does. */
 function caption(bar, text) {
   const fits = text !== undefined && room(bar) >= (typeof text === "number" ? String(text).length : 3);
-  return fits && h(`text.on-${bar.doing}`, { x: (bar.start + bar.end) / 2 }, clip(String(text), room(bar)));
+  return fits && h(`text.on-${bar.state}`, { x: (bar.start + bar.end) / 2 }, clip(String(text), room(bar)));
 }
 
 /** Round ticks, as close together as their labels allow. */

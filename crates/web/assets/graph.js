@@ -8,7 +8,7 @@ import { killButton } from "./queues.js";
 
 const RADIUS = 17;
 /** The length of an arrow that carries a key, and the least distance between neighbours. */
-const [REACH, SPACING] = [124, 40];
+const [ARROW_LENGTH, SPACING] = [124, 40];
 const KEY_CHARACTERS = 14;
 
 export function cycles(list) {
@@ -24,7 +24,7 @@ export function cycles(list) {
 
 export function graph(arrows) {
   if (arrows.total === 0) return h("p.empty", {}, "No one waits for a token.");
-  // A small graph is drawn large, for the back of the room.
+  // A small graph is drawn larger, to be legible on a projector.
   const zoom = arrows.total <= 4 ? 1.4 : 1;
   return [parts(arrows.items).map((core) => part(core, zoom)), more(arrows, "p")];
 }
@@ -34,7 +34,7 @@ function parts(arrows) {
   const nodes = new Map();
   const node = (who) => nodes.get(who.id) ?? nodes.set(who.id, { ...who, behind: [] }).get(who.id);
   for (const { from, to, key, kind } of arrows) {
-    // The answers are moments apart, so on a running cluster one may name a waiter twice.
+    // A picture joins several queries, so on a running cluster it may list a waiter twice.
     if (node(from).to) continue;
     Object.assign(node(from), { to: node(to), key, kind });
   }
@@ -57,7 +57,7 @@ function place(node, angle, spread, distance, placed) {
   [node.x, node.y] = [distance * Math.cos(angle), distance * Math.sin(angle)];
   placed.push(node);
   const all = leaves(node);
-  const further = Math.max(distance + REACH, (all * SPACING) / spread);
+  const further = Math.max(distance + ARROW_LENGTH, (all * SPACING) / spread);
   const used = Math.min(spread, (all * SPACING * 1.25) / further);
   let edge = angle - used / 2;
   for (const waiter of node.behind) {
@@ -69,7 +69,7 @@ function place(node, angle, spread, distance, placed) {
 
 function part(core, zoom) {
   const [nodes, sector] = [[], (2 * Math.PI) / core.length];
-  const ring = core.length === 1 ? 0 : (REACH + 16) / (2 * Math.sin(sector / 2));
+  const ring = core.length === 1 ? 0 : (ARROW_LENGTH + 16) / (2 * Math.sin(sector / 2));
   core.forEach((node, at) => place(node, Math.PI + at * sector, sector, ring, nodes));
   const extent = (axis, margin) => {
     const least = Math.min(...nodes.map((node) => node[axis] - margin(node)));
@@ -109,7 +109,7 @@ function arrow(node, bend) {
   const angle = Math.atan2(to.y - control.y, to.x - control.x);
   const gap = RADIUS + (halfWidth(to) - RADIUS) * Math.abs(dx) + (to.kind === "cycle" ? 7 : 3);
   const back = (by) => `${to.x - by * Math.cos(angle)} ${to.y - by * Math.sin(angle)}`;
-  // In a crowd that waits for one key, the one in the middle names it.
+  // When several wait for one key, only the middle arrow is labelled.
   const crowd = to.behind.filter((other) => other.key === node.key);
   const named = bend > 0 || crowd[crowd.length >> 1] === node;
   const label = bend > 0 ? middle(bend + 16) : { x: middle(0).x, y: middle(0).y - 11 };

@@ -25,7 +25,7 @@ function render() {
   byId("cluster").hidden = byId("pace").hidden = byId("clock").hidden = Boolean(picture.trouble);
   if (picture.trouble) return drawTrouble();
   drawCluster();
-  // An ESI takes its button along from queue to queue. If it is gone, stay in that part of the page.
+  // Keep the focus on an ESI's button when it moves to another queue, or else on the section.
   if (section && document.activeElement !== focused) {
     const buttons = [...section.querySelectorAll("[data-command]")];
     const same = buttons.find((button) => button.dataset.command === focused.dataset.command);
@@ -61,8 +61,8 @@ function drawCluster() {
   draw(byId("log"), picture.log.join("\n"));
 }
 
-function say(words, refused = false) {
-  draw(byId("reply"), h("span", { class: refused && "refused" }, refused ? `Refused: ${words}` : words));
+function say(text, refused = false) {
+  draw(byId("reply"), h("span", { class: refused && "refused" }, refused ? `Refused: ${text}` : text));
   clearTimeout(replyTimer);
   replyTimer = setTimeout(() => draw(byId("reply")), REPLY_MS);
 }

@@ -22,7 +22,7 @@ function instance({ name, connected, keys, table, evictions, compactions, victim
       fact("evictions", figure(evictions)),
       fact("compactions", figure(compactions)),
     ),
-    h("ul.upheavals", { key: "upheavals" }, recent.map((words) => h("li", {}, words))),
+    h("ul.evictions", { key: "evictions" }, recent.map((text) => h("li", {}, text))),
   );
 }
 

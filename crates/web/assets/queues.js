@@ -3,18 +3,18 @@
 import { count, figure, h, more } from "./dom.js";
 
 /** Past this many in one queue, each ESI is shown by its number alone. */
-const ROOMY = 6;
+const MAX_CARDS = 6;
 
 export function queues({ expected, ready, running, blocked, ended }, algorithm) {
   // The figure that this algorithm looks at. The planner has worked them all out.
-  const merit = (esi) =>
+  const score = (esi) =>
     ({ FIFO: `waited ${esi.waited}`, HRRN: `waited ${esi.waited}, ratio ${esi.ratio}` })[algorithm] ??
     remaining(esi);
   const remaining = (esi) => `remaining ${esi.remaining} of ${esi.estimate}`;
   const status = (esi) => esi.status;
   return [
     expected.total > 0 && queue("expected", "To arrive", expected, status),
-    queue("ready", "Ready", ready, merit),
+    queue("ready", "Ready", ready, score),
     queue("running", "Running", running, remaining),
     queue("blocked", "Blocked", blocked, status),
     queue("ended", "Ended", ended, (esi) => esi.status + (esi.tokens ? `, left ${count(esi.tokens, "token")}` : "")),
@@ -22,7 +22,7 @@ export function queues({ expected, ready, running, blocked, ended }, algorithm) 
 }
 
 function queue(state, title, list, detail) {
-  const dense = list.total > ROOMY;
+  const dense = list.total > MAX_CARDS;
   return h("div.queue", { key: state, id: state, class: dense && "dense" },
     h("h3", {}, title, h("span", {}, figure(list.total))),
     h("ol", {}, list.items.map((esi) => card(esi, state, detail(esi), dense)), more(list)),

@@ -9,8 +9,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use futures_util::stream;
-use redistinto_planner::console::{self, json};
 use redistinto_protocol::console::Command;
+use redistinto_view::{grammar, json};
 use serde_json::Value;
 use std::{convert::Infallible, time::Duration};
 
@@ -18,35 +18,18 @@ const BODY_BYTES: usize = 8192;
 /// How soon a browser tries again when this server has gone.
 const RETRY: Duration = Duration::from_secs(1);
 
-macro_rules! files {
-    ($($path:literal => $file:literal),* $(,)?) => {
-        [$(($path, $file, include_str!(concat!("../assets/", $file)))),*]
-    };
-}
-
-/// Each file's address, name and contents.
-const FILES: &[(&str, &str, &str)] = &files![
-    "/" => "live.html",
-    "/demo" => "demo.html",
-    "/icon.svg" => "icon.svg",
-    "/base.css" => "base.css",
-    "/live.css" => "live.css",
-    "/demo.css" => "demo.css",
-    "/dom.js" => "dom.js",
-    "/theme.js" => "theme.js",
-    "/secret.js" => "secret.js",
-    "/live.js" => "live.js",
-    "/queues.js" => "queues.js",
-    "/gantt.js" => "gantt.js",
-    "/graph.js" => "graph.js",
-    "/memory.js" => "memory.js",
-    "/demo.js" => "demo.js",
-    "/stage.js" => "stage.js",
-];
+#[derive(rust_embed::Embed)]
+#[folder = "assets"]
+struct Assets;
 
 pub fn router(live: Live, secret: Option<Secret>) -> Router {
-    let files = FILES.iter().fold(Router::new(), |router, &(path, name, contents)| {
-        router.route(path, get(([(CONTENT_TYPE, media_type(name))], contents)))
+    let files = Assets::iter().fold(Router::new(), |router, name| {
+        let path = match &*name {
+            "live.html" => "",
+            name => name.trim_end_matches(".html"),
+        };
+        let contents = Assets::get(&name).expect("it is listed").data;
+        router.route(&format!("/{path}"), get(([(CONTENT_TYPE, media_type(&name))], contents)))
     });
     // Only these routes have the cluster as their state, so no other can show or change it.
     let cluster = Router::new()
@@ -74,7 +57,8 @@ fn media_type(name: &str) -> &'static str {
 type Refusal = (StatusCode, String);
 
 async fn events(State(live): State<Live>) -> Result<Response, Refusal> {
-    let page = live.open().map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))?;
+    let page =
+        live.publisher.subscribe().map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))?;
     let pictures = stream::unfold(page, |mut page| async {
         let event = Event::default().retry(RETRY).data(&*page.next().await?);
         Some((Ok::<_, Infallible>(event), page))
@@ -85,7 +69,7 @@ async fn events(State(live): State<Live>) -> Result<Response, Refusal> {
 /// The body is a console command, and the answer its `reply` object.
 async fn command(State(live): State<Live>, line: String) -> Result<Response, Refusal> {
     use Command::{Kill, Pause, Resume, Settle, Step, Unblock};
-    match console::parse(&line, &[]).map_err(bad_request)? {
+    match grammar::parse(&line, &[]).map_err(bad_request)? {
         Some(command @ (Pause | Resume | Step(_) | Settle | Unblock(_) | Kill(_))) => {
             Ok(as_json(json::reply(command.name(), &live.command(command).await)))
         }

@@ -93,7 +93,7 @@ impl Planner {
                     choice.map_or_else(|| done("no ESI has been chosen yet".into()), Ok),
                 );
             }
-            Command::Help => self.reply(asker, done(crate::console::help())),
+            Command::Help => self.reply(asker, done(redistinto_view::grammar::help(&[]))),
             Command::Quit => {
                 self.reply(asker, done("stopping".into()));
                 self.outputs.push(Output::Quit);

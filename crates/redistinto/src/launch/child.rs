@@ -125,7 +125,7 @@ impl Server {
         }
     }
 
-    /// Passes on no more of its logs.
+    /// Stops forwarding its logs.
     pub fn silence(&self) {
         self.state.send_modify(|state| state.silent = true);
     }
@@ -141,7 +141,7 @@ pub struct Esis {
 }
 
 impl Esis {
-    /// Starts an ESI and waits until the planner has it. Returns its first line, or its complaint.
+    /// Starts an ESI and waits until the planner has it. Returns its first line, or its error message.
     pub async fn start(&mut self, mut command: Command) -> Result<String, String> {
         if self.children.len() >= self.reap_at {
             self.children.retain_mut(|child| matches!(child.try_wait(), Ok(None)));
@@ -155,13 +155,13 @@ impl Esis {
         if let Some(line) = first_line(ChildStdout::from_std(stdout).map_err(failed)?).await {
             return Ok(line);
         }
-        let mut complaint = String::new();
+        let mut message = String::new();
         ChildStderr::from_std(stderr)
             .map_err(failed)?
-            .read_to_string(&mut complaint)
+            .read_to_string(&mut message)
             .await
             .map_err(failed)?;
-        Err(printable(complaint.trim().trim_start_matches("esi: ")).to_string())
+        Err(printable(message.trim().trim_start_matches("esi: ")).to_string())
     }
 }
 

@@ -1,20 +1,16 @@
-//! A cluster of real processes on this machine, for `run` and `up`.
+//! Starts and stops a cluster's processes.
 
-mod child;
-mod data;
-mod play;
-
-pub use play::{Happening, play};
-
-use crate::scenario::{Action, Scenario, Script, Source};
-use child::{Esis, Server, program};
+use super::child::{Esis, Server, program};
+use super::data;
+use crate::scenario::{Scenario, Source};
+use redistinto_console::Operator;
 use redistinto_host::settings::Common;
 use redistinto_host::{Code, Fatal};
-use redistinto_planner::console::Operator;
 use redistinto_protocol::InstanceName;
 use redistinto_protocol::console::{Answer, Command, Query, Reply};
 use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::net::{Endpoint, LinkError, Service};
+use redistinto_view::grammar::Action;
 use rustix::process::Signal;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -74,7 +70,7 @@ impl Cluster {
         Ok(cluster)
     }
 
-    /// Starts the servers, and returns the way to the planner.
+    /// Starts the servers, and returns the planner's endpoint.
     pub async fn start(&mut self) -> Result<Endpoint, Fatal> {
         let mut settings = self.scenario.coordinator.clone();
         settings.entry("listen").or_insert(self.site.coordinator.clone().into());
@@ -98,7 +94,7 @@ impl Cluster {
         if let Some(planner) = &mut self.planner {
             self.site.planner = planner.ready().await?;
         }
-        // From here on, `start-instance` finds what the instance had.
+        // `--fresh` applies only to this first start: `start-instance` keeps the instance's data.
         self.site.fresh = false;
         let common = Common { config: None, credentials: self.site.credentials.clone() };
         common.endpoint(Service::Planner, &self.site.planner)
@@ -112,16 +108,18 @@ impl Cluster {
         &self.scenario
     }
 
-    /// Takes one step to its end. What the planner says meanwhile goes to `meanwhile`.
+    /// Runs one step. Events that arrive meanwhile go to `meanwhile`.
     pub async fn perform(
         &mut self,
-        action: &Action,
+        action: &Action<Source>,
         operator: &mut Operator,
         meanwhile: impl FnMut(News),
     ) -> Result<Reply, LinkError> {
         let done = match action {
             Action::Console(command) => return operator.call(command.clone(), meanwhile).await,
-            Action::Start(script, estimate) => self.start_script(script, *estimate).await,
+            Action::Start { name, source, estimate } => {
+                self.start_script(name, source, *estimate).await
+            }
             Action::Job(job) => {
                 self.start_esi([format!("--job={}", self.scenario.job_argument(job)).into()]).await
             }
@@ -158,7 +156,7 @@ impl Cluster {
         let mut saved = true;
         for server in servers {
             server.signal(Signal::TERM);
-            // A server that was frozen could never act on it.
+            // A server stopped by SIGSTOP cannot handle SIGTERM until it is continued.
             server.signal(Signal::CONT);
             saved &= server.exit().await != Some(Code::Failed as i32);
         }
@@ -214,10 +212,11 @@ impl Cluster {
 
     async fn start_script(
         &mut self,
-        script: &Script,
+        name: &str,
+        source: &Source,
         estimate: Option<f64>,
     ) -> Result<String, String> {
-        let path = match &script.source {
+        let path = match source {
             Source::File(path) => Ok(path.clone()),
             Source::Inline(text) => self.scratch_file(&**text),
             Source::Spooled(file) => {
@@ -225,7 +224,7 @@ impl Cluster {
             }
         };
         let path = path.map_err(|fatal| fatal.message)?;
-        let flags = [format!("--label={}", script.name)].into_iter();
+        let flags = [format!("--label={name}")].into_iter();
         let flags = flags.chain(estimate.map(|estimate| format!("--estimate={estimate}")));
         self.start_esi(flags.map(Into::into).chain(["--".into(), path.into()])).await
     }
@@ -257,7 +256,7 @@ impl Cluster {
             command.arg(flag);
             command.args(self.site.fresh.then_some("--fresh"));
         }
-        // What a temporary cluster recovered is no news.
+        // A temporary cluster starts empty, so its logs about recovery would only be noise.
         if self.site.data.is_none() && std::env::var_os("RUST_LOG").is_none() {
             command.env("RUST_LOG", "warn");
         }
@@ -301,7 +300,7 @@ impl Cluster {
 
     fn scratch_file(&mut self, mut bytes: impl Read) -> Result<PathBuf, Fatal> {
         self.files += 1;
-        // No instance's name starts with a dot.
+        // The dot keeps it apart from the instances' folders, whose names never start with one.
         let path = self.scratch.path().join(format!(".{}", self.files));
         let copied = File::create(&path).and_then(|mut file| io::copy(&mut bytes, &mut file));
         copied.map(|_| path).map_err(cannot_write)

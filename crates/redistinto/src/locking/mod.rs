@@ -9,9 +9,9 @@ use clap::{Args, Subcommand};
 use redistinto_client::{Client, Config, Delegation, Error, FailureKind, Options};
 use redistinto_host::settings::Reach;
 use redistinto_host::{Code, Fatal, screen};
-use redistinto_planner::console::{json, words};
 use redistinto_protocol::text::{count, printable};
 use redistinto_protocol::{InstanceName, Key};
+use redistinto_view::{describe, json};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -60,7 +60,7 @@ impl Locking {
             Self::Locks { json, caller } => {
                 let tokens = caller.connect().await?.locks().await.map_err(fatal)?;
                 if !json {
-                    screen::print(words::locks(&tokens))?;
+                    screen::print(describe::locks(&tokens))?;
                 } else if !tokens.is_empty() {
                     let lines: Vec<_> = tokens.iter().map(|t| json::token(t).to_string()).collect();
                     screen::print(lines.join("\n"))?;

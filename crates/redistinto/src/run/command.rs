@@ -1,15 +1,17 @@
-//! `redistinto run`: a scenario on real processes, from start to end.
+//! The flags of `run`, and the loop that prints a run as it goes.
 
+use super::screen::{EarlyExit, Screen, stdout_style};
+use super::svg_file::SvgFile;
 use crate::ctl::planner_lost;
-use crate::launch::{Cluster, Happening, Site, play};
-use crate::report::{Cut, Format, Report, Screen, SvgFile};
-use crate::scenario::{Options, Scenario};
+use crate::launch::{Cluster, Site, events_to, play};
+use crate::scenario::{Options, Scenario, Source};
 use clap::Args;
+use redistinto_console::Operator;
 use redistinto_host::{Code, Fatal, Stop};
-use redistinto_planner::console::Operator;
 use redistinto_protocol::Algorithm;
 use redistinto_protocol::console::Command;
-use redistinto_protocol::messages::operator::{News, Watch};
+use redistinto_protocol::messages::operator::Watch;
+use redistinto_view::report::{Entry, Format, Report};
 use std::{path::PathBuf, pin::pin, sync::mpsc, time::Duration};
 
 /// How long events gather before they are printed.
@@ -24,8 +26,18 @@ pub struct Run {
     /// One scenario (.toml), or scripts to start in order
     #[arg(required = true, value_name = "SCENARIO | SCRIPT")]
     files: Vec<PathBuf>,
-    #[command(flatten)]
-    format: Format,
+    /// Add each estimate's arithmetic, each choice's rivals and each victim's reason
+    #[arg(long)]
+    explain: bool,
+    /// Run under FIFO, SJF-SD, SJF-CD and HRRN, and set the results side by side
+    #[arg(long)]
+    compare: bool,
+    /// Leave nothing out of a long run: every event, and every ESI's row
+    #[arg(long)]
+    full: bool,
+    /// Print events, one JSON object a line
+    #[arg(long)]
+    json: bool,
     /// Draw the Gantt chart in this file too
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
@@ -46,8 +58,8 @@ impl Run {
         let svg = self.svg.as_deref().map(SvgFile::reserve).transpose()?;
         match self.report(&scenario, svg, &mut stop).await {
             Ok(code) => Ok(code),
-            Err(Cut::ReaderLeft) => Ok(Code::Done),
-            Err(Cut::Fatal(fatal)) => Err(fatal),
+            Err(EarlyExit::ReaderLeft) => Ok(Code::Done),
+            Err(EarlyExit::Fatal(fatal)) => Err(fatal),
         }
     }
 
@@ -56,23 +68,26 @@ impl Run {
         scenario: &Scenario,
         svg: Option<SvgFile>,
         stop: &mut Stop,
-    ) -> Result<Code, Cut> {
-        let variants = match self.format.compare {
+    ) -> Result<Code, EarlyExit> {
+        let Self { explain, compare, full, json, .. } = *self;
+        let format = Format { explain, compare, full, json, style: stdout_style() };
+        let variants = match compare {
             true => Algorithm::ALL.iter().map(|algorithm| scenario.under(*algorithm)).collect(),
             false => vec![scenario.clone()],
         };
         let (mut screen, mut reports, mut failed) = (Screen::open(), Vec::new(), false);
         for variant in variants {
-            let mut report = Report::new(&variant, self.format, screen.style());
+            let Scenario { title, policy, steps, .. } = &variant;
+            let mut report = Report::new(title, policy.algorithm, policy.alpha, steps, format);
             let mut cluster = Cluster::new(variant, self.site())?;
-            let ended = unless(stop, follow(&mut cluster, &mut report, &mut screen)).await;
+            let ended = until_stopped(stop, follow(&mut cluster, &mut report, &mut screen)).await;
             failed |= !cluster.stop().await || report.failed();
             ended?;
             reports.push(report);
         }
-        // The file first, so that it is there even if the reader has had enough.
-        let drawn = svg.map(|file| file.draw(&reports)).transpose();
-        unless(stop, screen.print(Report::conclusion(&reports))).await?;
+        // The file first, so that it is there even if standard output has been closed.
+        let drawn = svg.map(|file| file.write(&Report::svg(&scenario.title, &reports))).transpose();
+        until_stopped(stop, screen.print(Report::conclusion(&reports))).await?;
         drawn?;
         Ok(if failed { Code::Failed } else { Code::Done })
     }
@@ -91,7 +106,10 @@ impl Run {
     }
 }
 
-async fn unless(stop: &mut Stop, work: impl Future<Output = Result<(), Cut>>) -> Result<(), Cut> {
+async fn until_stopped(
+    stop: &mut Stop,
+    work: impl Future<Output = Result<(), EarlyExit>>,
+) -> Result<(), EarlyExit> {
     tokio::select! {
         ended = work => ended,
         () = stop.requested() => Err(Code::Failed.because("interrupted").into()),
@@ -104,20 +122,20 @@ async fn follow(
     cluster: &mut Cluster,
     report: &mut Report,
     screen: &mut Screen,
-) -> Result<(), Cut> {
-    let (tell, heard) = mpsc::channel();
-    let mut driven = pin!(drive(cluster, move |happening| _ = tell.send(happening)));
+) -> Result<(), EarlyExit> {
+    let (emit, entries) = mpsc::channel();
+    let mut driven = pin!(drive(cluster, move |entry| _ = emit.send(entry)));
     loop {
         let ended = tokio::select! {
             ended = &mut driven => Some(ended),
             () = tokio::time::sleep(BATCH) => None,
-            () = screen.reader_left() => return Err(Cut::ReaderLeft),
+            () = screen.reader_left() => return Err(EarlyExit::ReaderLeft),
         };
-        heard.try_iter().for_each(|happening| report.hear(&happening));
+        let mut text: String = entries.try_iter().map(|entry| report.record(&entry)).collect();
         if matches!(ended, Some(Ok(()))) {
-            report.end();
+            text += &report.end();
         }
-        screen.print(report.take_text()).await?;
+        screen.print(text).await?;
         match ended {
             Some(ended) => return Ok(ended?),
             None => screen.progress(|| report.progress()),
@@ -125,17 +143,13 @@ async fn follow(
     }
 }
 
-async fn drive(cluster: &mut Cluster, mut tell: impl FnMut(Happening)) -> Result<(), Fatal> {
+async fn drive(cluster: &mut Cluster, mut emit: impl FnMut(Entry<Source>)) -> Result<(), Fatal> {
     let mut operator = Operator::connect(&cluster.start().await?, Watch::Everything).await?;
-    if !play(cluster, &mut operator, &mut tell).await.map_err(planner_lost)? {
+    if !play(cluster, &mut operator, &mut emit).await.map_err(planner_lost)? {
         return Ok(());
     }
-    let events = |news| {
-        if let News::Event(event) = news {
-            tell(Happening::Event(event));
-        }
-    };
-    let settled = operator.call(Command::Settle, events).await.map_err(planner_lost)?;
+    let settled =
+        operator.call(Command::Settle, events_to(&mut emit)).await.map_err(planner_lost)?;
     let refused = |cause| Code::Unreachable.because(format!("the run could not finish: {cause}"));
     settled.map(drop).map_err(refused)
 }

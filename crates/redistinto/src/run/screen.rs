@@ -1,7 +1,7 @@
 //! Standard output, and a line of progress on standard error.
 
-use super::style::{Style, cut, takes_escapes, width_of};
 use redistinto_host::{Code, Fatal};
+use redistinto_view::style::{Style, truncate};
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
@@ -13,22 +13,21 @@ const REDRAW: Duration = Duration::from_millis(200);
 const ERASE_TO_END: &str = "\x1b[K";
 
 /// Why a run ended early.
-pub enum Cut {
-    /// As `head` does. That is no error.
+pub enum EarlyExit {
+    /// Standard output was closed, as by `head`. That is not an error.
     ReaderLeft,
     Fatal(Fatal),
 }
 
-impl From<Fatal> for Cut {
+impl From<Fatal> for EarlyExit {
     fn from(fatal: Fatal) -> Self {
         Self::Fatal(fatal)
     }
 }
 
 pub struct Screen {
-    style: Style,
-    /// Standard output, if it can be watched. A file cannot.
-    watched: Option<pipe::Sender>,
+    /// Standard output, unless it is a file, which cannot be polled.
+    pipe: Option<pipe::Sender>,
     /// When progress is drawn next, if there is a terminal for it.
     progress_due: Option<Instant>,
     shows_progress: bool,
@@ -39,23 +38,18 @@ impl Screen {
         // Nothing is written through the copy, so it may stay blocking.
         let copy = io::stdout().as_fd().try_clone_to_owned();
         Self {
-            style: Style::of_stdout(),
-            watched: copy.and_then(pipe::Sender::from_owned_fd_unchecked).ok(),
+            pipe: copy.and_then(pipe::Sender::from_owned_fd_unchecked).ok(),
             progress_due: takes_escapes(&io::stderr()).then(|| Instant::now() + SILENCE),
             shows_progress: false,
         }
     }
 
-    pub fn style(&self) -> Style {
-        self.style
-    }
-
     /// Writes on another thread, so that a signal is heeded even while a pipe is full.
-    pub async fn print(&mut self, text: String) -> Result<(), Cut> {
+    pub async fn print(&mut self, text: String) -> Result<(), EarlyExit> {
         if text.is_empty() {
             return Ok(());
         }
-        // What goes down a pipe may come back to the same terminal.
+        // Erase it even when writing to a pipe, whose reader may print to the same terminal.
         self.erase_progress();
         if io::stdout().is_terminal() {
             self.progress_due = self.progress_due.map(|_| Instant::now() + SILENCE);
@@ -64,7 +58,7 @@ impl Screen {
             move || io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush());
         let written = tokio::task::spawn_blocking(write).await.expect("nothing cancels it");
         written.map_err(|error| match error.kind() {
-            io::ErrorKind::BrokenPipe => Cut::ReaderLeft,
+            io::ErrorKind::BrokenPipe => EarlyExit::ReaderLeft,
             _ => Code::Failed.because(format!("cannot write to standard output: {error}")).into(),
         })
     }
@@ -72,17 +66,17 @@ impl Screen {
     /// Returns when the pipe's reader is gone. A story that was cut short writes nothing for a
     /// long time, so a failed write would tell too late.
     pub async fn reader_left(&self) {
-        match &self.watched {
+        match &self.pipe {
             Some(pipe) if pipe.ready(Interest::ERROR).await.is_ok() => {}
             _ => std::future::pending().await,
         }
     }
 
-    pub fn progress(&mut self, words: impl FnOnce() -> String) {
+    pub fn progress(&mut self, text: impl FnOnce() -> String) {
         if self.progress_due.is_some_and(|due| due <= Instant::now()) {
-            let words = cut(&words(), width_of(io::stderr()).unwrap_or(80) - 1);
+            let text = truncate(&text(), width_of(io::stderr()).unwrap_or(80) - 1);
             // The cursor goes back, so that a log line overwrites this and does not trail it.
-            let _ = io::stderr().write_all(format!("{words}{ERASE_TO_END}\r").as_bytes());
+            let _ = io::stderr().write_all(format!("{text}{ERASE_TO_END}\r").as_bytes());
             (self.progress_due, self.shows_progress) = (Some(Instant::now() + REDRAW), true);
         }
     }
@@ -98,4 +92,21 @@ impl Drop for Screen {
     fn drop(&mut self) {
         self.erase_progress();
     }
+}
+
+pub fn stdout_style() -> Style {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let colour = takes_escapes(&io::stdout()) && variable("NO_COLOR").is_none();
+    let columns = variable("COLUMNS").and_then(|columns| columns.parse().ok());
+    let width = width_of(io::stdout()).or(columns).unwrap_or(80);
+    Style { colour, wraps: io::stdout().is_terminal(), width: width.clamp(30, 1000) }
+}
+
+fn takes_escapes(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+fn width_of(terminal: impl AsFd) -> Option<usize> {
+    let size = rustix::termios::tcgetwinsize(terminal).ok()?;
+    (size.ws_col > 0).then_some(size.ws_col.into())
 }

@@ -1,6 +1,5 @@
-//! The file for `--svg`: tried before the run, and written after it.
+//! The file for `--svg`: checked before the run, and written after it.
 
-use super::{Report, svg};
 use redistinto_host::text::{has_extension, shown};
 use redistinto_host::{Code, Fatal};
 use std::fs::{self, File};
@@ -14,7 +13,7 @@ impl SvgFile {
         let refuse = |cause: String| Code::Usage.because(format!("--svg {}: {cause}", shown(path)));
         let is_svg = has_extension(path, "svg");
         let tried = match fs::metadata(path) {
-            // `--svg writer.esi reader.esi` must not cost anyone a script.
+            // `--svg writer.esi reader.esi` must not overwrite a script.
             Ok(old) if old.is_file() && old.len() > 0 && !is_svg => {
                 return Err(refuse(
                     "that would overwrite a file; give a name that ends in .svg".into(),
@@ -27,7 +26,7 @@ impl SvgFile {
             Ok(old) if old.is_file() || old.is_dir() => {
                 File::options().append(true).open(path).map(drop)
             }
-            // Opening a pipe to try it would use it up.
+            // Do not open a named pipe to test it: its reader would see the end of the file.
             Ok(_) => Ok(()),
             Err(_) => File::create_new(path).and_then(|_| fs::remove_file(path)),
         };
@@ -35,8 +34,8 @@ impl SvgFile {
         Ok(Self(path.into()))
     }
 
-    pub fn draw(self, reports: &[Report]) -> Result<(), Fatal> {
-        fs::write(&self.0, svg::draw(reports)).map_err(|error| {
+    pub fn write(self, svg: &str) -> Result<(), Fatal> {
+        fs::write(&self.0, svg).map_err(|error| {
             Code::Failed.because(format!("cannot write {}: {error}", shown(&self.0)))
         })
     }

@@ -1,18 +1,14 @@
-//! A scenario: the settings of a cluster, and the steps to take on it. All of it is checked before
-//! anything starts.
+//! Reads a scenario from its file and the command line.
 
-mod sections;
-mod steps;
-
-pub use steps::{Action, GRAMMAR, Job, Script, Scripts, Source, Step};
-
+use super::scripts::{Scripts, Source};
+use super::sections::Sections;
 use clap::Args;
 use redistinto_host::text::{NOT_UTF8, TextFile, has_extension, shown};
 use redistinto_host::{Code, Fatal};
-use redistinto_planner::{Policy, console::words_of};
+use redistinto_planner::Policy;
 use redistinto_protocol::text::{excerpt, listed};
 use redistinto_protocol::{Algorithm, InstanceName, Statement};
-use sections::Sections;
+use redistinto_view::grammar::{Action, JobStep, Step, split};
 use serde::Deserialize;
 use std::collections::{BTreeMap, HashMap};
 use std::io::Cursor;
@@ -45,7 +41,7 @@ pub struct Scenario {
     /// The names of its files; safe to print.
     pub title: String,
     pub policy: Policy,
-    pub steps: Vec<Step>,
+    pub steps: Vec<Step<Source>>,
     pub scripts: Scripts,
     /// The first estimate of a job that has none of its own. If absent, its bursts are known.
     job_estimate: Option<f64>,
@@ -75,10 +71,11 @@ impl Scenario {
                 let scripts = options.scripts(BTreeMap::new(), Path::new(""));
                 let mut scenario = Self::new(Sections::default(), scripts, title(files), options)?;
                 for path in files {
-                    let script =
+                    let (name, source) =
                         scenario.scripts.given(path).map_err(|cause| Code::Usage.because(cause))?;
                     let text = format!("start {}", shown(path));
-                    scenario.steps.push(Step { text, action: Action::Start(script, None) });
+                    let action = Action::Start { name, source, estimate: None };
+                    scenario.steps.push(Step { text, action });
                 }
                 Ok(scenario)
             }
@@ -110,12 +107,11 @@ impl Scenario {
         let mut job_lines = HashMap::new();
         for (number, line) in (first..).zip(steps.get_ref().lines()) {
             let number = number.min(last);
-            if words_of(line).iter().any(|word| source.is_garbled(word)) {
+            if split(line).iter().any(|word| source.is_garbled(word)) {
                 return Err(refuse(number, NOT_UTF8.into()));
             }
-            let step =
-                Step::parse(line, &scenario.scripts).map_err(|cause| refuse(number, cause))?;
-            if let Some(Step { action: Action::Job(Job { name, .. }), .. }) = &step
+            let step = scenario.parse_step(line).map_err(|cause| refuse(number, cause))?;
+            if let Some(Step { action: Action::Job(JobStep { name, .. }), .. }) = &step
                 && let Some(earlier) = job_lines.insert(name.clone(), number)
             {
                 let name = excerpt(name, 60);
@@ -128,7 +124,7 @@ impl Scenario {
         }
         // Where there are scripts, `initial_estimate` is taken to be meant for them alone.
         let jobs_alone = !job_lines.is_empty()
-            && !scenario.steps.iter().any(|step| matches!(step.action, Action::Start(..)));
+            && !scenario.steps.iter().any(|step| matches!(step.action, Action::Start { .. }));
         if jobs_alone && scenario.planner.contains_key("initial_estimate") {
             scenario.job_estimate = Some(scenario.policy.initial_estimate);
         }
@@ -155,11 +151,15 @@ impl Scenario {
     }
 
     /// The argument of `esi --job` for a job of this scenario.
-    pub fn job_argument(&self, job: &Job) -> String {
+    pub fn job_argument(&self, job: &JobStep) -> String {
         match self.job_estimate {
             Some(estimate) if !job.has_estimate => format!("{} estimate {estimate}", job.text),
             _ => job.text.clone(),
         }
+    }
+
+    pub fn parse_step(&self, line: &str) -> Result<Option<Step<Source>>, String> {
+        Step::parse(line, |name| self.scripts.find(Path::new(name)))
     }
 
     /// The same under another algorithm. It keeps no data, so that each such run starts alike.

@@ -1,4 +1,4 @@
-//! A scenario's settings. Each program's own parser judges its section.
+//! A scenario's settings. Each program's own parser checks its section.
 
 use clap::Parser;
 use redistinto_host::settings::from_table;
@@ -23,8 +23,7 @@ enum Section {
     Instance(usize),
 }
 
-/// A bad setting, and where it is.
-pub struct Fault {
+pub struct BadSetting {
     section: Section,
     setting: String,
     cause: String,
@@ -45,7 +44,7 @@ impl Sections {
     }
 
     /// Returns the planner's policy and the instances' names.
-    pub fn check(&self) -> Result<(Policy, Vec<InstanceName>), Fault> {
+    pub fn check(&self) -> Result<(Policy, Vec<InstanceName>), BadSetting> {
         let planner: redistinto_planner::Settings = Section::Planner.read(&self.planner)?;
         let coordinator: redistinto_coordinator::Settings =
             Section::Coordinator.read(&self.coordinator)?;
@@ -95,7 +94,7 @@ fn is_called(instance: &Table, name: &str) -> bool {
 }
 
 impl Section {
-    fn read<T: Parser>(self, table: &Table) -> Result<T, Fault> {
+    fn read<T: Parser>(self, table: &Table) -> Result<T, BadSetting> {
         // One at a time first, to know which is at fault.
         for (setting, value) in table {
             let alone = Table::from_iter([(setting.clone(), value.clone())]);
@@ -104,12 +103,12 @@ impl Section {
         from_table(table).map_err(|cause| self.fault("", cause))
     }
 
-    fn fault(self, setting: &str, cause: String) -> Fault {
-        Fault { section: self, setting: setting.into(), cause }
+    fn fault(self, setting: &str, cause: String) -> BadSetting {
+        BadSetting { section: self, setting: setting.into(), cause }
     }
 }
 
-impl Fault {
+impl BadSetting {
     /// The setting's line in `file`, or else its section's.
     pub fn line(&self, file: &TextFile) -> usize {
         let offset = DeTable::parse(&file.text).ok().and_then(|document| {
@@ -125,7 +124,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for BadSetting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let section = match self.section {
             Section::Planner => "[planner]",

@@ -1,15 +1,14 @@
-//! Answers and events as a person reads them. Users' text is escaped on the way.
+//! The replies to console commands.
 
+use super::events::{criterion, edge, wait};
 use comfy_table::{Table, presets};
+use redistinto_protocol::InstanceName;
 use redistinto_protocol::console::{
     Answer, Deadlocks, EntryTable, EsiState, EsiView, InstanceView, KeyStatus, Processes, Reply,
-    TokenView, WaiterView, WaitsFor, Who,
+    TokenView, WaiterView, Who,
 };
-use redistinto_protocol::event::{
-    Candidate, Choice, ClusterEvent, Ending, Event, Outcome, Reason, Wait,
-};
+use redistinto_protocol::event::{Candidate, Choice, Ending};
 use redistinto_protocol::text::{count, figure, listed};
-use redistinto_protocol::{Algorithm, EsiId, InstanceName, Label, Tick};
 use std::time::Duration;
 
 pub fn reply(reply: &Reply) -> String {
@@ -18,7 +17,7 @@ pub fn reply(reply: &Reply) -> String {
 
 pub fn answer(answer: &Answer) -> String {
     match answer {
-        Answer::Done(words) => words.clone(),
+        Answer::Done(text) => text.clone(),
         Answer::Status(status) => self::status(status),
         Answer::List(key, None) => format!("{key} is free, and no one waits"),
         Answer::List(key, Some(token)) => {
@@ -38,96 +37,8 @@ pub fn answer(answer: &Answer) -> String {
     }
 }
 
-/// One line for an event, unless it is only bookkeeping.
-pub fn event(event: &Event) -> Option<String> {
-    let Sentence { tick, esi, words } = sentence(event)?;
-    let when = tick.map_or_else(String::new, |tick| format!("t={tick}"));
-    let who = esi.map_or_else(String::new, |esi| format!("ESI {esi} "));
-    Some(format!("{when:>6}  {who}{words}"))
-}
-
-/// An event in parts, for a caller with a layout of its own.
-pub struct Sentence {
-    pub tick: Option<Tick>,
-    pub esi: Option<EsiId>,
-    pub words: String,
-}
-
-pub fn sentence(event: &Event) -> Option<Sentence> {
-    let of =
-        |tick: &Tick, esi: &EsiId, words| Sentence { tick: Some(*tick), esi: Some(*esi), words };
-    Some(match event {
-        Event::Admitted { tick, esi, name, .. } => of(tick, esi, format!("is {name}")),
-        Event::Ready { tick, esi, reason, estimate, .. } => {
-            let why = match reason {
-                Reason::New => "new",
-                Reason::Woken => "woken",
-                Reason::Preempted => "preempted",
-            };
-            of(tick, esi, format!("ready ({why}, estimate {})", figure(*estimate)))
-        }
-        Event::Dispatch(Choice { tick, algorithm, winner, .. }) => {
-            of(tick, &winner.esi, format!("running ({})", merit(*algorithm, winner)))
-        }
-        Event::Statement { tick, esi, line, what, outcome } => {
-            let what = what.as_ref().map_or("a bad line".into(), |(op, key)| format!("{op} {key}"));
-            let how = match outcome {
-                Outcome::Ok => "",
-                Outcome::Blocked => " must wait",
-                Outcome::Error => " failed",
-            };
-            of(tick, esi, format!("  line {line}: {what}{how}"))
-        }
-        Event::Blocked { tick, esi, on } => of(tick, esi, wait(on)),
-        Event::End { tick, esi, name, ending, .. } => of(tick, esi, end(*esi, name, ending)),
-        Event::Idle { tick, ticks } => {
-            let words = format!("idle for {}", count(*ticks, "tick", "ticks"));
-            Sentence { tick: Some(*tick), esi: None, words }
-        }
-        Event::Cluster(event) => Sentence { tick: None, esi: None, words: cluster(event) },
-        Event::Coordinator { .. } => return None,
-    })
-}
-
-pub fn cluster(event: &ClusterEvent) -> String {
-    match event {
-        ClusterEvent::Placed { key, instance } => format!("{key} placed on {instance}"),
-        ClusterEvent::Evicted { victim, instance } => {
-            let fate = if victim.kept { "to disk" } else { "and dropped" };
-            format!("{} evicted from {instance} {fate}", victim.key)
-        }
-        ClusterEvent::Compacted { instance } => format!("every instance compacted, for {instance}"),
-        ClusterEvent::Instance { instance, connected: true } => format!("{instance} joined"),
-        ClusterEvent::Instance { instance, connected: false } => format!("{instance} left"),
-        ClusterEvent::Deadlock(steps) => {
-            format!("deadlock: {}. `kill` one of them", listed(steps.iter().map(edge)))
-        }
-    }
-}
-
-/// The figure by which `algorithm` judges a candidate.
-pub fn merit(algorithm: Algorithm, candidate: &Candidate) -> String {
-    match algorithm {
-        Algorithm::Fifo => format!("waited {}", candidate.waited),
-        Algorithm::SjfSd | Algorithm::SjfCd => format!("remaining {}", figure(candidate.remaining)),
-        Algorithm::Hrrn => {
-            let (estimate, ratio) = (figure(candidate.estimate), figure(candidate.ratio));
-            format!("ratio ({} + {estimate}) / {estimate} = {ratio}", candidate.waited)
-        }
-    }
-}
-
-/// What `algorithm` looks for.
-pub fn criterion(algorithm: Algorithm) -> &'static str {
-    match algorithm {
-        Algorithm::Fifo => "the first in the ready queue",
-        Algorithm::SjfSd | Algorithm::SjfCd => "the least remaining estimate",
-        Algorithm::Hrrn => "the highest (waited + estimate) / estimate",
-    }
-}
-
-/// Columns with a heading and no rules.
-pub fn table<const N: usize>(
+/// Aligned columns under a heading, with no borders.
+fn table<const N: usize>(
     heading: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
@@ -149,28 +60,6 @@ pub fn locks(tokens: &[TokenView]) -> String {
     }
 }
 
-fn end(esi: EsiId, name: &Label, ending: &Ending) -> String {
-    let Ending::Aborted { line, failure, tokens } = ending else {
-        return ending.name().into();
-    };
-    let mut words = format!("aborted at {name}:{line}: {failure}");
-    if *tokens > 0 {
-        let tokens = count(*tokens, "token", "tokens");
-        words += &format!(
-            " The console keeps its {tokens}: `unblock KEY` frees one, `kill {esi}` frees all."
-        );
-    }
-    words
-}
-
-pub fn wait(on: &Wait) -> String {
-    match on {
-        Wait::Token(key) => format!("blocked on {key}"),
-        Wait::Parked(key) => format!("parked on {key}"),
-        Wait::Io(ticks) => format!("blocked on I/O of {}", count(*ticks, "tick", "ticks")),
-    }
-}
-
 fn age(age: Duration) -> String {
     match age.as_secs() {
         0..60 => format!("{:.1}s", age.as_secs_f64()),
@@ -179,8 +68,8 @@ fn age(age: Duration) -> String {
     }
 }
 
-/// Only clients live by the wall clock, so only they are shown with an age.
-fn timed(who: &Who, since: Duration) -> String {
+/// Only lock clients are shown with an age: an ESI's time is measured in ticks.
+fn with_age(who: &Who, since: Duration) -> String {
     match who {
         Who::Client(_) => format!("{who} (for {})", age(since)),
         _ => who.to_string(),
@@ -188,11 +77,11 @@ fn timed(who: &Who, since: Duration) -> String {
 }
 
 fn holder(token: &TokenView) -> String {
-    timed(&token.holder, token.held_for)
+    with_age(&token.holder, token.held_for)
 }
 
 fn waiter(waiter: &WaiterView) -> String {
-    timed(&waiter.who, waiter.waited_for) + if waiter.parked { " (parked)" } else { "" }
+    with_age(&waiter.who, waiter.waited_for) + if waiter.parked { " (parked)" } else { "" }
 }
 
 fn status(status: &KeyStatus) -> String {
@@ -216,21 +105,14 @@ fn status(status: &KeyStatus) -> String {
     )
 }
 
-fn edge(step: &WaitsFor) -> String {
-    format!("ESI {} waits for {} (held by ESI {})", step.esi, step.key, step.holder)
-}
-
 fn deadlocks(found: &Deadlocks) -> String {
-    let cycles =
-        (1..).zip(&found.cycles).map(|(number, cycle)| (format!("cycle {number}:"), cycle));
-    let stuck =
-        Some(("stuck behind a cycle:".to_string(), &found.stuck)).filter(|s| !s.1.is_empty());
-    let lines: Vec<_> = cycles
-        .chain(stuck)
-        .flat_map(|(title, steps)| {
-            [title].into_iter().chain(steps.iter().map(|s| format!("  {}", edge(s))))
-        })
-        .collect();
+    let mut lines = Vec::new();
+    let cycles = (1..).zip(&found.cycles).map(|(n, cycle)| (format!("cycle {n}:"), cycle));
+    let groups = cycles.chain([("stuck behind a cycle:".into(), &found.stuck)]);
+    for (title, edges) in groups.filter(|(_, edges)| !edges.is_empty()) {
+        lines.push(title);
+        lines.extend(edges.iter().map(|it| format!("  {}", edge(it))));
+    }
     if lines.is_empty() { "no deadlock".into() } else { lines.join("\n") }
 }
 
@@ -294,21 +176,13 @@ fn ps(Processes { tick, algorithm, paused, esis }: &Processes) -> String {
 
 fn why(Choice { tick, algorithm, winner, rivals, ready }: &Choice) -> String {
     let row = |c: &Candidate| {
-        [
-            c.esi.to_string(),
-            figure(c.estimate),
-            figure(c.remaining),
-            c.waited.to_string(),
-            figure(c.ratio),
-        ]
+        let [estimate, remaining, ratio] = [c.estimate, c.remaining, c.ratio].map(figure);
+        [c.esi.to_string(), estimate, remaining, c.waited.to_string(), ratio]
     };
+    let heading = ["ESI", "ESTIMATE", "REMAINING", "WAIT", "RATIO"];
+    let table = table(heading, [winner].into_iter().chain(rivals).map(row));
+    let (esi, criterion) = (winner.esi, criterion(*algorithm));
     format!(
-        "at tick {tick} {algorithm} chose ESI {} of {ready} ready: {}; a tie goes to the first to enter\n{}",
-        winner.esi,
-        criterion(*algorithm),
-        table(
-            ["ESI", "ESTIMATE", "REMAINING", "WAIT", "RATIO"],
-            [winner].into_iter().chain(rivals).map(row)
-        ),
+        "at tick {tick} {algorithm} chose ESI {esi} of {ready} ready: {criterion}; a tie goes to the first to enter\n{table}"
     )
 }

@@ -3,11 +3,11 @@
 //! Each state has a pattern as well as a colour, and the colours follow the viewer's light or dark
 //! theme. The file has no script and refers to nothing outside itself.
 
-use super::style::{NAME_WIDTH, cut};
-use super::timeline::{Cell, Lane, State, Timeline, round_up};
-use super::{Report, tables};
+use super::layout::{Bar, Frame, bars, join, round_up};
+use crate::style::{NAME_WIDTH, truncate};
+use crate::tables;
+use crate::timeline::{Lane, Schedule, State, Timeline};
 use redistinto_protocol::Tick;
-use unicode_width::UnicodeWidthStr;
 
 const MARGIN: f64 = 24.0;
 /// The width of the bars' area. No cell is narrower than one unit.
@@ -16,8 +16,9 @@ const PLOT: f64 = 720.0;
 const FIGURES: [f64; 4] = [92.0, 152.0, 248.0, 320.0];
 /// A generous width for one character.
 const CHARACTER: f64 = 8.0;
-/// Rows shrink from the first height to the second, to keep a chart within the third.
-const ROW: (f64, f64, f64) = (30.0, 1.0, 1000.0);
+/// Rows shrink from `ROW` down to one unit, to keep a chart within `HEIGHT`.
+const ROW: f64 = 30.0;
+const HEIGHT: f64 = 1000.0;
 /// The least height of a row with text in it.
 const LEGIBLE: f64 = 14.0;
 
@@ -32,27 +33,25 @@ struct Canvas {
     body: String,
     /// Where the bars start.
     left: f64,
-    /// Where the next thing goes.
+    /// How far down the drawing has got.
     y: f64,
-    /// The longest run's, so that all have one axis.
+    /// The length of the axis, which all panels share.
     ticks: Tick,
     /// Ticks in a cell.
     scale: Tick,
 }
 
 /// One panel for each run.
-pub fn draw(reports: &[Report]) -> String {
-    let runs = || reports.iter().map(|report| &report.timeline);
-    let names = runs().flat_map(|run| run.lanes.keys().map(|esi| run.who(*esi).width()));
-    let left = MARGIN + 16.0 + CHARACTER * names.max().unwrap_or(0).clamp(4, NAME_WIDTH) as f64;
-    let ticks = runs().map(|run| run.clock).max().unwrap_or(0).max(1);
+pub fn draw(title: &str, schedules: &[Schedule]) -> String {
+    let Frame { ticks, label_width, states } = Frame::around(schedules);
+    let left = MARGIN + 16.0 + CHARACTER * label_width.clamp(4, NAME_WIDTH) as f64;
     let scale = ticks.div_ceil(PLOT as Tick);
     let mut canvas = Canvas { body: String::new(), left, y: MARGIN + 16.0, ticks, scale };
 
-    let title = reports.first().map_or_else(String::new, |report| cut(&report.title, 80));
+    let title = truncate(title, 80);
     canvas.text((MARGIN, canvas.y), "start", "title", &title);
-    reports.iter().for_each(|report| canvas.panel(report));
-    canvas.legend(State::ALL.into_iter().filter(|state| runs().any(|run| run.has(*state))));
+    schedules.iter().for_each(|schedule| canvas.panel(*schedule));
+    canvas.legend(&states);
 
     let (width, height) = (canvas.right() + MARGIN, (canvas.y + MARGIN).ceil());
     let (title, style, body) = (escaped(&title), include_str!("svg.css"), canvas.body);
@@ -69,13 +68,12 @@ pub fn draw(reports: &[Report]) -> String {
 }
 
 impl Canvas {
-    fn panel(&mut self, report: &Report) {
-        let run = &report.timeline;
+    fn panel(&mut self, (algorithm, run): Schedule) {
         self.y += 32.0;
-        let heading = format!("{}: {}", report.policy.algorithm, report.outcome());
+        let heading = format!("{algorithm}: {}", tables::outcome(run));
         self.text((MARGIN, self.y), "start", "strong", &heading);
         self.y += 24.0;
-        let row = (ROW.2 / run.lanes.len() as f64).clamp(ROW.1, ROW.0).floor();
+        let row = (HEIGHT / run.lanes.len() as f64).clamp(1.0, ROW).floor();
         let (top, height) = (self.y + 8.0, row * run.lanes.len() as f64);
         if row >= LEGIBLE {
             self.figures(self.y, "faint", &tables::HEADINGS);
@@ -112,66 +110,57 @@ impl Canvas {
         self.body += &format!("<g class=\"{dense}{thin}\">\n");
         let named_every = round_up((LEGIBLE / row).ceil() as u64) as usize;
         for (at, (esi, lane)) in run.lanes.iter().enumerate() {
-            let (who, baseline) = (run.who(*esi), self.y + row / 2.0 + 4.5);
+            let (label, baseline) = (run.label(*esi), self.y + row / 2.0 + 4.5);
             if at.is_multiple_of(named_every) {
-                self.text((MARGIN, baseline), "start", "", &cut(&who, NAME_WIDTH));
+                self.text((MARGIN, baseline), "start", "", &truncate(&label, NAME_WIDTH));
             }
             if row >= LEGIBLE {
-                let mut figures = tables::figures(lane);
-                // So that it is plain which rows the means leave out.
-                if let Some(fate) = tables::fate(lane) {
-                    figures[2] = fate.split(' ').next().unwrap_or_default().into();
+                let mut figures = tables::figures(lane, run.clock);
+                // Shown in place of its turnaround, to mark the rows that the means leave out.
+                if let Some(status) = tables::unfinished(lane) {
+                    figures[2] = status.split(' ').next().unwrap_or_default().into();
                 }
                 self.figures(baseline, "", &figures);
             }
-            self.bars(&who, lane, run.clock, row);
+            self.bars(&label, lane, run.clock, row);
             self.y += row;
         }
         self.body += "</g>\n";
     }
 
     /// Where an ESI ran for part of a cell, the solid bar has that part of the height.
-    fn bars(&mut self, who: &str, lane: &Lane, clock: Tick, row: f64) {
+    fn bars(&mut self, label: &str, lane: &Lane, clock: Tick, row: f64) {
         let gap = (row / 6.0).floor();
         let (top, height) = (self.y + gap, row - 2.0 * gap);
-        let look = |cell: &Cell| ((cell.running * 4.0 - 1e-9).ceil() / 4.0, cell.otherwise);
-        let mut from = 0;
-        for cells in lane.cells(clock, self.scale).chunk_by(|a, b| look(a) == look(b)) {
-            let to = clock.min(from + cells.len() as Tick * self.scale);
-            let ((running, otherwise), x) = (look(&cells[0]), self.x(from));
+        let quarters = |bar: &Bar| (bar.running * 4.0 - 1e-9).ceil() / 4.0;
+        for bar in join(bars(lane, clock, self.scale), |bar| (quarters(bar), bar.other)) {
+            let (from, to, x) = (bar.from, bar.to, self.x(bar.from));
             let width = self.x(to) - x;
             let about = if self.scale > 1 { "about " } else { "" };
-            let tip = |state: State| format!("{who}: {}, {about}{from} to {to}", state.name());
-            if let Some(state) = otherwise {
-                self.rect(class(state), (x, top), (width, height), &tip(state));
+            let tip = |state: State| format!("{label}: {}, {about}{from} to {to}", state.label());
+            if let Some(state) = bar.other {
+                self.rect(state.into(), (x, top), (width, height), &tip(state));
             }
-            if cells[0].running > 0.0 {
-                let solid = (height * running).max(height / 4.0).max(1.0);
+            if bar.running > 0.0 {
+                let solid = (height * quarters(&bar)).max(height / 4.0).max(1.0);
                 let at = (x, top + height - solid);
-                self.rect(class(State::Running), at, (width, solid), &tip(State::Running));
+                self.rect(State::Running.into(), at, (width, solid), &tip(State::Running));
                 let length = (to - from).to_string();
-                if self.scale == 1
-                    && height >= LEGIBLE
-                    && width > CHARACTER * (length.len() + 1) as f64
-                {
-                    self.text(
-                        (x + width / 2.0, top + height / 2.0 + 4.0),
-                        "middle",
-                        "length",
-                        &length,
-                    );
+                let fits = height >= LEGIBLE && width > CHARACTER * (length.len() + 1) as f64;
+                if self.scale == 1 && fits {
+                    let centre = (x + width / 2.0, top + height / 2.0 + 4.0);
+                    self.text(centre, "middle", "length", &length);
                 }
             }
-            from = to;
         }
     }
 
-    fn legend(&mut self, states: impl Iterator<Item = State>) {
+    fn legend(&mut self, states: &[State]) {
         let mut x = self.left;
-        for state in states {
-            self.rect(class(state), (x, self.y - 12.0), (26.0, 15.0), "");
-            self.text((x + 33.0, self.y), "start", "", state.name());
-            x += 56.0 + 6.6 * state.name().len() as f64;
+        for &state in states {
+            self.rect(state.into(), (x, self.y - 12.0), (26.0, 15.0), "");
+            self.text((x + 33.0, self.y), "start", "", state.label());
+            x += 56.0 + 6.6 * state.label().len() as f64;
         }
     }
 
@@ -212,17 +201,8 @@ impl Canvas {
     }
 }
 
-fn class(state: State) -> &'static str {
-    match state {
-        State::Running => "running",
-        State::Ready => "ready",
-        State::Blocked => "blocked",
-        State::Io => "io",
-        State::AwaitsDevice => "queued",
-    }
-}
-
-/// For an element's content. Names have no control characters, but XML forbids two more.
+/// Escapes an element's content. Names have no control characters, but may have U+FFFE and U+FFFF,
+/// which XML forbids too.
 fn escaped(text: &str) -> String {
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")

@@ -3,17 +3,18 @@
 //! A short run gets up to three characters for each tick. A longer one is folded into a few bands,
 //! so that it can still be read tick by tick, and past that each character stands for many ticks.
 
-use super::style::{Ink, NAME_WIDTH, Style, abridged, fit};
-use super::timeline::{Cell, State, Timeline, round_up};
+use super::layout::{Bar, Frame, bars, join, round_up};
+use crate::style::{DIM, NAME_WIDTH, PLAIN, Style, abridged, colour_of, fit};
+use crate::timeline::{Schedule, State, Timeline};
 use redistinto_protocol::Tick;
-use unicode_width::UnicodeWidthStr;
+use textwrap::{WordSeparator, core::Word};
 
 /// The most bands, and the most rows in all of them together.
 const BANDS: usize = 3;
 const FOLDED_ROWS: usize = 30;
 const PARTLY_RUNNING: char = '▄';
 
-/// A layout that several runs share, so that they can be compared by eye.
+/// The sizes of a chart, shared by all the runs that are compared.
 pub struct Gantt {
     style: Style,
     full: bool,
@@ -30,17 +31,16 @@ pub struct Gantt {
 }
 
 impl Gantt {
-    pub fn new(runs: &[&Timeline], style: Style, full: bool) -> Self {
-        let names = runs.iter().flat_map(|run| run.lanes.keys().map(|esi| run.who(*esi).width()));
-        let name_width = names.max().unwrap_or(0).min(NAME_WIDTH).min(style.width / 4);
-        let ticks = runs.iter().map(|run| run.clock).max().unwrap_or(0).max(1);
+    pub fn new(schedules: &[Schedule], style: Style, full: bool) -> Self {
+        let Frame { ticks, label_width, states } = Frame::around(schedules);
+        let name_width = label_width.min(NAME_WIDTH).min(style.width / 4);
         let digits = ticks.to_string().len();
         // The axis's last number starts where the cells end.
         let room = style.width.saturating_sub(name_width + 2 + digits).max(1);
         let stride =
             |cell_width: usize| round_up((digits + 1).div_ceil(cell_width) as Tick) as usize;
 
-        let rows: usize = runs.iter().map(|run| run.lanes.len()).sum();
+        let rows: usize = schedules.iter().map(|(_, run)| run.lanes.len()).sum();
         let band = (room - room % stride(1)).max(1);
         let bands = ticks.div_ceil(band as Tick) as usize;
         let (scale, cell_width, band) = if ticks <= room as Tick {
@@ -50,61 +50,41 @@ impl Gantt {
         } else {
             (round_up(ticks.div_ceil(room as Tick)), 1, room)
         };
-        let used = |state: &State| runs.iter().any(|run| run.has(*state));
-        let states = State::ALL.into_iter().filter(used).collect();
-        Self {
-            style,
-            full,
-            states,
-            name_width,
-            scale,
-            cell_width,
-            band,
-            stride: stride(cell_width),
-        }
+        let stride = stride(cell_width);
+        Self { style, full, states, name_width, scale, cell_width, band, stride }
     }
 
     pub fn draw(&self, run: &Timeline) -> String {
-        let lanes = abridged(run.lanes.iter(), self.full).into_iter();
-        let rows: Vec<_> = lanes
-            .map(|row| row.map(|(esi, lane)| (run.who(*esi), lane.cells(run.clock, self.scale))))
-            .collect();
-        let cells = run.clock.div_ceil(self.scale) as usize;
+        let (rows, cells) = (abridged(run.lanes.iter(), self.full), self.cell(run.clock));
         let band = |first: usize| {
             let last = cells.min(first + self.band);
-            let row = |row: &Result<(String, Vec<Cell>), usize>| match row {
-                Ok((who, cells)) => self.line(who, &self.bar(&cells[first..last])),
+            let rows = rows.iter().map(|row| match row {
+                Ok((esi, lane)) => {
+                    let bars = join(bars(lane, run.clock, self.scale), look);
+                    self.line(&run.label(**esi), &self.row(&bars, first, last))
+                }
                 Err(more) => self.line("", &format!("… {more} more; --full shows them")),
-            };
-            self.axis(first, last) + &rows.iter().map(row).collect::<String>()
+            });
+            self.axis(first, last) + &rows.collect::<String>()
         };
         (0..cells).step_by(self.band).map(band).collect::<Vec<_>>().join("\n")
     }
 
     pub fn legend(&self) -> String {
-        // Each entry with its width, which colour does not add to.
-        let entry = |state: State, glyph: char, name: &str| {
-            let sample = self.style.paint(Ink::Of(state), &format!("{glyph}{glyph}"));
-            (format!("{sample} {name}"), 3 + name.len())
+        const GAP: &str = "   ";
+        let entry = |state: State, glyph: char, label: &str| {
+            format!("{} {label}", self.style.paint(colour_of(state), &format!("{glyph}{glyph}")))
         };
         let mut entries: Vec<_> =
-            self.states.iter().map(|&state| entry(state, glyph(state), state.name())).collect();
+            self.states.iter().map(|&state| entry(state, glyph(state), state.label())).collect();
         if self.scale > 1 {
-            let scale = format!("a column is {} ticks", self.scale);
             entries.push(entry(State::Running, PARTLY_RUNNING, "running in part"));
-            entries.push((scale.clone(), scale.len()));
+            entries.push(format!("a column is {} ticks", self.scale));
         }
-        let (mut text, mut used) = (String::new(), 0);
-        for (entry, width) in entries {
-            let gap = match used {
-                0 => "",
-                _ if used + 3 + width > self.style.width => "\n",
-                _ => "   ",
-            };
-            used = if gap == "   " { used + 3 + width } else { width };
-            text += &format!("{gap}{entry}");
-        }
-        text + "\n"
+        let gaps =
+            WordSeparator::Custom(|line| Box::new(line.split_inclusive(GAP).map(Word::from)));
+        let options = textwrap::Options::new(self.style.width).break_words(false);
+        textwrap::fill(&entries.join(GAP), options.word_separator(gaps)) + "\n"
     }
 
     /// A number marks the moment at which its tick begins.
@@ -119,26 +99,35 @@ impl Gantt {
             let characters = if cell < last { self.cell_width } else { usize::from(marked) };
             rule.extend((0..characters).map(|at| if marked && at == 0 { '┬' } else { '─' }));
         }
-        let faint = |text: &str| self.line("", &self.style.paint(Ink::Faint, text.trim_end()));
-        faint(&numbers) + &faint(&rule)
+        let dim = |text: &str| self.line("", &self.style.paint(DIM, text.trim_end()));
+        dim(&numbers) + &dim(&rule)
     }
 
-    fn bar(&self, cells: &[Cell]) -> String {
-        let look = |cell: &Cell| match cell.otherwise {
-            _ if cell.running >= 0.999 => (Ink::Of(State::Running), glyph(State::Running)),
-            _ if cell.running > 0.0 => (Ink::Of(State::Running), PARTLY_RUNNING),
-            Some(state) => (Ink::Of(state), glyph(state)),
-            None => (Ink::Plain, ' '),
-        };
-        let stretch = |cells: &[Cell]| {
-            let (ink, glyph) = look(&cells[0]);
-            self.style.paint(ink, &glyph.to_string().repeat(cells.len() * self.cell_width))
-        };
-        cells.chunk_by(|a, b| look(a) == look(b)).map(stretch).collect()
+    /// The part of `bars` from cell `first` up to cell `last`.
+    fn row(&self, bars: &[Bar], first: usize, last: usize) -> String {
+        let column = |tick| (self.cell(tick).clamp(first, last) - first) * self.cell_width;
+        let indent = " ".repeat(bars.first().map_or(0, |bar| column(bar.from)));
+        bars.iter().fold(indent, |row, bar| {
+            let ((colour, glyph), width) = (look(bar), column(bar.to) - column(bar.from));
+            row + &self.style.paint(colour, &glyph.to_string().repeat(width))
+        })
+    }
+
+    fn cell(&self, tick: Tick) -> usize {
+        tick.div_ceil(self.scale) as usize
     }
 
     fn line(&self, name: &str, rest: &str) -> String {
         format!("{}  {rest}", fit(name, self.name_width)).trim_end().to_string() + "\n"
+    }
+}
+
+fn look(bar: &Bar) -> (anstyle::Style, char) {
+    match bar.other {
+        _ if bar.running >= 0.999 => (colour_of(State::Running), glyph(State::Running)),
+        _ if bar.running > 0.0 => (colour_of(State::Running), PARTLY_RUNNING),
+        Some(state) => (colour_of(state), glyph(state)),
+        None => (PLAIN, ' '),
     }
 }
 
@@ -148,6 +137,6 @@ fn glyph(state: State) -> char {
         State::Ready => '░',
         State::Blocked => '×',
         State::Io => '≈',
-        State::AwaitsDevice => '·',
+        State::QueuedForIo => '·',
     }
 }

@@ -1,114 +1,111 @@
 //! The console's commands as people type them. Parsing, `help` and completion share one table.
 
-use redistinto_host::text::suggestion;
+use super::suggestion::suggestion;
 use redistinto_protocol::console::{Command, Query};
 use redistinto_protocol::limits::TICKS;
 use redistinto_protocol::text::excerpt;
 use redistinto_protocol::{EsiId, InstanceName, Key};
 
-/// What goes in one place after a command's name.
+/// A kind of argument, which tells completion what to offer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot {
+pub enum Argument {
     Key,
     Esi,
     Instance,
-    /// Anything else, as it is shown in `help`.
+    /// Anything else, with its placeholder in `help`.
     Other(&'static str),
 }
 
 /// One command's row in `help`.
 #[derive(Debug)]
-pub struct Grammar {
+pub struct Syntax {
     /// The English name first.
     pub names: &'static [&'static str],
-    pub slots: &'static [Slot],
+    pub arguments: &'static [Argument],
     pub about: &'static str,
 }
 
-impl Grammar {
-    pub const fn new(names: &'static [&str], slots: &'static [Slot], about: &'static str) -> Self {
-        Self { names, slots, about }
+impl Syntax {
+    pub(super) const fn new(
+        names: &'static [&str],
+        arguments: &'static [Argument],
+        about: &'static str,
+    ) -> Self {
+        Self { names, arguments, about }
     }
 
-    pub fn is_called(&self, word: &str) -> bool {
-        self.names.iter().any(|name| name.eq_ignore_ascii_case(word))
+    /// The row of `table` for the command that `line` starts with.
+    pub fn of<'a>(line: &str, table: &'a [Self]) -> Option<&'a Self> {
+        let word = line.split_whitespace().next()?;
+        table.iter().find(|row| row.names.iter().any(|name| name.eq_ignore_ascii_case(word)))
     }
 
-    pub fn usage(&self) -> String {
-        let slots = self.slots.iter().map(|slot| match slot {
-            Slot::Key => "KEY",
-            Slot::Esi => "ID",
-            Slot::Instance => "NAME",
-            Slot::Other(shown) => shown,
+    pub(super) fn usage(&self) -> String {
+        let arguments = self.arguments.iter().map(|argument| match argument {
+            Argument::Key => "KEY",
+            Argument::Esi => "ID",
+            Argument::Instance => "NAME",
+            Argument::Other(placeholder) => placeholder,
         });
-        self.names[..1].iter().copied().chain(slots).collect::<Vec<_>>().join(" ")
-    }
-
-    pub fn help(&self) -> String {
-        let also = Some(self.names[1..].join(", ")).filter(|also| !also.is_empty());
-        let also = also.map_or_else(String::new, |also| format!(" ({also})"));
-        format!("{:<20} {}{also}", self.usage(), self.about)
+        [self.names[0]].into_iter().chain(arguments).collect::<Vec<_>>().join(" ")
     }
 }
 
-pub(super) const COMMANDS: &[Grammar] = &[
-    Grammar::new(&["pause", "pausar"], &[], "give no new order"),
-    Grammar::new(&["resume", "continue", "continuar"], &[], "give orders again"),
-    Grammar::new(&["step"], &[Slot::Other("[N]")], "let exactly N ticks pass, then pause"),
-    Grammar::new(&["settle"], &[], "run until nothing is ready, then pause"),
-    Grammar::new(&["block", "bloquear"], &[Slot::Key, Slot::Esi], "park an ESI in a key's queue"),
-    Grammar::new(&["unblock", "desbloquear"], &[Slot::Key], "hand the token on, or free it"),
-    Grammar::new(&["list", "listar"], &[Slot::Key], "a key's queue"),
-    Grammar::new(&["kill"], &[Slot::Esi], "end an ESI and release its tokens"),
-    Grammar::new(&["status"], &[Slot::Key], "a key's value, instance, holder and queue"),
-    Grammar::new(&["deadlock"], &[], "cycles of ESIs that wait for each other"),
-    Grammar::new(&["ps"], &[], "every ESI"),
-    Grammar::new(&["why"], &[], "the last choice, with its figures"),
-    Grammar::new(&["locks"], &[], "every held token"),
-    Grammar::new(&["instances"], &[], "every instance"),
-    Grammar::new(&["entries"], &[Slot::Instance], "an instance's entry table"),
-    Grammar::new(&["help", "ayuda"], &[], "this list"),
-    Grammar::new(&["quit", "exit", "salir"], &[], "stop the planner"),
+pub const COMMANDS: &[Syntax] = &[
+    Syntax::new(&["pause", "pausar"], &[], "give no new order"),
+    Syntax::new(&["resume", "continue", "continuar"], &[], "give orders again"),
+    Syntax::new(&["step"], &[Argument::Other("[N]")], "let exactly N ticks pass, then pause"),
+    Syntax::new(&["settle"], &[], "run until nothing is ready, then pause"),
+    Syntax::new(
+        &["block", "bloquear"],
+        &[Argument::Key, Argument::Esi],
+        "park an ESI in a key's queue",
+    ),
+    Syntax::new(&["unblock", "desbloquear"], &[Argument::Key], "hand the token on, or free it"),
+    Syntax::new(&["list", "listar"], &[Argument::Key], "a key's queue"),
+    Syntax::new(&["kill"], &[Argument::Esi], "end an ESI and release its tokens"),
+    Syntax::new(&["status"], &[Argument::Key], "a key's value, instance, holder and queue"),
+    Syntax::new(&["deadlock"], &[], "cycles of ESIs that wait for each other"),
+    Syntax::new(&["ps"], &[], "every ESI"),
+    Syntax::new(&["why"], &[], "the last choice, with its figures"),
+    Syntax::new(&["locks"], &[], "every held token"),
+    Syntax::new(&["instances"], &[], "every instance"),
+    Syntax::new(&["entries"], &[Argument::Instance], "an instance's entry table"),
+    Syntax::new(&["help", "ayuda"], &[], "this list"),
+    Syntax::new(&["quit", "exit", "salir"], &[], "stop the planner"),
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct ParseError {
-    /// The command's English name, if the first word was one.
-    pub command: Option<&'static str>,
-    pub message: String,
-}
-
-pub fn help() -> String {
-    COMMANDS.iter().map(Grammar::help).collect::<Vec<_>>().join("\n")
+/// One line for each command, followed by the caller's `extra` ones.
+pub fn help(extra: &[Syntax]) -> String {
+    let line = |syntax: &Syntax| {
+        let (usage, aliases) = (syntax.usage(), syntax.names[1..].join(", "));
+        let aliases = if aliases.is_empty() { aliases } else { format!(" ({aliases})") };
+        format!("{usage:<20} {}{aliases}", syntax.about)
+    };
+    COMMANDS.iter().chain(extra).map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// A line's words, up to a `#` that starts a comment. A key may start with `#` too, so where a
 /// command needs one, the word is taken for a key.
-pub fn words_of(line: &str) -> Vec<&str> {
-    let words: Vec<_> = line.split_whitespace().collect();
+pub fn split(line: &str) -> Vec<&str> {
     let takes_key =
-        |name: &&str| COMMANDS.iter().any(|g| g.is_called(name) && g.slots.contains(&Slot::Key));
-    let key = words.first().is_some_and(takes_key).then_some(1);
-    let comment = |at: &usize| words[*at].starts_with('#') && Some(*at) != key;
-    let end = (0..words.len()).find(comment).unwrap_or(words.len());
-    words[..end].into()
+        Syntax::of(line, COMMANDS).is_some_and(|it| it.arguments.contains(&Argument::Key));
+    let words = line.split_whitespace().enumerate();
+    let kept = words.take_while(|(at, word)| !word.starts_with('#') || (takes_key && *at == 1));
+    kept.map(|(_, word)| word).collect()
 }
 
-/// `None` for a blank line or a comment. `others` are the caller's own commands, to suggest.
-pub fn parse(line: &str, others: &[Grammar]) -> Result<Option<Command>, ParseError> {
-    let words = words_of(line);
+/// `None` for a blank line or a comment. The caller's `extra` commands are only used for hints.
+pub fn parse(line: &str, extra: &[Syntax]) -> Result<Option<Command>, String> {
+    let words = split(line);
     let Some((word, arguments)) = words.split_first() else { return Ok(None) };
-    let Some(grammar) = COMMANDS.iter().find(|grammar| grammar.is_called(word)) else {
-        let names = COMMANDS.iter().chain(others).flat_map(|grammar| grammar.names).copied();
+    let Some(syntax) = Syntax::of(word, COMMANDS) else {
+        let names = COMMANDS.iter().chain(extra).flat_map(|syntax| syntax.names).copied();
         let (word, hint) = (excerpt(word, 40), suggestion(word, names));
-        let message = format!("unknown command `{word}`.{hint} `help` lists them all");
-        return Err(ParseError { command: None, message });
+        return Err(format!("unknown command `{word}`.{hint} `help` lists them all"));
     };
-    command(grammar.names[0], arguments).map(Some).map_err(|cause| ParseError {
-        command: Some(grammar.names[0]),
-        message: format!("{cause}. Write `{}`", grammar.usage()),
-    })
+    let command = command(syntax.names[0], arguments);
+    command.map(Some).map_err(|cause| format!("{cause}. Write `{}`", syntax.usage()))
 }
 
 fn command(name: &str, arguments: &[&str]) -> Result<Command, String> {
@@ -151,14 +148,11 @@ mod tests {
 
     #[test]
     fn every_name_in_the_table_parses_to_its_command() {
-        for grammar in COMMANDS {
-            for name in grammar.names {
-                let line = format!(
-                    " {}\t{} # why\r",
-                    name.to_uppercase(),
-                    "1 ".repeat(grammar.slots.len())
-                );
-                assert_eq!(parse(&line, &[]).unwrap().unwrap().name(), grammar.names[0]);
+        for syntax in COMMANDS {
+            for name in syntax.names {
+                let arguments = "1 ".repeat(syntax.arguments.len());
+                let line = format!(" {}\t{arguments} # why\r", name.to_uppercase());
+                assert_eq!(parse(&line, &[]).unwrap().unwrap().name(), syntax.names[0]);
             }
         }
     }
@@ -174,7 +168,7 @@ mod tests {
 
     #[test]
     fn a_mistake_names_its_cause_and_the_remedy() {
-        let message = |line| parse(line, &[]).unwrap_err().message;
+        let message = |line| parse(line, &[]).unwrap_err();
         assert_eq!(message("kill x"), "`x` is no ESI's number. Write `kill ID`");
         assert!(message("satus k").contains("Did you mean `status`?"));
         assert!(message("step -1").contains("whole number"));

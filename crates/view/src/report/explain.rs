@@ -1,8 +1,8 @@
-//! `--explain`: the figures that an event carries, put into words.
+//! `--explain`: the arithmetic behind each estimate, choice and eviction.
 
-use super::style::{NAME_WIDTH, fit};
-use super::timeline::Timeline;
-use redistinto_planner::console::words::{criterion, merit};
+use crate::describe::{criterion, score};
+use crate::style::{NAME_WIDTH, fit};
+use crate::timeline::Timeline;
 use redistinto_protocol::event::{Average, Candidate, Choice, ClusterEvent, Event, Reason, Victim};
 use redistinto_protocol::text::{count, figure};
 use redistinto_protocol::{Algorithm, EsiId, Replacement};
@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 #[derive(Default)]
 pub struct Explainer {
-    /// Why it had to give way shows only in the choice that follows.
+    /// The ESI that was just preempted. The next dispatch event has the figures that say why.
     preempted: Option<EsiId>,
 }
 
@@ -47,30 +47,35 @@ fn arithmetic(&Average { alpha, burst, previous }: &Average, estimate: f64) -> V
 }
 
 fn preemption(choice: &Choice, loser: EsiId, run: &Timeline) -> String {
-    let (winner, left) = (run.who(choice.winner.esi), figure(choice.winner.remaining));
+    let (winner, left) = (run.label(choice.winner.esi), figure(choice.winner.remaining));
     let why = match choice.rivals.iter().find(|rival| rival.esi == loser) {
         Some(loser) => format!("{left} < {} remaining", figure(loser.remaining)),
-        // Only the first few rivals are named.
+        // The event lists only the first few rivals.
         None => format!("with {left}, it has less remaining"),
     };
-    format!("{winner} preempts {}: {why}", run.who(loser))
+    format!("{winner} preempts {}: {why}", run.label(loser))
 }
 
 fn rivals(Choice { algorithm, winner, rivals, ready, .. }: &Choice, run: &Timeline) -> Vec<String> {
     if rivals.is_empty() {
         return vec!["no one else is ready".into()];
     }
-    let names = [winner].into_iter().chain(rivals).map(|candidate| run.who(candidate.esi).width());
+    let names =
+        [winner].into_iter().chain(rivals).map(|candidate| run.label(candidate.esi).width());
     let width = names.max().unwrap_or(0).min(NAME_WIDTH);
     let row = |candidate: &Candidate, note: &str| {
-        format!("  {}  {}{note}", fit(&run.who(candidate.esi), width), merit(*algorithm, candidate))
+        format!(
+            "  {}  {}{note}",
+            fit(&run.label(candidate.esi), width),
+            score(*algorithm, candidate)
+        )
     };
-    let judged = |candidate: &Candidate| match algorithm {
+    let rank = |candidate: &Candidate| match algorithm {
         Algorithm::Fifo => candidate.waited as f64,
         Algorithm::SjfSd | Algorithm::SjfCd => candidate.remaining,
         Algorithm::Hrrn => candidate.ratio,
     };
-    let (best, next) = (judged(winner), judged(&rivals[0]));
+    let (best, next) = (rank(winner), rank(&rivals[0]));
     let tied = best == next || (best - next).abs() < 1e-9;
     let mut lines = vec![
         format!("of {ready} ready, {algorithm} picks {}:", criterion(*algorithm)),

@@ -1,204 +1,152 @@
-//! What `redistinto run` prints. All of it is drawn from the planner's events; nothing here
-//! schedules, places or evicts.
+//! One run's output, as text or as JSON lines.
 
-mod explain;
-mod gantt;
-mod screen;
-mod story;
-mod style;
-mod svg;
-mod svg_file;
-mod tables;
-mod timeline;
-
-pub use screen::{Cut, Screen};
-pub use svg_file::SvgFile;
-
-use crate::launch::Happening;
-use crate::scenario::{Action, Scenario};
-use clap::Args;
-use explain::Explainer;
-use gantt::Gantt;
-use redistinto_planner::Policy;
-use redistinto_planner::console::{json, words};
-use redistinto_protocol::text::{count, figure, listed};
+use super::{explain::Explainer, story::Story, transcript::Entry};
+use crate::gantt::{svg, terminal::Gantt};
+use crate::grammar::{Action, Step};
+use crate::style::{BOLD, Style};
+use crate::timeline::{Schedule, Timeline};
+use crate::{json, tables};
+use redistinto_protocol::Algorithm;
+use redistinto_protocol::event::Event;
+use redistinto_protocol::text::{count, figure};
 use serde_json::{Value, json};
-use std::io::{self, Write};
-use story::Story;
-use style::{Ink, Style};
-use timeline::Timeline;
 
-/// The flags that shape the output.
-#[derive(Args, Clone, Copy, Debug)]
+/// The flags of `redistinto run` with these names, and what its output device can show.
+#[derive(Clone, Copy)]
 pub struct Format {
-    /// Add each estimate's arithmetic, each choice's rivals and each victim's reason
-    #[arg(long)]
-    explain: bool,
-    /// Run under FIFO, SJF-SD, SJF-CD and HRRN, and set the results side by side
-    #[arg(long)]
+    pub explain: bool,
     pub compare: bool,
-    /// Leave nothing out of a long run: every event, and every ESI's row
-    #[arg(long)]
-    full: bool,
-    /// Print events, one JSON object a line
-    #[arg(long)]
-    json: bool,
+    pub full: bool,
+    pub json: bool,
+    pub style: Style,
 }
 
-/// One run, as it is told and as it is summed up.
 pub struct Report {
-    title: String,
-    policy: Policy,
+    algorithm: Algorithm,
     format: Format,
-    style: Style,
     timeline: Timeline,
     explainer: Explainer,
     story: Story,
-    /// Not printed yet.
-    text: String,
-    failure: bool,
+    /// The name of the ESI that the current step starts, and whether it is a job.
+    starting: Option<(String, bool)>,
+    failed: bool,
 }
 
 impl Report {
-    pub fn new(scenario: &Scenario, format: Format, style: Style) -> Self {
-        let (title, policy) = (scenario.title.clone(), scenario.policy);
-        let story = Story::new(scenario, format, style);
-        let (timeline, explainer, text, failure) = Default::default();
-        Self { title, policy, format, style, timeline, explainer, story, text, failure }
+    pub fn new<S>(
+        title: &str,
+        algorithm: Algorithm,
+        alpha: f64,
+        steps: &[Step<S>],
+        format: Format,
+    ) -> Self {
+        let heading = format!("{title} under {algorithm}, alpha {}", figure(alpha));
+        let quiet = format.compare && !format.explain && !format.full;
+        let story = Story::new(heading, steps, format.style, format.full, quiet);
+        let (timeline, explainer, starting, failed) = Default::default();
+        Self { algorithm, format, timeline, explainer, story, starting, failed }
     }
 
-    pub fn hear(&mut self, happening: &Happening) {
-        self.failure |= happening.is_failure();
-        self.timeline.hear(happening);
-        let reasons = match happening {
-            Happening::Event(event) if self.format.explain => {
-                self.explainer.explain(event, &self.timeline)
+    /// Takes the transcript's next entry, and returns the text to print for it.
+    pub fn record<S>(&mut self, entry: &Entry<S>) -> String {
+        self.failed |= entry.is_failure();
+        let mut reasons = Vec::new();
+        match entry {
+            Entry::Step(Step { action, .. }) => {
+                self.starting =
+                    action.short_name().map(|it| (it, matches!(action, Action::Job(_))));
             }
-            _ => Vec::new(),
-        };
-        if !self.format.json {
-            return self.story.tell(happening, reasons, &self.timeline, &mut self.text);
+            Entry::Reply(..) => self.starting = None,
+            Entry::Event(event) => {
+                self.timeline.record(event);
+                if let (Event::Admitted { esi, .. }, Some(starting)) = (event, &self.starting) {
+                    let lane = self.timeline.lane(*esi);
+                    (lane.name, lane.is_job) = starting.clone();
+                }
+                if self.format.explain {
+                    reasons = self.explainer.explain(event, &self.timeline);
+                }
+            }
         }
-        let mut object = match happening {
-            Happening::Event(event) => json::event(event),
-            Happening::Reply(step, reply) if has_reply(happening) => {
-                json::reply(step.action.name(), reply)
-            }
-            Happening::Step(_) | Happening::Reply(..) => return,
+        let mut object = match entry {
+            _ if !self.format.json => return self.story.record(entry, reasons, &self.timeline),
+            Entry::Event(event) => json::event(event),
+            Entry::Reply(step, reply) if entry.is_shown() => json::reply(step.action.name(), reply),
+            Entry::Step(_) | Entry::Reply(..) => return String::new(),
         };
         if !reasons.is_empty() {
             object["explanation"] = reasons.join("\n").into();
         }
-        self.put(object);
+        self.json_line(object)
     }
 
-    /// The last event has been heard.
-    pub fn end(&mut self) {
-        self.timeline.close();
-        if self.format.json {
-            self.put(self.summary());
-        } else {
-            self.story.end(&self.timeline, &mut self.text);
+    /// The text to print after the last entry.
+    pub fn end(&mut self) -> String {
+        match self.format.json {
+            true => self.json_line(json::with(json!({"event": "summary"}), self.summary())),
+            false => self.story.end(&self.timeline),
         }
     }
 
-    /// What there is to print since the last call.
-    pub fn take_text(&mut self) -> String {
-        std::mem::take(&mut self.text)
-    }
-
     pub fn failed(&self) -> bool {
-        self.failure || !self.timeline.blocked().is_empty()
+        self.failed || !self.timeline.blocked().is_empty()
     }
 
     pub fn progress(&self) -> String {
         let Timeline { clock, lanes, .. } = &self.timeline;
         let ended = lanes.values().filter(|lane| lane.end.is_some()).count();
         let all = count(lanes.len(), "ESI", "ESIs");
-        format!("{}: tick {clock}, {ended} of {all} ended", self.policy.algorithm)
+        format!("{}: tick {clock}, {ended} of {all} ended", self.algorithm)
     }
 
     /// The charts and the table of one run, or of several to compare.
     pub fn conclusion(reports: &[Self]) -> String {
-        let [first @ Self { format, style, .. }, ..] = reports else { return String::new() };
+        let [Self { format, timeline: first, .. }, ..] = reports else { return String::new() };
+        let Format { compare, full, style, .. } = *format;
         if format.json {
-            let result = |report: &Self| {
-                let mut result = report.summary();
-                result.as_object_mut().map(|fields| fields.shift_remove("event"));
-                result
-            };
-            let results: Value = reports.iter().map(result).collect();
+            let results: Value = reports.iter().map(Self::summary).collect();
             let comparison = json!({"event": "comparison", "results": results});
-            return if format.compare { format!("{comparison}\n") } else { String::new() };
+            return if compare { format!("{comparison}\n") } else { String::new() };
         }
-        if first.timeline.lanes.is_empty() {
-            return format!("{}; no ESI was started\n", first.outcome());
+        if first.lanes.is_empty() {
+            return format!("{}; no ESI was started\n", tables::outcome(first));
         }
-        let timelines: Vec<_> = reports.iter().map(|report| &report.timeline).collect();
-        let gantt = Gantt::new(&timelines, *style, format.full);
-        let chart = |report: &Self| {
-            let heading = format!("{}: {}", report.policy.algorithm, report.outcome());
-            format!("{}\n{}\n", style.paint(Ink::Strong, &heading), gantt.draw(&report.timeline))
+        let schedules = schedules(reports);
+        let gantt = Gantt::new(&schedules, style, full);
+        let chart = |(algorithm, run): &Schedule| {
+            let heading = format!("{algorithm}: {}", tables::outcome(run));
+            format!("{}\n{}\n", style.paint(BOLD, &heading), gantt.draw(run))
         };
-        let table = match format.compare {
-            true => tables::comparison(reports),
-            false => tables::exam(first),
+        let table = match compare {
+            true => tables::comparison(&schedules, style, full),
+            false => tables::exam(first, style, full),
         };
-        format!("{}{}\n{table}", reports.iter().map(chart).collect::<String>(), gantt.legend())
+        format!("{}{}\n{table}", schedules.iter().map(chart).collect::<String>(), gantt.legend())
     }
 
-    fn put(&mut self, mut object: Value) {
+    /// The same charts and figures as a picture.
+    pub fn svg(title: &str, reports: &[Self]) -> String {
+        svg::draw(title, &schedules(reports))
+    }
+
+    fn json_line(&self, mut object: Value) -> String {
         if self.format.compare {
-            object["algorithm"] = json!(self.policy.algorithm);
+            object["algorithm"] = json!(self.algorithm);
         }
-        self.text += &format!("{object}\n");
+        format!("{object}\n")
     }
 
     fn summary(&self) -> Value {
-        let (timeline, means) = (&self.timeline, self.timeline.means());
+        let (run, means) = (&self.timeline, self.timeline.means());
         json!({
-            "event": "summary", "ticks": timeline.clock, "blocked": timeline.blocked(),
-            "algorithm": self.policy.algorithm, "finished": timeline.finished().count(),
-            "preemptions": timeline.preemptions,
-            "mean_turnaround": means.map(|means| means.turnaround),
-            "mean_waiting": means.map(|means| means.waiting),
+            "ticks": run.clock, "blocked": run.blocked(), "algorithm": self.algorithm,
+            "finished": run.finished().count(), "preemptions": run.preemptions,
+            "mean_turnaround": means.map(|[turnaround, _]| turnaround),
+            "mean_waiting": means.map(|[_, waiting]| waiting),
         })
     }
-
-    /// How the run went, in a few words.
-    fn outcome(&self) -> String {
-        let Timeline { clock, idle, preemptions, .. } = self.timeline;
-        let mut words = count(clock, "tick", "ticks");
-        if idle > 0 {
-            words += &format!(" ({idle} idle)");
-        }
-        if preemptions > 0 {
-            words += &format!(", {}", count(preemptions, "preemption", "preemptions"));
-        }
-        match self.timeline.blocked()[..] {
-            [] => words,
-            ref blocked => format!("{words}; left blocked: ESI {}", listed(blocked)),
-        }
-    }
 }
 
-fn heading(scenario: &Scenario) -> String {
-    let Policy { algorithm, alpha, .. } = scenario.policy;
-    format!("{} under {algorithm}, alpha {}", scenario.title, figure(alpha))
-}
-
-/// A console command has a reply to show. Any other step has one only if it was refused.
-fn has_reply(happening: &Happening) -> bool {
-    matches!(happening, Happening::Reply(step, reply)
-        if reply.is_err() || matches!(step.action, Action::Console(_)))
-}
-
-/// A happening in the console's own words, for steps that run before a console opens.
-pub fn write_words(out: &mut impl Write, happening: &Happening) -> io::Result<()> {
-    let line = match happening {
-        Happening::Step(step) => Some(format!("> {}", step.text)),
-        Happening::Event(event) => words::event(event),
-        Happening::Reply(_, reply) => has_reply(happening).then(|| words::reply(reply)),
-    };
-    line.map_or(Ok(()), |line| writeln!(out, "{line}"))
+fn schedules(reports: &[Report]) -> Vec<Schedule<'_>> {
+    reports.iter().map(|report| (report.algorithm, &report.timeline)).collect()
 }

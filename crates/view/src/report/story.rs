@@ -1,207 +1,195 @@
 //! The run as it happens, one line for each event.
 
-use super::style::{Ink, NAME_WIDTH, Style, fit};
-use super::timeline::{State, Timeline};
-use super::{Format, has_reply, heading};
-use crate::launch::Happening;
-use crate::scenario::{Action, Scenario};
-use redistinto_planner::console::words::{self, Sentence};
+use super::transcript::Entry;
+use crate::describe::{self, Sentence};
+use crate::grammar::Step;
+use crate::style::{ALERT, BOLD, DIM, NAME_WIDTH, PLAIN, Style, colour_of, fit};
+use crate::timeline::{State, Timeline};
 use redistinto_protocol::Tick;
-use redistinto_protocol::console::Answer;
+use redistinto_protocol::console::{Answer, Reply};
 use redistinto_protocol::event::{ClusterEvent, Ending, Event, Outcome, Wait};
 use redistinto_protocol::text::count;
 use unicode_width::UnicodeWidthStr;
 
-/// Events and steps told before a long story is cut short.
-const TOLD: u64 = 1000;
-/// The most events held back for their statement.
-const HELD: usize = 64;
+/// How many events and steps are printed before a long story is cut short.
+const MAX_LINES: u64 = 1000;
+const MAX_DEFERRED: usize = 64;
 const TICK_WIDTH: usize = 6;
 
+#[derive(Default)]
 pub struct Story {
     style: Style,
-    /// Until the first line is told.
+    /// Printed before the first line, if there is one.
     heading: Option<String>,
     name_width: usize,
-    /// How many more ordinary happenings are told.
-    allowance: u64,
-    /// Whether only trouble is told, as when algorithms are compared.
+    /// How many more ordinary lines may be printed.
+    lines_left: u64,
+    /// Whether only refusals, aborts and deadlocks are printed, as when algorithms are compared.
     quiet: bool,
     left_out: u64,
-    /// A tick's number is printed once.
+    /// A tick's number is printed only on its first line.
     last_tick: Option<Tick>,
     /// Events outside any step belong to the `settle` that ends every run.
     in_step: bool,
-    /// A blank line follows a reply.
+    /// Whether a blank line goes before the next step.
     wants_gap: bool,
-    /// What a statement causes is known before the statement is, but reads better after it.
-    held: Vec<(Event, Vec<String>)>,
+    /// A statement's effects arrive before the statement's own event, but are printed after it.
+    deferred: Vec<(Event, Vec<String>)>,
+    /// The text for the current entry.
+    out: String,
 }
 
 impl Story {
-    pub fn new(scenario: &Scenario, format: Format, style: Style) -> Self {
-        let names = scenario.steps.iter().filter_map(|step| step.action.short_name());
+    pub fn new<S>(
+        heading: String,
+        steps: &[Step<S>],
+        style: Style,
+        full: bool,
+        quiet: bool,
+    ) -> Self {
+        let names = steps.iter().filter_map(|step| step.action.short_name());
         let widths = (1..).zip(names).map(|(esi, name)| format!("{esi} {name}").width());
-        Self {
-            style,
-            heading: Some(heading(scenario)),
-            name_width: widths.max().unwrap_or(0).min(NAME_WIDTH),
-            allowance: if format.full { u64::MAX } else { TOLD },
-            quiet: format.compare && !format.explain && !format.full,
-            left_out: 0,
-            last_tick: None,
-            in_step: false,
-            wants_gap: false,
-            held: Vec::new(),
-        }
+        let name_width = widths.max().unwrap_or(0).min(NAME_WIDTH);
+        let lines_left = if full { u64::MAX } else { MAX_LINES };
+        Self { style, heading: Some(heading), name_width, lines_left, quiet, ..Self::default() }
     }
 
-    pub fn tell(
-        &mut self,
-        happening: &Happening,
-        reasons: Vec<String>,
-        run: &Timeline,
-        out: &mut String,
-    ) {
-        match happening {
-            Happening::Event(event @ Event::Cluster(_)) if self.held.len() < HELD => {
-                self.held.push((event.clone(), reasons));
+    /// The text to print for this entry. `reasons` go under an event.
+    pub fn record<S>(&mut self, entry: &Entry<S>, reasons: Vec<String>, run: &Timeline) -> String {
+        match entry {
+            Entry::Event(event @ Event::Cluster(_)) if self.deferred.len() < MAX_DEFERRED => {
+                self.deferred.push((event.clone(), reasons));
             }
-            // A deadlock that it causes waits one event more, for the ESI to block.
-            Happening::Event(event @ Event::Statement { outcome: Outcome::Blocked, .. }) => {
-                self.event(event, &reasons, run, out);
+            // If this caused a deadlock, that is printed after the next event, where the ESI blocks.
+            Entry::Event(event @ Event::Statement { outcome: Outcome::Blocked, .. }) => {
+                self.event(event, &reasons, run);
             }
-            Happening::Event(event @ (Event::Statement { .. } | Event::Blocked { .. })) => {
-                self.event(event, &reasons, run, out);
-                self.release(run, out);
+            Entry::Event(event @ (Event::Statement { .. } | Event::Blocked { .. })) => {
+                self.event(event, &reasons, run);
+                self.flush_deferred(run);
             }
-            Happening::Event(event) => {
-                self.release(run, out);
-                self.event(event, &reasons, run, out);
+            Entry::Event(event) => {
+                self.flush_deferred(run);
+                self.event(event, &reasons, run);
             }
-            Happening::Step(_) | Happening::Reply(..) => {
-                self.release(run, out);
-                self.step(happening, out);
+            Entry::Step(step) => {
+                self.flush_deferred(run);
+                self.in_step = true;
+                if (step.is_console_command() && !self.quiet) || self.has_room() {
+                    self.echo(&step.text);
+                }
+            }
+            Entry::Reply(step, reply) => {
+                self.flush_deferred(run);
+                self.in_step = false;
+                if entry.is_shown() {
+                    self.reply(step, reply);
+                }
             }
         }
+        std::mem::take(&mut self.out)
     }
 
-    pub fn end(&mut self, run: &Timeline, out: &mut String) {
-        self.release(run, out);
+    pub fn end(&mut self, run: &Timeline) -> String {
+        self.flush_deferred(run);
         if self.left_out > 0 {
-            let left_out = count(self.left_out, "line", "lines");
-            self.line(Ink::Strong, &format!("… {left_out} left out"), out);
+            self.line(BOLD, &format!("… {} left out", count(self.left_out, "line", "lines")));
         }
-        if self.heading.is_none() {
-            out.push('\n');
+        std::mem::take(&mut self.out) + if self.heading.is_none() { "\n" } else { "" }
+    }
+
+    fn flush_deferred(&mut self, run: &Timeline) {
+        for (event, reasons) in std::mem::take(&mut self.deferred) {
+            self.event(&event, &reasons, run);
         }
     }
 
-    fn release(&mut self, run: &Timeline, out: &mut String) {
-        for (event, reasons) in std::mem::take(&mut self.held) {
-            self.event(&event, &reasons, run, out);
+    fn reply<S>(&mut self, step: &Step<S>, reply: &Reply) {
+        let colour = match reply {
+            Err(_) => ALERT,
+            Ok(_) if self.quiet => return,
+            Ok(Answer::Done(_)) => DIM,
+            Ok(_) => PLAIN,
+        };
+        // The step was left out when it began, and its refusal needs it.
+        if self.quiet || (self.left_out > 0 && !step.is_console_command()) {
+            self.echo(&step.text);
         }
+        self.wants_gap = true;
+        describe::reply(reply).lines().for_each(|line| self.line(colour, &format!("  {line}")));
     }
 
-    fn step(&mut self, happening: &Happening, out: &mut String) {
-        self.in_step = matches!(happening, Happening::Step(_));
-        match happening {
-            Happening::Step(step) => {
-                let answered = matches!(step.action, Action::Console(_)) && !self.quiet;
-                if answered || self.has_room(out) {
-                    self.echo(&step.text, out);
-                }
-            }
-            Happening::Reply(step, reply) if has_reply(happening) => {
-                let ink = match reply {
-                    Err(_) => Ink::Alarm,
-                    Ok(_) if self.quiet => return,
-                    Ok(Answer::Done(_)) => Ink::Faint,
-                    Ok(_) => Ink::Plain,
-                };
-                if self.quiet || self.left_out > 0 && !matches!(step.action, Action::Console(_)) {
-                    self.echo(&step.text, out);
-                }
-                self.wants_gap = true;
-                for line in words::reply(reply).lines() {
-                    self.line(ink, &format!("  {line}"), out);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn echo(&mut self, step: &str, out: &mut String) {
+    fn echo(&mut self, step: &str) {
         if std::mem::take(&mut self.wants_gap) {
-            out.push('\n');
+            self.out.push('\n');
         }
         self.last_tick = None;
-        self.line(Ink::Strong, &format!("> {step}"), out);
+        self.line(BOLD, &format!("> {step}"));
     }
 
-    fn event(&mut self, event: &Event, reasons: &[String], run: &Timeline, out: &mut String) {
+    fn event(&mut self, event: &Event, reasons: &[String], run: &Timeline) {
         let is_job = |esi| run.lanes.get(esi).is_some_and(|lane| lane.is_job);
-        let ink = match event {
+        let colour = match event {
             Event::Admitted { .. } | Event::Coordinator { .. } => return,
-            // A job's statements only pass the time.
+            // A job's statements are placeholders, one for each tick of CPU.
             Event::Statement { esi, outcome: Outcome::Ok, .. } if is_job(esi) => return,
             Event::End { ending: Ending::Aborted { .. } | Ending::Lost, .. }
-            | Event::Cluster(ClusterEvent::Deadlock(_)) => Ink::Alarm,
-            Event::Ready { .. } => Ink::Of(State::Ready),
-            Event::Dispatch(_) => Ink::Of(State::Running),
-            Event::Blocked { on: Wait::Io(_), .. } => Ink::Of(State::Io),
-            Event::Blocked { .. } => Ink::Of(State::Blocked),
-            Event::End { .. } => Ink::Strong,
-            Event::Idle { .. } => Ink::Faint,
-            Event::Statement { .. } | Event::Cluster(_) => Ink::Plain,
+            | Event::Cluster(ClusterEvent::Deadlock(_)) => ALERT,
+            Event::Ready { .. } => colour_of(State::Ready),
+            Event::Dispatch(_) => colour_of(State::Running),
+            Event::Blocked { on: Wait::Io(_), .. } => colour_of(State::Io),
+            Event::Blocked { .. } => colour_of(State::Blocked),
+            Event::End { .. } => BOLD,
+            Event::Idle { .. } => DIM,
+            Event::Statement { .. } | Event::Cluster(_) => PLAIN,
         };
-        if ink != Ink::Alarm && !self.has_room(out) {
+        if colour != ALERT && !self.has_room() {
             return;
         }
-        let Some(Sentence { tick, esi, words }) = words::sentence(event) else { return };
+        let Some(Sentence { tick, esi, text }) = describe::sentence(event) else { return };
         if !self.quiet && !std::mem::replace(&mut self.in_step, true) {
             self.wants_gap = true;
-            self.echo("settle (implied)", out);
+            self.echo("settle (implied)");
         }
-        let news = tick.filter(|tick| self.last_tick.replace(*tick) != Some(*tick));
-        let when = news.map_or_else(String::new, |tick| format!("t={tick}"));
-        let when = self.style.paint(Ink::Faint, &format!("{when:>TICK_WIDTH$}"));
-        let who = fit(&esi.map_or_else(String::new, |esi| run.who(esi)), self.name_width);
-        // Under its statement, and further in.
-        let inset = if tick.is_none() && ink == Ink::Plain { "    " } else { "" };
-        let margin = " ".repeat(TICK_WIDTH + self.name_width + 4) + inset;
-        let (style, mut lead) = (self.style, Some(format!("{when}  {who}  {inset}")));
-        for line in style.wrap(&words, margin.len()) {
-            let lead = lead.take().unwrap_or_else(|| margin.clone());
-            self.line(Ink::Plain, &(lead + &style.paint(ink, &line)), out);
+        let new_tick = tick.filter(|tick| self.last_tick.replace(*tick) != Some(*tick));
+        let when = new_tick.map_or_else(String::new, |tick| format!("t={tick}"));
+        let when = self.style.paint(DIM, &format!("{when:>TICK_WIDTH$}"));
+        let who = fit(&esi.map_or_else(String::new, |esi| run.label(esi)), self.name_width);
+        // A statement's effects are indented under it.
+        let indent = if tick.is_none() && colour == PLAIN { "    " } else { "" };
+        let margin = " ".repeat(TICK_WIDTH + self.name_width + 4) + indent;
+        let (style, mut prefix) = (self.style, Some(format!("{when}  {who}  {indent}")));
+        for line in style.wrap(&text, margin.len()) {
+            let prefix = prefix.take().unwrap_or_else(|| margin.clone());
+            self.line(PLAIN, &(prefix + &style.paint(colour, &line)));
         }
         for line in reasons.iter().flat_map(|reason| style.wrap(reason, margin.len() + 2)) {
-            self.line(Ink::Plain, &format!("{margin}{} {line}", style.paint(Ink::Faint, "│")), out);
+            self.line(PLAIN, &format!("{margin}{} {line}", style.paint(DIM, "│")));
         }
     }
 
-    /// Counts an ordinary happening, and says whether to tell it.
-    fn has_room(&mut self, out: &mut String) -> bool {
+    /// Counts an ordinary line, and says whether to print it.
+    fn has_room(&mut self) -> bool {
         if self.quiet {
             return false;
         }
-        if self.allowance > 0 {
-            self.allowance -= 1;
+        if self.lines_left > 0 {
+            self.lines_left -= 1;
             return true;
         }
         if self.left_out == 0 {
             let note = "… from here on only replies, aborts and deadlocks; --full shows everything";
-            self.line(Ink::Strong, note, out);
+            self.line(BOLD, note);
         }
         self.left_out += 1;
         false
     }
 
-    fn line(&mut self, ink: Ink, text: &str, out: &mut String) {
+    fn line(&mut self, colour: anstyle::Style, text: &str) {
         if let Some(heading) = self.heading.take() {
-            *out += &format!("{}\n\n", self.style.paint(Ink::Strong, &heading));
+            self.out += &format!("{}\n\n", self.style.paint(BOLD, &heading));
         }
-        *out += &self.style.paint(ink, text);
-        out.push('\n');
+        self.out += &self.style.paint(colour, text);
+        self.out.push('\n');
     }
 }

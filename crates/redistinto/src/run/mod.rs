@@ -1,0 +1,7 @@
+//! `redistinto run`: a scenario on real processes, from start to end.
+
+mod command;
+mod screen;
+mod svg_file;
+
+pub use command::Run;

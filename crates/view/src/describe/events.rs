@@ -1,0 +1,121 @@
+//! One sentence for each event.
+
+use redistinto_protocol::console::WaitsFor;
+use redistinto_protocol::event::{
+    Candidate, Choice, ClusterEvent, Ending, Event, Outcome, Reason, Wait,
+};
+use redistinto_protocol::text::{count, figure, listed};
+use redistinto_protocol::{Algorithm, EsiId, Label, Tick};
+
+/// The console's line for an event. Joining or losing the coordinator has none: it is logged.
+pub fn event(event: &Event) -> Option<String> {
+    let Sentence { tick, esi, text } = sentence(event)?;
+    let when = tick.map_or_else(String::new, |tick| format!("t={tick}"));
+    let who = esi.map_or_else(String::new, |esi| format!("ESI {esi} "));
+    Some(format!("{when:>6}  {who}{text}"))
+}
+
+/// An event in parts, for a caller with a layout of its own.
+pub struct Sentence {
+    pub tick: Option<Tick>,
+    pub esi: Option<EsiId>,
+    pub text: String,
+}
+
+pub fn sentence(event: &Event) -> Option<Sentence> {
+    let of = |tick: &Tick, esi: &EsiId, text| Sentence { tick: Some(*tick), esi: Some(*esi), text };
+    Some(match event {
+        Event::Admitted { tick, esi, name, .. } => of(tick, esi, format!("is {name}")),
+        Event::Ready { tick, esi, reason, estimate, .. } => {
+            let why = match reason {
+                Reason::New => "new",
+                Reason::Woken => "woken",
+                Reason::Preempted => "preempted",
+            };
+            of(tick, esi, format!("ready ({why}, estimate {})", figure(*estimate)))
+        }
+        Event::Dispatch(Choice { tick, algorithm, winner, .. }) => {
+            of(tick, &winner.esi, format!("running ({})", score(*algorithm, winner)))
+        }
+        Event::Statement { tick, esi, line, what, outcome } => {
+            let what = what.as_ref().map_or("a bad line".into(), |(op, key)| format!("{op} {key}"));
+            let how = match outcome {
+                Outcome::Ok => "",
+                Outcome::Blocked => " must wait",
+                Outcome::Error => " failed",
+            };
+            of(tick, esi, format!("  line {line}: {what}{how}"))
+        }
+        Event::Blocked { tick, esi, on } => of(tick, esi, wait(on)),
+        Event::End { tick, esi, name, ending, .. } => of(tick, esi, end(*esi, name, ending)),
+        Event::Idle { tick, ticks } => {
+            let text = format!("idle for {}", count(*ticks, "tick", "ticks"));
+            Sentence { tick: Some(*tick), esi: None, text }
+        }
+        Event::Cluster(event) => Sentence { tick: None, esi: None, text: cluster(event) },
+        Event::Coordinator { .. } => return None,
+    })
+}
+
+pub fn cluster(event: &ClusterEvent) -> String {
+    match event {
+        ClusterEvent::Placed { key, instance } => format!("{key} placed on {instance}"),
+        ClusterEvent::Evicted { victim, instance } => {
+            let fate = if victim.kept { "to disk" } else { "and dropped" };
+            format!("{} evicted from {instance} {fate}", victim.key)
+        }
+        ClusterEvent::Compacted { instance } => format!("every instance compacted, for {instance}"),
+        ClusterEvent::Instance { instance, connected: true } => format!("{instance} joined"),
+        ClusterEvent::Instance { instance, connected: false } => format!("{instance} left"),
+        ClusterEvent::Deadlock(steps) => {
+            format!("deadlock: {}. `kill` one of them", listed(steps.iter().map(edge)))
+        }
+    }
+}
+
+/// The figure by which `algorithm` judges a candidate.
+pub fn score(algorithm: Algorithm, candidate: &Candidate) -> String {
+    match algorithm {
+        Algorithm::Fifo => format!("waited {}", candidate.waited),
+        Algorithm::SjfSd | Algorithm::SjfCd => format!("remaining {}", figure(candidate.remaining)),
+        Algorithm::Hrrn => {
+            let (estimate, ratio) = (figure(candidate.estimate), figure(candidate.ratio));
+            format!("ratio ({} + {estimate}) / {estimate} = {ratio}", candidate.waited)
+        }
+    }
+}
+
+/// What `algorithm` looks for.
+pub fn criterion(algorithm: Algorithm) -> &'static str {
+    match algorithm {
+        Algorithm::Fifo => "the first in the ready queue",
+        Algorithm::SjfSd | Algorithm::SjfCd => "the least remaining estimate",
+        Algorithm::Hrrn => "the highest (waited + estimate) / estimate",
+    }
+}
+
+fn end(esi: EsiId, name: &Label, ending: &Ending) -> String {
+    let Ending::Aborted { line, failure, tokens } = ending else {
+        return ending.name().into();
+    };
+    let mut text = format!("aborted at {name}:{line}: {failure}");
+    if *tokens > 0 {
+        let tokens = count(*tokens, "token", "tokens");
+        text += &format!(
+            " The console keeps its {tokens}: `unblock KEY` frees one, `kill {esi}` frees all."
+        );
+    }
+    text
+}
+
+pub fn wait(on: &Wait) -> String {
+    match on {
+        Wait::Token(key) => format!("blocked on {key}"),
+        Wait::Parked(key) => format!("parked on {key}"),
+        Wait::Io(ticks) => format!("blocked on I/O of {}", count(*ticks, "tick", "ticks")),
+    }
+}
+
+pub fn edge(step: &WaitsFor) -> String {
+    format!("ESI {} waits for {} (held by ESI {})", step.esi, step.key, step.holder)
+}

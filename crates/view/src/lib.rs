@@ -1,0 +1,15 @@
+//! What people read and type: events and replies as text, JSON, tables and charts, and the grammar
+//! of commands. It is pure: it has no socket, file, clock, thread or environment variable.
+//!
+//! Data goes one way. Events build a `timeline`, `gantt` lays that out as bars, and the terminal
+//! chart, the SVG and the live [`page`] each draw those bars.
+
+pub mod describe;
+mod gantt;
+pub mod grammar;
+pub mod json;
+pub mod page;
+pub mod report;
+pub mod style;
+mod tables;
+mod timeline;

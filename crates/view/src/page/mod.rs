@@ -1,0 +1,6 @@
+//! What the live page shows.
+
+mod model;
+mod picture;
+
+pub use model::{Model, OVERVIEW};

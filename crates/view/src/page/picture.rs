@@ -1,0 +1,190 @@
+//! The cluster's state and history as the one JSON object that the page draws, called a picture.
+//! Each list in it has a limit, and gives its full length as `total`.
+
+use super::model::{MAX_INSTANCES, MAX_TOKENS, Memory, Model};
+use crate::describe;
+use crate::gantt::layout::{Bar, bars};
+use crate::timeline::{State, Timeline};
+use redistinto_protocol::console::{EsiState, EsiView, InstanceView, TokenView, WaitsFor, Who};
+use redistinto_protocol::event::{Choice, Ending, Wait};
+use redistinto_protocol::text::figure;
+use serde_json::{Value, json};
+use std::{cmp::Reverse, collections::HashSet, time::Duration};
+
+/// ESIs in one of the planner's queues, and waiters in one token's.
+const MAX_QUEUED: usize = 60;
+/// Rows of the Gantt chart.
+const MAX_ROWS: usize = 64;
+/// Arrows of the wait-for graph.
+const MAX_ARROWS: usize = 120;
+
+impl Model {
+    /// Fails with the reason why the planner would not answer.
+    pub fn picture(&self, connection: u64) -> Result<Value, &str> {
+        if let Some(refusal) = &self.refusal {
+            return Err(refusal);
+        }
+        let processes = self.processes.as_ref().ok_or("the planner has not answered yet")?;
+        let instances = self.instances.iter().map(|view| self.instance(view));
+        let cycles = self
+            .deadlocks
+            .cycles
+            .iter()
+            .map(|cycle| limited(cycle.iter(), MAX_QUEUED, |s| json!(s)));
+        let mut tokens: Vec<_> = self.tokens.iter().collect();
+        tokens.sort_by_key(|token| (token.queue.is_empty(), &token.key));
+        let tokens: Value = tokens.into_iter().take(MAX_TOKENS).map(token).collect();
+        Ok(json!({
+            "connection": connection,
+            "tick": processes.tick,
+            "algorithm": processes.algorithm,
+            "paused": processes.paused,
+            "choice": self.choice.as_ref().map(choice),
+            "queues": queues(&processes.esis),
+            "chart": chart(&processes.esis, &self.timeline),
+            "tokens": {"items": tokens, "total": self.held},
+            "cycles": limited(cycles, MAX_QUEUED, |cycle| cycle),
+            "arrows": self.arrows(),
+            "instances": limited(instances, MAX_INSTANCES, |instance| instance),
+            "log": self.events.iter().filter_map(describe::event).collect::<Value>(),
+        }))
+    }
+
+    /// The coordinator's cycles and those stuck behind them, then every other waiter.
+    fn arrows(&self) -> Value {
+        let on_cycles = self.deadlocks.cycles.iter().flatten().map(|step| (step, "cycle"));
+        let deadlocked = on_cycles.chain(self.deadlocks.stuck.iter().map(|step| (step, "stuck")));
+        let known: HashSet<_> = deadlocked.clone().map(|(step, _)| step.esi).collect();
+        let deadlocked = deadlocked.map(|(WaitsFor { esi, key, holder }, kind)| {
+            (Who::Esi(*esi), key, 0, Who::Esi(*holder), kind)
+        });
+        let others = self.tokens.iter().flat_map(|token| {
+            let queue = (1..).zip(&token.queue);
+            queue
+                .map(|(place, w)| (w.who.clone(), &token.key, place, token.holder.clone(), "waits"))
+        });
+        let others = others.filter(|(from, _, _, to, _)| {
+            !matches!(from, Who::Esi(esi) if known.contains(esi) || from == to)
+        });
+        // Clients may share a label, so each of their requests is a node of its own.
+        let node = |who: &Who, key, place: usize| match who {
+            Who::Esi(esi) => json!({"id": who.to_string(), "esi": esi, "name": who.to_string()}),
+            Who::Console if place == 0 => json!({"id": "console", "name": "console"}),
+            _ => json!({"id": format!("{key} {place}"), "name": who.to_string()}),
+        };
+        limited(deadlocked.chain(others), MAX_ARROWS, |(from, key, place, to, kind)| {
+            let (from, to) = (node(&from, key, place), node(&to, key, 0));
+            json!({"from": from, "to": to, "key": key, "kind": kind})
+        })
+    }
+
+    fn instance(&self, view: &InstanceView) -> Value {
+        let unknown = Memory::default();
+        let memory = self.memories.get(&view.name).unwrap_or(&unknown);
+        json!({
+            "name": view.name, "connected": view.connected, "keys": view.keys,
+            "table": memory.table.as_ref().filter(|_| view.connected),
+            "evictions": memory.evictions, "compactions": memory.compactions, "victim": memory.victim,
+            "recent": memory.events.iter().map(describe::cluster).collect::<Value>(),
+        })
+    }
+}
+
+/// The first `most` of `all`, and how many there are.
+fn limited<T>(
+    mut all: impl Iterator<Item = T>,
+    most: usize,
+    show: impl FnMut(T) -> Value,
+) -> Value {
+    let items: Vec<_> = all.by_ref().take(most).map(show).collect();
+    json!({"total": items.len() + all.count(), "items": items})
+}
+
+fn choice(Choice { tick, algorithm, winner, ready, .. }: &Choice) -> String {
+    let (criterion, score) = (describe::criterion(*algorithm), describe::score(*algorithm, winner));
+    format!(
+        "At tick {tick}, of {ready} ready, ESI {} was chosen: {criterion} ({score}).",
+        winner.esi
+    )
+}
+
+fn queues(esis: &[EsiView]) -> Value {
+    let those = |wanted: fn(&EsiState) -> bool| esis.iter().filter(move |view| wanted(&view.state));
+    let mut ready: Vec<_> = those(|state| matches!(state, EsiState::Ready(_))).collect();
+    ready.sort_by_key(|view| if let EsiState::Ready(entered) = view.state { entered } else { 0 });
+    // Newest first, after the aborted ones whose tokens someone must still free.
+    let mut ended: Vec<_> = those(|state| matches!(state, EsiState::Ended(_))).rev().collect();
+    ended.sort_by_key(|view| view.tokens.is_empty());
+    json!({
+        "expected": limited(those(|state| matches!(state, EsiState::Expected(_))), MAX_QUEUED, esi),
+        "ready": limited(ready.into_iter(), MAX_QUEUED, esi),
+        "running": limited(those(|state| *state == EsiState::Running), MAX_QUEUED, esi),
+        "blocked": limited(those(|state| matches!(state, EsiState::Blocked(_))), MAX_QUEUED, esi),
+        "ended": limited(ended.into_iter(), MAX_QUEUED, esi),
+    })
+}
+
+fn esi(view: &EsiView) -> Value {
+    let status = match &view.state {
+        EsiState::Expected(at) => Some(format!("arrives at {at}")),
+        EsiState::Blocked(Wait::Parked(key)) => Some(format!("parked on {}", key.as_str())),
+        EsiState::Blocked(Wait::Token(key)) => Some(format!("waits for {}", key.as_str())),
+        EsiState::Blocked(Wait::Io(_)) => Some("waits for I/O".into()),
+        EsiState::Ended(ending) => Some(ending.name().into()),
+        EsiState::Ready(_) | EsiState::Running => None,
+    };
+    let cause = match &view.state {
+        EsiState::Ended(Ending::Aborted { line, failure, .. }) => {
+            Some(format!("line {line}: {failure}"))
+        }
+        _ => None,
+    };
+    json!({
+        "esi": view.esi, "name": view.name, "status": status, "cause": cause,
+        "estimate": figure(view.estimate), "remaining": figure(view.remaining),
+        "waited": view.waited.map(|(waited, _)| waited),
+        "ratio": view.waited.map(|(_, ratio)| figure(ratio)),
+        "tokens": view.tokens.len(),
+    })
+}
+
+fn chart(esis: &[EsiView], timeline: &Timeline) -> Value {
+    let now = timeline.clock;
+    // If not all fit: the oldest ESIs that are still alive, those that ran last, and the newest.
+    let alive = esis.iter().filter(|view| !matches!(view.state, EsiState::Ended(_)));
+    let last_ran = |view: &EsiView| timeline.lanes.get(&view.esi)?.last_ran();
+    let mut recent: Vec<_> = esis.iter().rev().collect();
+    recent.sort_by_cached_key(|view| Reverse(last_ran(view)));
+    let mut seen = HashSet::new();
+    let chosen = alive.take(MAX_ROWS / 2).chain(recent).filter(|view| seen.insert(view.esi));
+    let mut rows: Vec<_> = chosen.take(MAX_ROWS).collect();
+    rows.sort_by_key(|view| view.esi);
+
+    let bar = |Bar { from, to, other, key, .. }| {
+        let state: &str = other.unwrap_or(State::Running).into();
+        key.map_or_else(|| json!([from, to, state]), |key| json!([from, to, state, key]))
+    };
+    let row = |view: &EsiView| {
+        let ending = if let EsiState::Ended(how) = &view.state { Some(how.name()) } else { None };
+        let lane = timeline.lanes.get(&view.esi).into_iter();
+        let bars: Value = lane.flat_map(|lane| bars(lane, now, 1)).map(bar).collect();
+        json!({"esi": view.esi, "name": view.name, "ending": ending, "bars": bars})
+    };
+    json!({
+        "since": timeline.since.unwrap_or(0), "now": now,
+        "rows": {"items": rows.into_iter().map(row).collect::<Value>(), "total": esis.len()},
+    })
+}
+
+fn token(token: &TokenView) -> Value {
+    // Only lock clients get an age. With ages for ESIs, a paused cluster's picture would keep changing.
+    let party = |who: &Who, age: Duration, parked: bool| {
+        let seconds = matches!(who, Who::Client(_)).then_some(age.as_secs());
+        json!({"name": who.to_string(), "seconds": seconds, "parked": parked})
+    };
+    json!({
+        "key": token.key,
+        "holder": party(&token.holder, token.held_for, false),
+        "queue": limited(token.queue.iter(), MAX_QUEUED, |w| party(&w.who, w.waited_for, w.parked)),
+    })
+}

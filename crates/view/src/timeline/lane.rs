@@ -1,0 +1,124 @@
+//! One ESI's states through time.
+//!
+//! A lane is exact until it has changed state a few thousand times. Then neighbouring spans are
+//! merged, keeping only the total for each state, so memory does not grow with the length of a run.
+//! A merged span is still narrower than a column of any chart.
+
+use redistinto_protocol::event::{Ending, Wait};
+use redistinto_protocol::{Key, Tick};
+use strum::EnumCount;
+
+const MAX_SPANS: usize = 4096;
+
+/// `into` gives its CSS class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, strum::EnumIter, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum State {
+    Running,
+    Ready,
+    /// In a key's queue.
+    Blocked,
+    Io,
+    /// Waiting for the device, which is busy with another job.
+    #[strum(serialize = "queued")]
+    QueuedForIo,
+}
+
+impl State {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Blocked => "blocked on a key",
+            Self::Io => "I/O",
+            Self::QueuedForIo => "queued for I/O",
+            Self::Running | Self::Ready => self.into(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Span {
+    pub from: Tick,
+    pub to: Tick,
+    /// Ticks in each [`State`]. Only a merged span has more than one state.
+    pub ticks: [Tick; State::COUNT],
+    /// The key that it was blocked on.
+    pub key: Option<Key>,
+}
+
+pub struct End {
+    pub tick: Tick,
+    pub ending: Ending,
+    pub turnaround: Tick,
+    pub waiting: Tick,
+}
+
+#[derive(Default)]
+pub struct Lane {
+    /// Safe to print.
+    pub name: String,
+    pub is_job: bool,
+    pub arrival: Option<Tick>,
+    pub end: Option<End>,
+    /// What it is blocked on now.
+    pub wait: Option<Wait>,
+    /// Its state now, and since when.
+    pub(super) current: Option<(State, Tick)>,
+    /// Oldest first.
+    pub past: Vec<Span>,
+}
+
+impl Lane {
+    pub fn finished(&self) -> Option<&End> {
+        self.end.as_ref().filter(|end| end.ending == Ending::Finished)
+    }
+
+    /// Oldest first. The current state comes last, and lasts until `now`.
+    pub fn spans(&self, now: Tick) -> impl Iterator<Item = Span> {
+        self.past.iter().cloned().chain(self.current_span(now))
+    }
+
+    /// The time spent in `state` until `now`.
+    pub fn ticks(&self, state: State, now: Tick) -> Tick {
+        self.spans(now).map(|span| span.ticks[state as usize]).sum()
+    }
+
+    /// When its latest turn on the CPU began.
+    pub fn last_ran(&self) -> Option<Tick> {
+        match self.current {
+            Some((State::Running, since)) => Some(since),
+            _ => Some(self.past.iter().rfind(|span| span.ticks[State::Running as usize] > 0)?.from),
+        }
+    }
+
+    pub(super) fn enter(&mut self, state: Option<State>, wait: Option<Wait>, now: Tick) {
+        if self.past.len() == MAX_SPANS {
+            self.merge_spans(now);
+        }
+        self.past.extend(self.current_span(now));
+        (self.current, self.wait) = (state.map(|state| (state, now)), wait);
+    }
+
+    fn current_span(&self, now: Tick) -> Option<Span> {
+        let (state, from) = self.current.filter(|(_, from)| *from < now)?;
+        let mut ticks = [0; State::COUNT];
+        ticks[state as usize] = now - from;
+        let key = match &self.wait {
+            Some(Wait::Token(key) | Wait::Parked(key)) => Some(key.clone()),
+            _ => None,
+        };
+        Some(Span { from, to: now, ticks, key })
+    }
+
+    /// Afterwards any two neighbours together exceed `longest`, so at most half of the spans remain.
+    fn merge_spans(&mut self, now: Tick) {
+        let longest = (now - self.past[0].from).div_ceil(MAX_SPANS as Tick / 4);
+        self.past.dedup_by(|next, span| {
+            let merges = next.to - span.from <= longest;
+            if merges {
+                span.to = next.to;
+                span.ticks.iter_mut().zip(next.ticks).for_each(|(sum, more)| *sum += more);
+            }
+            merges
+        });
+    }
+}

@@ -1,0 +1,7 @@
+//! One connection to the planner, shared by all live pages.
+
+mod feed;
+mod publisher;
+mod session;
+
+pub use feed::Live;
