@@ -6,7 +6,7 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ANY_PORT, launch, withBench } from "./kit.js";
+import { ANY_PORT, launch, withFixture } from "./kit.js";
 
 const STATEMENTS = 200_000;
 const TURN_MS = 1000;
@@ -24,24 +24,24 @@ function hide(hidden) {
 const browser = await launch();
 // The script keeps every token that it takes, and a snapshot's cost grows with those.
 for (const keys of [100, STATEMENTS / 2]) {
-  await withBench(browser, async (bench) => {
+  await withFixture(browser, async (fixture) => {
     const key = (n) => String(n % keys).padStart(6, "0");
     const pairs = Array.from({ length: STATEMENTS / 2 }, (_, n) => `GET ${key(n)}\nSET ${key(n)} v\n`);
-    writeFileSync(join(bench.folder, "long.esi"), pairs.join(""));
-    const coordinator = ["--coordinator", await bench.start("coordinator", "--listen", ANY_PORT, "--entries", "131072").listening()];
-    await bench.start("instance", ...coordinator, "--dump-interval-s", "86400").prints(/joined/);
-    const planner = bench.start("planner", ...coordinator, "--listen", ANY_PORT);
+    writeFileSync(join(fixture.folder, "long.esi"), pairs.join(""));
+    const coordinator = ["--coordinator", await fixture.start("coordinator", "--listen", ANY_PORT, "--entries", "131072").listening()];
+    await fixture.start("instance", ...coordinator, "--dump-interval-s", "86400").prints(/joined/);
+    const planner = fixture.start("planner", ...coordinator, "--listen", ANY_PORT);
     const reach = [...coordinator, "--planner", await planner.listening()];
-    const page = await bench.open(`http://${await bench.start("redistinto", "web", "--listen", ANY_PORT, ...reach).listening()}/`);
+    const page = await fixture.open(`http://${await fixture.start("redistinto", "web", "--listen", ANY_PORT, ...reach).listening()}/`);
     // The operations log grows by a line for each statement, and looking at it disturbs no one.
-    const log = join(bench.folder, "data/coordinator/operations.log");
+    const log = join(fixture.folder, "data/coordinator/operations.log");
     const now = () => ({ work: statSync(log).size, seconds: performance.now() / 1000, cpu: cpuSeconds(planner.pid) });
 
     const [shown, hidden] = [{ work: 0, seconds: 0, cpu: 0 }, { work: 0, seconds: 0, cpu: 0 }];
     const memory = [];
     for (let turn = 0; turn < TURNS; ) {
       let finished = false;
-      bench.start("esi", "long.esi", ...reach).prints(/finished/).then(() => (finished = true), () => {});
+      fixture.start("esi", "long.esi", ...reach).prints(/finished/).then(() => (finished = true), () => {});
       for (; !finished && turn < TURNS; turn++) {
         const sum = turn % 2 ? hidden : shown;
         await page.evaluate(hide, sum === hidden);

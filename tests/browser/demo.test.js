@@ -2,15 +2,15 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { launch, press, shows, withBench } from "./kit.js";
+import { launch, press, shows, withFixture } from "./kit.js";
 
 const browser = await launch();
 after(() => browser.close());
 
 const demonstration = (name, options, work) =>
   test(name, () =>
-    withBench(browser, async (bench) => {
-      const page = await bench.open(`${await bench.webAlone()}demo`, options);
+    withFixture(browser, async (fixture) => {
+      const page = await fixture.open(`${await fixture.webAlone()}demo`, options);
       await shows(page, "#how-many", ["5"]);
       await work(page);
     }));

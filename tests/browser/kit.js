@@ -10,7 +10,7 @@ import { join } from "node:path";
 import { chromium } from "playwright-core";
 
 /** How long any one wait may take, even on a busy machine. */
-export const PATIENCE_MS = 60_000;
+export const TIMEOUT_MS = 60_000;
 export const ANY_PORT = "127.0.0.1:0";
 
 export function launch() {
@@ -20,20 +20,20 @@ export function launch() {
   });
 }
 
-/** Runs `work` with a bench, and then ends all that was started on it. */
-export async function withBench(browser, work) {
-  const bench = new Bench(browser);
+/** Runs `work` with a fixture, and then ends all that was started on it. */
+export async function withFixture(browser, work) {
+  const fixture = new Fixture(browser);
   try {
-    await work(bench);
-    assert.deepEqual(bench.complaints, []);
+    await work(fixture);
+    assert.deepEqual(fixture.errors, []);
   } finally {
-    for (const undo of bench.undo.reverse()) await undo();
+    for (const undo of fixture.undo.reverse()) await undo();
   }
 }
 
-class Bench {
+class Fixture {
   /** Scripts' errors, dialogs, breaches of the content policy, and requests to other servers. */
-  complaints = [];
+  errors = [];
   folder = mkdtempSync(join(tmpdir(), "redistinto-browser-"));
   undo = [() => rmSync(this.folder, { recursive: true })];
 
@@ -54,7 +54,7 @@ class Bench {
       types: (line) => child.stdin.write(`${line}\n`),
       /** Waits for `pattern` in its output, and returns the first group. */
       async prints(pattern) {
-        const signal = AbortSignal.timeout(PATIENCE_MS);
+        const signal = AbortSignal.timeout(TIMEOUT_MS);
         while (!pattern.test(output)) {
           await once(child, "output", { signal }).catch(() => assert.fail(`no ${pattern} in:\n${output}`));
         }
@@ -96,18 +96,18 @@ class Bench {
   async blankPage(options = {}) {
     const context = await this.browser.newContext({ viewport: { width: 1366, height: 900 }, ...options });
     this.undo.push(() => context.close());
-    context.setDefaultTimeout(PATIENCE_MS);
+    context.setDefaultTimeout(TIMEOUT_MS);
     return context.newPage();
   }
 
-  /** One of the product's pages, watched for complaints. */
+  /** One of the product's pages, watched for errors. */
   async open(url, options) {
     const page = await this.blankPage(options);
-    const complain = (words) => this.complaints.push(words);
-    page.on("pageerror", (error) => complain(error.stack));
-    page.on("dialog", (dialog) => (complain(`a dialog: ${dialog.message()}`), dialog.dismiss()));
-    page.on("console", (line) => line.type() === "error" && !line.text().includes("net::ERR_") && complain(line.text()));
-    page.on("request", (request) => new URL(request.url()).host === new URL(url).host || complain(request.url()));
+    const report = (words) => this.errors.push(words);
+    page.on("pageerror", (error) => report(error.stack));
+    page.on("dialog", (dialog) => (report(`a dialog: ${dialog.message()}`), dialog.dismiss()));
+    page.on("console", (line) => line.type() === "error" && !line.text().includes("net::ERR_") && report(line.text()));
+    page.on("request", (request) => new URL(request.url()).host === new URL(url).host || report(request.url()));
     await page.goto(url);
     return page;
   }

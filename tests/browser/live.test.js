@@ -3,19 +3,19 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { after, test } from "node:test";
-import { ANY_PORT, launch, press, shows, withBench } from "./kit.js";
+import { ANY_PORT, launch, press, shows, withFixture } from "./kit.js";
 import { crowd, KITCHEN, philosophers, scenario } from "./scenarios.js";
 
 const browser = await launch();
 after(() => browser.close());
 
-const live = (name, work) => test(name, () => withBench(browser, work));
+const live = (name, work) => test(name, () => withFixture(browser, work));
 const tick = (page, n) => shows(page, "#clock strong", [`tick ${n}`]);
 const TWO_JOBS = scenario({ steps: "job A 2\njob B 3", scripts: "" });
 
-live("a real deadlock is shown, and cleared from the page", async (bench) => {
-  const up = await bench.up(scenario(philosophers(3)));
-  const page = await bench.open(up.url);
+live("a real deadlock is shown, and cleared from the page", async (fixture) => {
+  const up = await fixture.up(scenario(philosophers(3)));
+  const page = await fixture.open(up.url);
   await shows(page, "#graph .node.cycle text", ["1", "2", "3"]);
   await shows(page, "#graph .arrow.cycle text", ["fork2", "fork3", "fork1"]);
   await shows(page, "#clock .alarm", ["⚠ deadlock"]);
@@ -36,8 +36,8 @@ live("a real deadlock is shown, and cleared from the page", async (bench) => {
   await up.prints(/no deadlock\nfork3\n +value +used/);
 });
 
-live("the keyboard steps the clock, the chart grows, and focus follows an ESI", async (bench) => {
-  const page = await bench.open((await bench.up(TWO_JOBS)).url);
+live("the keyboard steps the clock, the chart grows, and focus follows an ESI", async (fixture) => {
+  const page = await fixture.open((await fixture.up(TWO_JOBS)).url);
   const focused = () => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.tagName);
   await shows(page, "#ready b", ["ESI 1", "ESI 2"]);
   await page.getByRole("button", { name: "Kill ESI 2" }).focus();
@@ -54,16 +54,16 @@ live("the keyboard steps the clock, the chart grows, and focus follows an ESI", 
   assert.equal(await focused(), "SECTION");
 });
 
-live("a job that waits for the device is drawn as queued, and then as doing I/O", async (bench) => {
-  const up = await bench.up(scenario({ steps: "job A 1,5,1\njob B 1,4,1\nstep 9", scripts: "" }));
-  const page = await bench.open(up.url);
+live("a job that waits for the device is drawn as queued, and then as doing I/O", async (fixture) => {
+  const up = await fixture.up(scenario({ steps: "job A 1,5,1\njob B 1,4,1\nstep 9", scripts: "" }));
+  const page = await fixture.open(up.url);
   await shows(page, '#gantt [data-esi="1"] :is(.on-queued, .on-io)', ["I/O"]);
   await shows(page, '#gantt [data-esi="2"] :is(.on-queued, .on-io)', ["queued", "I/O"]);
 });
 
-live("an instance shows its entries, pointer, evictions and compaction", async (bench) => {
-  const up = await bench.up(KITCHEN);
-  const page = await bench.open(up.url);
+live("an instance shows its entries, pointer, evictions and compaction", async (fixture) => {
+  const up = await fixture.up(KITCHEN);
+  const page = await fixture.open(up.url);
   await page.locator(".entries").waitFor();
   up.types("entries Inst1");
   const pointer = await up.prints(/pointer at (\d+)/);
@@ -75,10 +75,10 @@ live("an instance shows its entries, pointer, evictions and compaction", async (
   await shows(page, ".instance .alarm", ["⚠ down"]);
 });
 
-live("a memory of the default size can be looked through", async (bench) => {
+live("a memory of the default size can be looked through", async (fixture) => {
   const writes = Array.from({ length: 1100 }, (_, n) => `GET k${n}\nSET k${n} v`).join("\n");
-  const up = await bench.up(scenario({ steps: "start fill\nsettle", scripts: `fill = '''${writes}'''` }));
-  const page = await bench.open(up.url);
+  const up = await fixture.up(scenario({ steps: "start fill\nsettle", scripts: `fill = '''${writes}'''` }));
+  const page = await fixture.open(up.url);
   const keys = (from) => Array.from({ length: 24 }, (_, n) => `k${from + n}`);
   await shows(page, ".entries .value", keys(0));
   await page.getByRole("slider").press("End");
@@ -86,8 +86,8 @@ live("a memory of the default size can be looked through", async (bench) => {
   await page.getByText("The first 1,024 values are listed").waitFor();
 });
 
-live("fifty ESIs fit, in light and dark, also on a narrow screen", async (bench) => {
-  const page = await bench.open((await bench.up(crowd())).url, { colorScheme: "dark" });
+live("fifty ESIs fit, in light and dark, also on a narrow screen", async (fixture) => {
+  const page = await fixture.open((await fixture.up(crowd())).url, { colorScheme: "dark" });
   await page.locator("#gantt .row").nth(49).waitFor();
   await shows(page, "#graph .node.stuck text", ["6", "7", "8"]);
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
@@ -98,13 +98,13 @@ live("fifty ESIs fit, in light and dark, also on a narrow screen", async (bench)
   await page.waitForFunction(() => document.documentElement.scrollWidth <= innerWidth);
 });
 
-live("keys, script names and labels stay text", async (bench) => {
+live("keys, script names and labels stay text", async (fixture) => {
   const key = (n) => `<script>alert(${n})</script>"&amp;`;
   const name = (n) => `<img/src=x/onerror=alert(${n})>`;
-  const up = await bench.up(scenario(philosophers(2, key, name)));
+  const up = await fixture.up(scenario(philosophers(2, key, name)));
   const label = "<script>alert(3)</script>";
-  bench.start("redistinto", "lock", "--coordinator", up.coordinator, "--label", label, key(1), "--", "true");
-  const page = await bench.open(up.url);
+  fixture.start("redistinto", "lock", "--coordinator", up.coordinator, "--label", label, key(1), "--", "true");
+  const page = await fixture.open(up.url);
   await shows(page, "#tokens tbody th", [key(1), key(2), "stock"]);
   await shows(page, "#blocked .name", [name(1), name(2)]);
   await shows(page, ".waiters span", ["ESI 2", `client ${label}`, "ESI 1"]);
@@ -115,28 +115,28 @@ live("keys, script names and labels stay text", async (bench) => {
   assert.equal(await page.locator("body script, main img").count(), 0);
 });
 
-live("another site can neither command the cluster nor frame the page", async (bench) => {
-  const up = await bench.up(TWO_JOBS);
+live("another site can neither command the cluster nor frame the page", async (fixture) => {
+  const up = await fixture.up(TWO_JOBS);
   const html = `<iframe src="${up.url}"></iframe><form method="post" enctype="text/plain" action="${up.url}command"><input name="kill 1 #"></form>`;
   const site = createServer((_, response) => response.setHeader("content-type", "text/html").end(html));
-  const other = await bench.blankPage();
-  await other.goto(`http://${await bench.serve(site)}/`);
+  const other = await fixture.blankPage();
+  await other.goto(`http://${await fixture.serve(site)}/`);
   assert.equal(await other.frames()[1].locator("#cluster").count(), 0);
   await other.evaluate((url) => fetch(url, { method: "POST", mode: "no-cors", body: "kill 2" }).catch(() => {}), `${up.url}command`);
   const answered = other.waitForResponse((response) => response.request().isNavigationRequest());
   await other.evaluate(() => document.forms[0].submit());
   assert.equal((await answered).status(), 403);
-  await shows(await bench.open(up.url), "#ready b", ["ESI 1", "ESI 2"]);
+  await shows(await fixture.open(up.url), "#ready b", ["ESI 1", "ESI 2"]);
 });
 
-live("the page says when the planner is away, and starts over with a new one", async (bench) => {
-  const coordinator = await bench.start("coordinator", "--listen", ANY_PORT).listening();
-  const startPlanner = (address) => bench.start("planner", "--paused", "--coordinator", coordinator, "--listen", address);
+live("the page says when the planner is away, and starts over with a new one", async (fixture) => {
+  const coordinator = await fixture.start("coordinator", "--listen", ANY_PORT).listening();
+  const startPlanner = (address) => fixture.start("planner", "--paused", "--coordinator", coordinator, "--listen", address);
   // On Linux, an address where no one else takes the port while the planner is down.
   const planner = startPlanner(process.platform === "linux" ? `127.${process.pid % 256}.0.251:0` : ANY_PORT);
   const address = await planner.listening();
-  const web = bench.start("redistinto", "web", "--listen", ANY_PORT, "--planner", address);
-  const page = await bench.open(`http://${await web.listening()}/`);
+  const web = fixture.start("redistinto", "web", "--listen", ANY_PORT, "--planner", address);
+  const page = await fixture.open(`http://${await web.listening()}/`);
   await press(page, "Step");
   await tick(page, 1);
   await planner.stop();
@@ -148,17 +148,17 @@ live("the page says when the planner is away, and starts over with a new one", a
   await page.getByRole("alert").getByText("The web server does not answer").waitFor();
 });
 
-live("with credentials the page needs the printed secret, and gives it to no other port", async (bench) => {
-  await bench.start("redistinto", "keygen", "c.pem").prints(/wrote/);
-  const up = await bench.up(TWO_JOBS, "--credentials", "c.pem");
+live("with credentials the page needs the printed secret, and gives it to no other port", async (fixture) => {
+  await fixture.start("redistinto", "keygen", "c.pem").prints(/wrote/);
+  const up = await fixture.up(TWO_JOBS, "--credentials", "c.pem");
   const [plain, secret] = up.url.split("#secret=");
-  const stranger = await bench.blankPage();
+  const stranger = await fixture.blankPage();
   await stranger.goto(plain);
   await stranger.getByRole("alert").getByText("This cluster has credentials").waitFor();
   await stranger.goto(up.url);
   await tick(stranger, 0);
 
-  const page = await bench.open(up.url);
+  const page = await fixture.open(up.url);
   await press(page, "Step");
   await tick(page, 1);
   assert.equal(page.url(), plain);
@@ -168,7 +168,7 @@ live("with credentials the page needs the printed secret, and gives it to no oth
 
   const received = [];
   const site = createServer((request, response) => (received.push(request.url, request.rawHeaders), response.end("other")));
-  const other = `http://${await bench.serve(site)}/`;
+  const other = `http://${await fixture.serve(site)}/`;
   await Promise.all([stranger.waitForURL(other), stranger.evaluate((url) => void (location.href = url), other)]);
   received.push(await stranger.evaluate(() => [document.referrer, document.cookie, { ...sessionStorage }, { ...localStorage }]));
   assert.ok(received.length > 1 && !JSON.stringify(received).includes(secret));

@@ -1,6 +1,6 @@
 //! Scripts, and the ways in which an ESI ends.
 
-use crate::reports::Desk;
+use crate::reports::support::Workdir;
 use redistinto_testkit::{Cluster, Signal, eventually, program, run};
 use serde_json::json;
 use std::fs;
@@ -140,9 +140,9 @@ fn a_comment_may_be_in_latin_1_but_no_value_holds_a_bare_cr() {
 /// The stream is finite, so that a program with no limit fails this test and not the disk.
 #[test]
 fn a_piped_script_has_a_limit() {
-    let desk = Desk::new();
+    let dir = Workdir::new();
     for reader in ["esi --check -", "redistinto run /dev/stdin"] {
         let line = format!("head -c {} /dev/zero | {reader}", 257 << 20);
-        run(&mut desk.shell(&line)).exits(2).says("limit of 256 MiB").says("Save it to a file");
+        run(&mut dir.shell(&line)).exits(2).says("limit of 256 MiB").says("Save it to a file");
     }
 }

@@ -1,6 +1,6 @@
 //! `redistinto run` and `redistinto up`, as launchers of real processes.
 
-use crate::reports::{Desk, example, fields};
+use crate::reports::support::{Workdir, example, fields};
 use redistinto_testkit::{Process, Signal, run};
 use serde_json::json;
 use std::fs;
@@ -24,9 +24,9 @@ fn the_exit_code_tells_how_the_esis_ended() {
         ("start bad", 1, "aborted at bad:1"),
         ("start bad\nquit\nkill 9", 0, "unfinished"),
     ] {
-        let desk = Desk::with_scenario(steps, SCRIPTS);
-        desk.run(&["s.toml", GATED[0], GATED[1]]).exits(code).says(words);
-        assert_eq!(desk.path("tmp").read_dir().unwrap().count(), 0, "a temporary folder is left");
+        let dir = Workdir::with_scenario(steps, SCRIPTS);
+        dir.run(&["s.toml", GATED[0], GATED[1]]).exits(code).says(words);
+        assert_eq!(dir.path("tmp").read_dir().unwrap().count(), 0, "a temporary folder is left");
     }
 }
 
@@ -34,8 +34,8 @@ fn the_exit_code_tells_how_the_esis_ended() {
 fn a_refused_step_fails_the_run_but_stops_no_later_one() {
     let refused =
         "kill 7\nunblock k\nstop-instance Inst9\nstart-instance Inst9\nstart-instance Inst1";
-    let desk = Desk::with_scenario(&format!("{refused}\nstart store\nsettle\nstatus k"), SCRIPTS);
-    let events = desk.run(&["s.toml", "--json"]).exits(1).json();
+    let dir = Workdir::with_scenario(&format!("{refused}\nstart store\nsettle\nstatus k"), SCRIPTS);
+    let events = dir.run(&["s.toml", "--json"]).exits(1).json();
     assert_eq!(fields(&events, "reply", "ok"), [false, false, false, false, false, true, true]);
     assert!(fields(&events, "reply", "message").iter().all(|message| message.is_string()));
     assert_eq!(fields(&events, "reply", "value")[6], "one");
@@ -66,24 +66,24 @@ fn a_fault_is_found_with_its_line_before_anything_starts() {
         ("ps", "[[instance]]\n[[instance]]", "s.toml:5: in [[instance]], two instances are called"),
         ("ps", "[planer]", "s.toml:4: unknown field `planer`"),
     ] {
-        let desk = Desk::with_scenario(steps, rest);
-        let refused = desk.run(&["s.toml", "--data", "data"]).exits(2).says(words);
-        assert!(refused.stdout.is_empty() && !desk.path("data").exists(), "{refused:?}");
+        let dir = Workdir::with_scenario(steps, rest);
+        let refused = dir.run(&["s.toml", "--data", "data"]).exits(2).says(words);
+        assert!(refused.stdout.is_empty() && !dir.path("data").exists(), "{refused:?}");
     }
-    let desk = Desk::with_scenario("", "");
-    desk.run(&["gone.toml"]).exits(2).says("gone.toml: cannot read it");
-    desk.run(&["gone.esi"]).exits(2).says("there is no script `gone.esi`");
-    desk.run(&["s.toml", "a.esi"]).exits(2).says("either one scenario");
-    desk.run(&["s.toml", "--compare", "--data", "data"]).exits(2).says("cannot be used with");
+    let dir = Workdir::with_scenario("", "");
+    dir.run(&["gone.toml"]).exits(2).says("gone.toml: cannot read it");
+    dir.run(&["gone.esi"]).exits(2).says("there is no script `gone.esi`");
+    dir.run(&["s.toml", "a.esi"]).exits(2).says("either one scenario");
+    dir.run(&["s.toml", "--compare", "--data", "data"]).exits(2).says("cannot be used with");
 }
 
 #[test]
 fn set_beats_the_file_and_the_environment_does_not() {
     let sections = "[planner]\nalgorithm = 'FIFO'\n[[instance]]\n[[instance]]\nname = 'Inst2'";
-    let desk = Desk::with_scenario("ps\nentries Inst1\nentries Inst2", sections);
+    let dir = Workdir::with_scenario("ps\nentries Inst1\nentries Inst2", sections);
     let sets =
         ["planner.algorithm=hrrn", "instance.replacement=LRU", "instance.Inst2.replacement=BSU"];
-    let mut command = desk.command(&["run", "s.toml", "--json"]);
+    let mut command = dir.command(&["run", "s.toml", "--json"]);
     command.args(sets.iter().flat_map(|set| ["--set", set])).env("REDISTINTO_ENTRIES", "3");
     let events = run(&mut command).exits(0).json();
     assert_eq!(fields(&events, "reply", "algorithm")[0], "HRRN");
@@ -94,25 +94,25 @@ fn set_beats_the_file_and_the_environment_does_not() {
         ("planner.alpha=x", "from 0 to 100"),
         ("instance.Inst3.replacement=LRU", "no such instance"),
     ] {
-        desk.run(&["s.toml", "--set", set]).exits(2).says("--set").says(words);
+        dir.run(&["s.toml", "--set", set]).exits(2).says("--set").says(words);
     }
 }
 
 #[test]
 fn scripts_are_looked_up_inline_then_in_the_folder_then_beside() {
-    let desk = Desk::new();
-    desk.write("in/s.toml", "steps = \"start a\\nstart b\\nstart c d\"\nscripts.a = 'GET inline'");
-    desk.write("given/a", "GET wrong").write("given/b", "GET given");
-    desk.write("in/a", "GET wrong").write("in/b", "GET wrong").write("in/c d", "GET beside");
-    let events = desk.write("c d", "GET wrong").run(&["in/s.toml", "--json", "--scripts", "given"]);
+    let dir = Workdir::new();
+    dir.write("in/s.toml", "steps = \"start a\\nstart b\\nstart c d\"\nscripts.a = 'GET inline'");
+    dir.write("given/a", "GET wrong").write("given/b", "GET given");
+    dir.write("in/a", "GET wrong").write("in/b", "GET wrong").write("in/c d", "GET beside");
+    let events = dir.write("c d", "GET wrong").run(&["in/s.toml", "--json", "--scripts", "given"]);
     assert_eq!(fields(&events.exits(0).json(), "statement", "key"), ["inline", "given", "beside"]);
 }
 
 #[test]
 fn a_piped_script_serves_every_run_of_a_comparison() {
     for name in ["-", "/dev/stdin"] {
-        let desk = Desk::new();
-        let mut launcher = Process::spawn(&mut desk.command(&["run", name, "--compare", "--json"]));
+        let dir = Workdir::new();
+        let mut launcher = Process::spawn(&mut dir.command(&["run", name, "--compare", "--json"]));
         let events = launcher.types("GET a\nSTORE a").finish().exits(0).json();
         assert_eq!(fields(&events, "summary", "ticks"), [2; 4]);
     }
@@ -120,16 +120,16 @@ fn a_piped_script_serves_every_run_of_a_comparison() {
 
 #[test]
 fn kept_data_serves_a_second_run_until_it_is_set_aside() {
-    let desk = Desk::with_scenario("status k\nstart store", SCRIPTS);
+    let dir = Workdir::with_scenario("status k\nstart store", SCRIPTS);
     let value = |flags: &[&str]| {
-        let run = desk.run(&[&["s.toml", "--json", "--data", "kept"], flags].concat());
+        let run = dir.run(&[&["s.toml", "--json", "--data", "kept"], flags].concat());
         fields(&run.exits(0).json(), "reply", "value").remove(0)
     };
     assert_eq!(value(&[]), json!(null));
-    assert_eq!(desk.read("kept/Inst1/k"), "one");
+    assert_eq!(dir.read("kept/Inst1/k"), "one");
     assert_eq!(value(&[]), "one");
     assert_eq!(value(&["--fresh"]), json!(null));
-    desk.run(&["s.toml", "--data", "s.toml"]).exits(2).says("s.toml");
+    dir.run(&["s.toml", "--data", "s.toml"]).exits(2).says("s.toml");
 }
 
 #[test]
@@ -138,8 +138,8 @@ fn a_stopped_instance_saves_what_a_crashed_one_loses() {
         let steps = format!(
             "start store\nstart hold\nsettle\n{how}-instance Inst1\nstatus k\nstart-instance Inst1\nstatus k\nkill 2"
         );
-        let desk = Desk::with_scenario(&steps, SCRIPTS);
-        let events = desk.run(&["s.toml", "--json", GATED[0], GATED[1]]).exits(0).json();
+        let dir = Workdir::with_scenario(&steps, SCRIPTS);
+        let events = dir.run(&["s.toml", "--json", GATED[0], GATED[1]]).exits(0).json();
         assert_eq!(fields(&events, "reply", "reachable")[1..3], [false, true]);
         assert_eq!(fields(&events, "reply", "value")[1..3], [json!(null), json!(value)]);
     }
@@ -149,7 +149,7 @@ fn a_stopped_instance_saves_what_a_crashed_one_loses() {
 fn a_scenario_tells_the_same_every_time() {
     for name in ["deadlock", "replacement", "instance-returns"] {
         for flag in ["--json", "--explain"] {
-            let told = || Desk::new().run(&[&example(name), flag]).exits(0).stdout;
+            let told = || Workdir::new().run(&[&example(name), flag]).exits(0).stdout;
             let first = told();
             (0..2).for_each(|_| assert_eq!(told(), first));
         }
@@ -163,9 +163,10 @@ fn no_process_outlives_the_launcher() {
     for (launch, stopped) in [("run", 1), (up.as_str(), 0)] {
         for (signal, code) in [(Signal::INT, stopped), (Signal::TERM, stopped), (Signal::KILL, 137)]
         {
-            let desk = Desk::with_scenario("start hold\nsettle\njob A 1000000000\nsettle", SCRIPTS);
+            let dir =
+                Workdir::with_scenario("start hold\nsettle\njob A 1000000000\nsettle", SCRIPTS);
             let line = format!("exec redistinto {launch} s.toml {} 3>&1", GATED.join(" "));
-            let mut launcher = Process::spawn(&mut desk.shell(&line));
+            let mut launcher = Process::spawn(&mut dir.shell(&line));
             launcher
                 .prints("blocked on gate")
                 .prints("running")
@@ -178,34 +179,34 @@ fn no_process_outlives_the_launcher() {
 
 #[test]
 fn up_takes_piped_commands_and_keeps_its_data() {
-    let desk = Desk::new();
-    let mut up = Process::spawn(&mut desk.write("a.esi", "GET k\nSET k one").command(&UP));
+    let dir = Workdir::new();
+    let mut up = Process::spawn(&mut dir.write("a.esi", "GET k\nSET k one").command(&UP));
     up.types("start a.esi\nsettle\nstart gone.esi\nquit\n");
     up.finish().exits(0).says("listening on 127.0.0.1:").says("no script `gone.esi`");
-    assert_eq!(desk.read("data/Inst1/k"), "one");
-    Process::spawn(&mut desk.command(&UP)).types("status k\nquit\n").finish().exits(0).says("one");
+    assert_eq!(dir.read("data/Inst1/k"), "one");
+    Process::spawn(&mut dir.command(&UP)).types("status k\nquit\n").finish().exits(0).says("one");
 }
 
 #[test]
 fn up_plays_a_scenario_and_gives_a_paused_console_on_a_terminal() {
-    let desk = Desk::with_scenario("job A 3\nstep", "");
-    let mut up = Process::on_terminal(desk.command(&UP).arg("s.toml"));
+    let dir = Workdir::with_scenario("job A 3\nstep", "");
+    let mut up = Process::on_terminal(dir.command(&UP).arg("s.toml"));
     up.prints("paused at tick 1").prints("> ").types("ps\r").prints("tick 1, SJF-SD, paused");
     up.prints("> ").types("settle\r").prints("settled at tick 3");
     up.prints("> ").types("\x04").finish().exits(0);
-    assert!(!desk.path("data").exists());
+    assert!(!dir.path("data").exists());
 }
 
 #[test]
 fn a_scenario_may_have_latin_1_in_any_comment_and_nowhere_else() {
-    let desk = Desk::new();
+    let dir = Workdir::new();
     let run = |step: &str, statement: &str| {
         let text = format!(
             "# año\nsteps = '''\n# menú\n{step} # él\n'''\nscripts.a = '''\n# sí\nGET k # qué\n{statement}'''"
         );
         let latin_1: Vec<u8> = text.chars().map(|c| c as u8).collect();
-        fs::write(desk.path("s.toml"), latin_1).unwrap();
-        desk.run(&["s.toml", "--json"])
+        fs::write(dir.path("s.toml"), latin_1).unwrap();
+        dir.run(&["s.toml", "--json"])
     };
     assert_eq!(fields(&run("start a", "SET k v").exits(0).json(), "summary", "ticks"), [2]);
     run("job Ñ 1", "SET k v").exits(2).says("s.toml:4: this is not UTF-8");
@@ -214,44 +215,44 @@ fn a_scenario_may_have_latin_1_in_any_comment_and_nowhere_else() {
 
 #[test]
 fn a_scenario_writes_only_inside_its_data_folder() {
-    let desk = Desk::with_scenario("start store", SCRIPTS);
-    desk.write("mine/k", "my file").write("data/note", "");
-    symlink("../mine", desk.path("data/link")).unwrap();
-    symlink("../new", desk.path("data/dangling")).unwrap();
-    let mine = desk.path("mine");
+    let dir = Workdir::with_scenario("start store", SCRIPTS);
+    dir.write("mine/k", "my file").write("data/note", "");
+    symlink("../mine", dir.path("data/link")).unwrap();
+    symlink("../new", dir.path("data/dangling")).unwrap();
+    let mine = dir.path("mine");
     let outside =
         ["mine", ".", "data", "data/../mine", "data/x/../../mine", mine.to_str().unwrap()];
     for folder in outside.into_iter().chain(["data/link", "data/link/x", "data/dangling/"]) {
         for (section, setting) in [("[[instance]]", "mount"), ("[coordinator]", "data_dir")] {
-            desk.write("t.toml", &format!("{section}\n{setting} = '{folder}'"));
+            dir.write("t.toml", &format!("{section}\n{setting} = '{folder}'"));
             let set = format!("{}.{setting}={folder}", section.trim_matches(['[', ']']));
             for given in [&["t.toml"][..], &["s.toml", "--set", &set]] {
                 for data in [&[][..], &["--data", "data"]] {
-                    desk.run(&[given, data].concat()).exits(2).says(setting).says("only inside");
+                    dir.run(&[given, data].concat()).exits(2).says(setting).says("only inside");
                 }
             }
         }
     }
-    desk.run(&["s.toml", "--data", "data", "--set", "instance.name=link"])
+    dir.run(&["s.toml", "--data", "data", "--set", "instance.name=link"])
         .exits(2)
         .says("only inside");
-    let mut up = Process::spawn(desk.command(&UP).args(["--set", "instance.mount=mine"]));
+    let mut up = Process::spawn(dir.command(&UP).args(["--set", "instance.mount=mine"]));
     up.logs("only inside").finish().exits(2);
-    assert_eq!((desk.read("mine/k"), mine.read_dir().unwrap().count()), ("my file".into(), 1));
-    assert!(!desk.path("new").exists() && !desk.path("data/coordinator").exists());
+    assert_eq!((dir.read("mine/k"), mine.read_dir().unwrap().count()), ("my file".into(), 1));
+    assert!(!dir.path("new").exists() && !dir.path("data/coordinator").exists());
 
-    desk.run(&["s.toml", "--data", "data", "--set", "instance.mount=data/a/b"]).exits(0);
-    assert_eq!(desk.read("data/a/b/k"), "one");
+    dir.run(&["s.toml", "--data", "data", "--set", "instance.mount=data/a/b"]).exits(0);
+    assert_eq!(dir.read("data/a/b/k"), "one");
 }
 
 #[test]
 fn the_launchers_folders_are_private() {
-    let desk = Desk::new();
+    let dir = Workdir::new();
     let line = format!("umask 0; exec redistinto {} --data a/b", UP.join(" "));
-    let mut up = Process::spawn(&mut desk.shell(&line));
+    let mut up = Process::spawn(&mut dir.shell(&line));
     up.prints("the planner is on");
-    let temporary = desk.path("tmp").read_dir().unwrap().next().unwrap().unwrap().path();
-    for folder in [temporary, desk.path("a"), desk.path("a/b")] {
+    let temporary = dir.path("tmp").read_dir().unwrap().next().unwrap().unwrap().path();
+    for folder in [temporary, dir.path("a"), dir.path("a/b")] {
         assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700, "{folder:?}");
     }
     up.types("quit\n").finish().exits(0);
@@ -262,8 +263,8 @@ fn the_launchers_folders_are_private() {
 fn up_says_that_a_server_died_why_and_how_to_start_it() {
     use rustix::process::{Pid, kill_process};
     use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
-    let desk = Desk::new();
-    let mut up = Process::spawn(&mut desk.command(&UP));
+    let dir = Workdir::new();
+    let mut up = Process::spawn(&mut dir.command(&UP));
     let launcher = sysinfo::Pid::from_u32(up.prints("the planner is on").id());
     let signal = |name: &str, signal| {
         let (mut system, kind) = (System::new(), ProcessRefreshKind::nothing().without_tasks());
@@ -296,11 +297,11 @@ fn sighup_stops_a_server_cleanly_unless_it_was_ignored() {
     cluster.planner().signal(Signal::HUP).finish().exits(0);
     cluster.coordinator.signal(Signal::HUP).finish().exits(0);
 
-    let desk = Desk::new();
-    let mut up = Process::spawn(&mut desk.command(&UP));
+    let dir = Workdir::new();
+    let mut up = Process::spawn(&mut dir.command(&UP));
     up.prints("the planner is on").signal(Signal::HUP).finish().exits(0);
     let line = format!("trap '' HUP; exec redistinto {}", UP.join(" "));
-    let mut up = Process::spawn(&mut desk.shell(&line));
+    let mut up = Process::spawn(&mut dir.shell(&line));
     up.prints("the planner is on").signal(Signal::HUP).types("step\n").prints("paused at tick 1");
     up.types("quit\n").finish().exits(0);
 }

@@ -108,7 +108,7 @@ async fn prepare(
     planner: &Endpoint,
     web: Option<Pages>,
 ) -> Result<bool, Fatal> {
-    let watch = if cluster.site().repeatable { Watch::Everything } else { Watch::Nothing };
+    let watch = if cluster.site.repeatable { Watch::Everything } else { Watch::Nothing };
     let mut operator = Operator::connect(planner, watch).await?;
     let known = operator.call(Command::Ask(Query::Instances), drop).await.map_err(planner_lost)?;
     if let Ok(Answer::Instances(known)) = known {
@@ -120,7 +120,7 @@ async fn prepare(
         }
     }
     screen::drain();
-    let Site { coordinator, planner, .. } = cluster.site();
+    let Site { coordinator, planner, .. } = &cluster.site;
     screen::print(format!("listening on {coordinator}"))?;
     screen::print(format!("the planner is on {planner}; `help` lists the commands"))?;
     if let Some(web) = web {
@@ -134,7 +134,7 @@ async fn prepare(
 async fn run_console(cluster: &mut Cluster, operator: &mut Operator) -> Result<(), LinkError> {
     let mut console = Console::open(STEPS);
     while let Some(line) = console.run(operator).await? {
-        match cluster.scenario().parse_step(&line) {
+        match cluster.scenario.parse_step(&line) {
             Ok(Some(step)) => console.print(&cluster.perform(&step.action, operator, show).await?),
             Ok(None) => {}
             Err(cause) => console.print(&Err(cause)),

@@ -1,8 +1,8 @@
 //! Who may ask, and what a page may do.
 //!
 //! Listening on loopback keeps other machines out, but not other sites: any page in the user's
-//! browser can send requests here. `Origin` tells those apart, and `Host` gives away a site that
-//! has pointed its own name at this machine to pass for the same origin.
+//! browser can send requests here. `Origin` tells those apart, and `Host` exposes DNS rebinding,
+//! where a site points its own name at this machine to pass for the same origin.
 
 use axum::extract::Request;
 use axum::http::uri::Authority;

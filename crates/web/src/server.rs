@@ -66,9 +66,9 @@ impl Listener {
         Ok(Self { address: sockets[0].local_addr().map_err(failed)?, sockets })
     }
 
-    /// Serves for as long as the runtime lasts. If the planner is
-    /// there, nothing that it does after this is missed. An absent one is waited for; one that
-    /// could never be used is an error.
+    /// Serves for as long as the runtime lasts. If the planner is running, the page misses no event
+    /// after this returns. If it is not, the page waits for it. It is an error if the planner
+    /// refuses the connection or speaks another protocol version.
     pub async fn start(self, planner: Endpoint) -> Result<Pages, Fatal> {
         let secret = planner.credentials.is_some().then(Secret::random);
         let router = routes::router(Live::start(planner).await?, secret);

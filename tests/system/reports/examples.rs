@@ -1,6 +1,6 @@
 //! What is in configs/. `scripts/integration` runs the first test alone.
 
-use super::{Desk, example};
+use super::support::{Workdir, example};
 use redistinto_testkit::root;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -17,7 +17,7 @@ fn each_gives_its_expected_events() {
         }
         let expected = std::fs::read_to_string(path.with_extension("jsonl")).unwrap();
         let expected: Vec<_> = expected.lines().map(|line| line.parse().unwrap()).collect();
-        let run = Desk::new().run(&["--json", &example(name)]);
+        let run = Workdir::new().run(&["--json", &example(name)]);
         let exit = (run.code != 0).then(|| format!("exit {} {}", run.code, run.stderr));
         match difference(&expected, &run.json()).or(exit) {
             None => (passed += 1, println!("passed  {name}")),
@@ -75,12 +75,12 @@ fn the_plain_scripts_run_under_the_settings_for_watching() {
     ];
     let sections = sections.map(|(section, file)| format!("{section}\n{}", read(file))).concat();
     let steps = "start writer.esi\nstep 2\nstart reader.esi 1\nsettle\nstop-instance Inst2\nstart pantry.esi\nsettle\nstart-instance Inst2\nstart careless.esi";
-    let (desk, scripts) = (Desk::with_scenario(steps, &sections), root().join("configs"));
+    let (dir, scripts) = (Workdir::with_scenario(steps, &sections), root().join("configs"));
     let quick =
         ["planner.listen=127.0.0.1:0", "coordinator.listen=127.0.0.1:0", "coordinator.delay_ms=0"];
     let mut arguments = vec!["s.toml", "--scripts", scripts.to_str().unwrap()];
     arguments.extend(quick.into_iter().flat_map(|set| ["--set", set]));
-    let run = desk.run(&arguments).exits(1).says("blocked on menu").says("evicted from Inst1");
+    let run = dir.run(&arguments).exits(1).says("blocked on menu").says("evicted from Inst1");
     run.says("of the 3 that finished").says("aborted at careless.esi:5");
 }
 
@@ -90,13 +90,13 @@ fn the_courses_scenarios_ask_for_its_scripts_and_are_otherwise_sound() {
     let all = files("configs/scenarios/course", "toml");
     assert!(!all.is_empty());
     for path in all {
-        let (desk, text) = (Desk::new(), std::fs::read_to_string(&path).unwrap());
+        let (dir, text) = (Workdir::new(), std::fs::read_to_string(&path).unwrap());
         let path = path.to_str().unwrap();
-        desk.run(&[path]).exits(2).says("--scripts DIR");
+        dir.run(&[path]).exits(2).says("--scripts DIR");
         for script in text.lines().filter_map(|line| line.strip_prefix("start ")) {
-            desk.write(script, "");
+            dir.write(script, "");
         }
-        desk.run(&[path, "--scripts", ".", "--json"]).says(r#""event":"summary""#);
+        dir.run(&[path, "--scripts", ".", "--json"]).says(r#""event":"summary""#);
     }
 }
 

@@ -1,13 +1,13 @@
 //! Exam exercises, each against a schedule worked out from the rules. A schedule has one letter
 //! for each tick, and a dot for an idle one.
 
-use super::{Desk, fields};
+use super::support::{Workdir, fields};
 use serde_json::Value;
 
 /// The events under FIFO, SJF-SD, SJF-CD and HRRN.
 fn under_all(steps: &str, settings: &str) -> [Vec<Value>; 4] {
-    let desk = Desk::with_scenario(steps, settings);
-    let events = desk.run(&["s.toml", "--compare", "--json"]).exits(0).json();
+    let dir = Workdir::with_scenario(steps, settings);
+    let events = dir.run(&["s.toml", "--compare", "--json"]).exits(0).json();
     ["FIFO", "SJF-SD", "SJF-CD", "HRRN"]
         .map(|name| events.iter().filter(|event| event["algorithm"] == name).cloned().collect())
 }
@@ -43,7 +43,7 @@ fn five_jobs_with_arrival_times() {
     assert_eq!(means, [8.6, 7.6, 7.2, 8.0]);
 }
 
-/// HRRN parts from FIFO at 17, where C's ratio is (4 + 1) / 1 and B's is (5 + 2) / 2.
+/// HRRN differs from FIFO at 17, where C's ratio is (4 + 1) / 1 and B's is (5 + 2) / 2.
 #[test]
 fn four_jobs_share_the_device() {
     let runs = under_all("job A 5,2,3\njob B 2,5,2 at 1\njob C 4,1,1 at 3\njob D 3 at 10", "");
@@ -105,16 +105,16 @@ fn a_killed_job_frees_the_device_and_one_that_has_not_arrived_never_does() {
 
 #[test]
 fn an_arrival_in_the_past_is_refused() {
-    let desk = Desk::with_scenario("step 5\njob A 1 at 2", "");
-    desk.run(&["s.toml"]).exits(1).says("tick 2 is past: the clock is at 5");
+    let dir = Workdir::with_scenario("step 5\njob A 1 at 2", "");
+    dir.run(&["s.toml"]).exits(1).says("tick 2 is past: the clock is at 5");
 }
 
 #[test]
 fn an_alpha_with_a_percent_sign_is_taken_as_written() {
     for (alpha, estimate) in [("'0.5%'", 1.0), ("'50 %'", 100.0), ("1.5", 3.0), ("0", 0.0)] {
-        let desk =
-            Desk::with_scenario("job A 1 previous 0,200", &format!("planner.alpha = {alpha}"));
-        let events = desk.run(&["s.toml", "--json"]).exits(0).json();
+        let dir =
+            Workdir::with_scenario("job A 1 previous 0,200", &format!("planner.alpha = {alpha}"));
+        let events = dir.run(&["s.toml", "--json"]).exits(0).json();
         assert_eq!(fields(&events, "ready", "estimate"), [estimate], "{alpha}");
     }
 }
@@ -124,7 +124,7 @@ fn an_alpha_with_a_percent_sign_is_taken_as_written() {
 fn initial_estimate_is_for_jobs_only_where_there_is_no_script() {
     let jobs = "job A 6,9,1\njob B 2 estimate 7\njob C 1 previous 8,10";
     let estimates = |steps: &str, rest: &str, flags: &[&str]| {
-        let run = Desk::with_scenario(steps, rest).run(&[&["s.toml", "--json"], flags].concat());
+        let run = Workdir::with_scenario(steps, rest).run(&[&["s.toml", "--json"], flags].concat());
         fields(&run.exits(0).json(), "ready", "estimate")
     };
     let (written, set) = ("planner.initial_estimate = 4", ["--set", "planner.initial_estimate=4"]);

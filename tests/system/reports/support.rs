@@ -1,10 +1,4 @@
-//! What `redistinto run` shows: the story, the charts and the tables.
-
-mod examples;
-mod jobs;
-mod long_runs;
-mod svg;
-mod terminal;
+//! Helpers for tests of `redistinto run` and `up`.
 
 use redistinto_testkit::{Finished, program, root, run};
 use serde_json::Value;
@@ -13,20 +7,20 @@ use std::process::Command;
 use tempfile::TempDir;
 
 /// A folder to write scenarios in and to run `redistinto` from.
-pub struct Desk(TempDir);
+pub struct Workdir(TempDir);
 
-impl Desk {
+impl Workdir {
     pub fn new() -> Self {
-        let desk = Self(TempDir::new().unwrap());
-        std::fs::create_dir(desk.path("tmp")).unwrap();
-        desk
+        let dir = Self(TempDir::new().unwrap());
+        std::fs::create_dir(dir.path("tmp")).unwrap();
+        dir
     }
 
     /// With these steps in `s.toml`, from its second line on, and `rest` after them.
     pub fn with_scenario(steps: &str, rest: &str) -> Self {
-        let desk = Self::new();
-        desk.write("s.toml", &format!("steps = '''\n{steps}\n'''\n{rest}\n"));
-        desk
+        let dir = Self::new();
+        dir.write("s.toml", &format!("steps = '''\n{steps}\n'''\n{rest}\n"));
+        dir
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -50,7 +44,7 @@ impl Desk {
         command
     }
 
-    /// A shell's command line, in the same surroundings.
+    /// A shell command, with the same folder and environment.
     pub fn shell(&self, line: &str) -> Command {
         let mut shell = Command::new("sh");
         shell.args(["-c", line]).current_dir(self.0.path());

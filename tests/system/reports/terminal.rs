@@ -1,11 +1,11 @@
 //! The story, the chart and the tables, as a person reads them.
 
-use super::{Desk, example, fields};
+use super::support::{Workdir, example, fields};
 use redistinto_testkit::{Process, run};
 
 #[test]
 fn a_run_ends_with_the_chart_and_the_exams_table() {
-    let told = Desk::new().run(&[&example("exam")]).exits(0).stdout;
+    let output = Workdir::new().run(&[&example("exam")]).exits(0).stdout;
     let end = "
 SJF-CD: 20 ticks, 3 preemptions
      0  1  2  3  4  5  6  7  8  9  10 11 12 13 14 15 16 17 18 19 20
@@ -24,15 +24,15 @@ ESI   ARRIVAL  FINISH  TURNAROUND  WAITING  RUNNING  BLOCKED
 4 D        10      20          10        7        3        0
 mean                        12.00     4.75
 ";
-    assert!(told.ends_with(end), "{told}");
-    assert!(!told.contains('│') && !told.contains("job:A"), "{told}");
+    assert!(output.ends_with(end), "{output}");
+    assert!(!output.contains('│') && !output.contains("job:A"), "{output}");
 }
 
 #[test]
 fn an_esi_that_does_not_finish_is_marked_and_left_out_of_the_means() {
     let rest = "scripts = { waits = 'GET gate', empty = '' }\nplanner.blocked_keys = ['gate']";
-    let desk = Desk::with_scenario("start waits\njob B 2\nstart empty\nstep 4", rest);
-    let run = desk.run(&["s.toml"]).exits(1).says("4 ticks (1 idle); left blocked: ESI 1");
+    let dir = Workdir::with_scenario("start waits\njob B 2\nstart empty\nstep 4", rest);
+    let run = dir.run(&["s.toml"]).exits(1).says("4 ticks (1 idle); left blocked: ESI 1");
     run.says("1 waits  ░░░░░░███×××\n")
         .says("1 waits        0       -           -        2        1        1  blocked on gate")
         .says("3 empty        0       0           0        0        0        0\n")
@@ -42,7 +42,7 @@ fn an_esi_that_does_not_finish_is_marked_and_left_out_of_the_means() {
 #[test]
 fn explain_gives_the_arithmetic_the_rivals_and_the_victims() {
     let explained =
-        |name, set| Desk::new().run(&[&example(name), "--explain", "--set", set]).exits(0);
+        |name, set| Workdir::new().run(&[&example(name), "--explain", "--set", set]).exits(0);
     explained("preemption", "planner.alpha=25")
         .says("estimate = (25 × 4 + 75 × 3) / 100 = 3.25")
         .says("2 waiter preempts 1 cook: 3.25 < 5 remaining");
@@ -55,16 +55,20 @@ fn explain_gives_the_arithmetic_the_rivals_and_the_victims() {
         ("instance.replacement=CIRC", "at entry 3, the next from the pointer at 1"),
         ("instance.replacement=BSU", "the biggest, with 4 bytes (entry 4, pointer at 1)"),
     ] {
-        let told = explained("replacement", set).says(why).stdout;
-        assert!(told.find("SET stew") < told.find("evicted"), "the cause comes first: {told}");
+        let output = explained("replacement", set).says(why).stdout;
+        assert!(
+            output.find("SET stew") < output.find("evicted"),
+            "the cause comes first: {output}"
+        );
     }
-    let events = Desk::new().run(&[&example("preemption"), "--explain", "--json"]).exits(0).json();
+    let events =
+        Workdir::new().run(&[&example("preemption"), "--explain", "--json"]).exits(0).json();
     assert_eq!(fields(&events, "dispatch", "explanation")[0], "no one else is ready");
 }
 
 #[test]
 fn compare_sets_the_four_algorithms_side_by_side() {
-    let compared = |flags: &[&str]| Desk::new().run(&[&["--compare"], flags].concat());
+    let compared = |flags: &[&str]| Workdir::new().run(&[&["--compare"], flags].concat());
     let exam = example("exam");
     compared(&[&exam])
         .exits(0)
@@ -84,10 +88,11 @@ fn compare_sets_the_four_algorithms_side_by_side() {
 fn the_chart_fits_the_width_folded_or_scaled() {
     let steps = "job a-job-with-a-very-long-name 50,30,10\njob B 40 at 7";
     for (columns, axes, scaled) in [(200, 1, false), (80, 2, false), (36, 1, true)] {
-        let desk = Desk::with_scenario(steps, "");
-        let told = run(desk.command(&["run", "s.toml"]).env("COLUMNS", columns.to_string()));
-        let told = told.exits(0).stdout;
-        let chart = &told[told.find("SJF-SD: 100 ticks").unwrap()..told.find("\nESI ").unwrap()];
+        let dir = Workdir::with_scenario(steps, "");
+        let output = run(dir.command(&["run", "s.toml"]).env("COLUMNS", columns.to_string()));
+        let output = output.exits(0).stdout;
+        let chart =
+            &output[output.find("SJF-SD: 100 ticks").unwrap()..output.find("\nESI ").unwrap()];
         assert!(chart.lines().all(|line| line.chars().count() <= columns), "{chart}");
         assert_eq!(chart.lines().filter(|line| line.contains('┬')).count(), axes, "{chart}");
         assert_eq!(chart.contains("a column is 5 ticks"), scaled, "{chart}");
@@ -98,8 +103,8 @@ fn the_chart_fits_the_width_folded_or_scaled() {
 
 #[test]
 fn colour_is_for_a_terminal_that_has_not_declined_it() {
-    let desk = Desk::with_scenario("job A\u{202e}B 1", "");
-    let mut command = desk.command(&["run", "s.toml"]);
+    let dir = Workdir::with_scenario("job A\u{202e}B 1", "");
+    let mut command = dir.command(&["run", "s.toml"]);
     let green = "\x1b[32m";
     assert!(!run(&mut command).stdout.contains(['\x1b', '\u{202e}']));
     Process::on_terminal(&command).finish().exits(0).says(green);

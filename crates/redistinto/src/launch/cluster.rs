@@ -18,8 +18,12 @@ use std::fs::{File, Permissions};
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command as Process;
 use tempfile::TempDir;
 use toml::Table;
+
+/// What a step did, or why it failed.
+type Outcome = Result<String, String>;
 
 /// Where a cluster runs.
 #[derive(Clone, Debug)]
@@ -40,8 +44,8 @@ pub struct Site {
 
 pub struct Cluster {
     /// With the real addresses, once the servers listen.
-    site: Site,
-    scenario: Scenario,
+    pub site: Site,
+    pub scenario: Scenario,
     esis: Esis,
     planner: Option<Server>,
     instances: BTreeMap<InstanceName, Server>,
@@ -98,14 +102,6 @@ impl Cluster {
         self.site.fresh = false;
         let common = Common { config: None, credentials: self.site.credentials.clone() };
         common.endpoint(Service::Planner, &self.site.planner)
-    }
-
-    pub fn site(&self) -> &Site {
-        &self.site
-    }
-
-    pub fn scenario(&self) -> &Scenario {
-        &self.scenario
     }
 
     /// Runs one step. Events that arrive meanwhile go to `meanwhile`.
@@ -197,7 +193,7 @@ impl Cluster {
         Ok(())
     }
 
-    async fn stop_instance(&mut self, name: &InstanceName, clean: bool) -> Result<String, String> {
+    async fn stop_instance(&mut self, name: &InstanceName, clean: bool) -> Outcome {
         let running = self.is_running(name);
         let Some(server) = self.instances.get(name).filter(|_| running) else {
             return Err(format!("no instance called {name} is running here"));
@@ -215,7 +211,7 @@ impl Cluster {
         name: &str,
         source: &Source,
         estimate: Option<f64>,
-    ) -> Result<String, String> {
+    ) -> Outcome {
         let path = match source {
             Source::File(path) => Ok(path.clone()),
             Source::Inline(text) => self.scratch_file(&**text),
@@ -229,10 +225,7 @@ impl Cluster {
         self.start_esi(flags.map(Into::into).chain(["--".into(), path.into()])).await
     }
 
-    async fn start_esi(
-        &mut self,
-        arguments: impl IntoIterator<Item = OsString>,
-    ) -> Result<String, String> {
+    async fn start_esi(&mut self, arguments: impl IntoIterator<Item = OsString>) -> Outcome {
         let mut command = self.member("esi").map_err(|fatal| fatal.message)?;
         command.args(["--planner", &self.site.planner]).args(arguments);
         self.esis.start(command).await
@@ -244,7 +237,7 @@ impl Cluster {
         name: &str,
         settings: Table,
         folder: Option<(&str, &str)>,
-    ) -> Result<std::process::Command, Fatal> {
+    ) -> Result<Process, Fatal> {
         let mut command = self.member(name)?;
         command.arg("--config").arg(self.scratch_file(settings.to_string().as_bytes())?);
         for setting in settings.keys() {
@@ -264,7 +257,7 @@ impl Cluster {
     }
 
     /// Any of the programs, set up to find the others.
-    fn member(&self, name: &str) -> Result<std::process::Command, Fatal> {
+    fn member(&self, name: &str) -> Result<Process, Fatal> {
         let mut command = program(name)?;
         for (variable, _) in std::env::vars_os().filter(|_| self.site.repeatable) {
             if variable.as_encoded_bytes().starts_with(b"REDISTINTO_") {

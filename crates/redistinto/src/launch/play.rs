@@ -16,9 +16,9 @@ pub async fn play(
 ) -> Result<bool, LinkError> {
     // Skip the events of the cluster's own start.
     catch_up(operator, drop).await?;
-    for step in &cluster.scenario().steps.clone() {
+    for step in &cluster.scenario.steps.clone() {
         emit(Entry::Step(step.clone()));
-        let declared = |name| cluster.scenario().instances.iter().any(|(known, _)| known == name);
+        let declared = |name| cluster.scenario.instances.iter().any(|(known, _)| known == name);
         let reply = match &step.action {
             Action::Console(Command::Quit) => {
                 emit(Entry::Reply(step.clone(), Ok(Answer::Done("stopping".into()))));

@@ -1,7 +1,7 @@
 //! The flags of `run`, and the loop that prints a run as it goes.
 
 use super::screen::{EarlyExit, Screen, stdout_style};
-use super::svg_file::SvgFile;
+use super::svg_file;
 use crate::ctl::planner_lost;
 use crate::launch::{Cluster, Site, events_to, play};
 use crate::scenario::{Options, Scenario, Source};
@@ -55,20 +55,15 @@ impl Run {
     pub async fn run(self) -> Result<Code, Fatal> {
         let scenario = Scenario::load(&self.files, &self.options)?;
         let mut stop = Stop::listen(false)?;
-        let svg = self.svg.as_deref().map(SvgFile::reserve).transpose()?;
-        match self.report(&scenario, svg, &mut stop).await {
+        self.svg.as_deref().map(svg_file::check).transpose()?;
+        match self.report(&scenario, &mut stop).await {
             Ok(code) => Ok(code),
             Err(EarlyExit::ReaderLeft) => Ok(Code::Done),
             Err(EarlyExit::Fatal(fatal)) => Err(fatal),
         }
     }
 
-    async fn report(
-        &self,
-        scenario: &Scenario,
-        svg: Option<SvgFile>,
-        stop: &mut Stop,
-    ) -> Result<Code, EarlyExit> {
+    async fn report(&self, scenario: &Scenario, stop: &mut Stop) -> Result<Code, EarlyExit> {
         let Self { explain, compare, full, json, .. } = *self;
         let format = Format { explain, compare, full, json, style: stdout_style() };
         let variants = match compare {
@@ -86,7 +81,8 @@ impl Run {
             reports.push(report);
         }
         // The file first, so that it is there even if standard output has been closed.
-        let drawn = svg.map(|file| file.write(&Report::svg(&scenario.title, &reports))).transpose();
+        let draw = |path| svg_file::write(path, &Report::svg(&scenario.title, &reports));
+        let drawn = self.svg.as_deref().map(draw).transpose();
         until_stopped(stop, screen.print(Report::conclusion(&reports))).await?;
         drawn?;
         Ok(if failed { Code::Failed } else { Code::Done })

@@ -42,7 +42,7 @@ pub struct Scenario {
     pub title: String,
     pub policy: Policy,
     pub steps: Vec<Step<Source>>,
-    pub scripts: Scripts,
+    scripts: Scripts,
     /// The first estimate of a job that has none of its own. If absent, its bursts are known.
     job_estimate: Option<f64>,
     pub coordinator: Table,
@@ -54,32 +54,30 @@ pub struct Scenario {
 impl Scenario {
     /// One `.toml` file is a scenario. Any other files are scripts, to be started in order.
     pub fn load(files: &[PathBuf], options: &Options) -> Result<Self, Fatal> {
-        let is_toml = |path: &PathBuf| has_extension(path, "toml");
-        match files {
-            [path] if is_toml(path) => Self::read(path, options),
-            _ if files.iter().any(is_toml) => {
-                Err(Code::Usage
-                    .because("give either one scenario (.toml) or any number of scripts"))
-            }
-            _ if let Some(path) = files.iter().find(|path| has_extension(path, "cfg")) => {
-                Err(Code::Usage.because(format!(
-                    "{} looks like a settings file from the course. Give scripts, or a scenario (.toml) with the settings in it; `redistinto init DIR` writes examples",
-                    shown(path)
-                )))
-            }
-            _ => {
-                let scripts = options.scripts(BTreeMap::new(), Path::new(""));
-                let mut scenario = Self::new(Sections::default(), scripts, title(files), options)?;
-                for path in files {
-                    let (name, source) =
-                        scenario.scripts.given(path).map_err(|cause| Code::Usage.because(cause))?;
-                    let text = format!("start {}", shown(path));
-                    let action = Action::Start { name, source, estimate: None };
-                    scenario.steps.push(Step { text, action });
-                }
-                Ok(scenario)
-            }
+        let refuse = |cause: String| Code::Usage.because(cause);
+        if files.iter().any(|path| has_extension(path, "toml")) {
+            let [path] = files else {
+                return Err(refuse(
+                    "give either one scenario (.toml) or any number of scripts".into(),
+                ));
+            };
+            return Self::read(path, options);
         }
+        if let Some(path) = files.iter().find(|path| has_extension(path, "cfg")) {
+            return Err(refuse(format!(
+                "{} looks like a settings file from the course. Give scripts, or a scenario (.toml) with the settings in it; `redistinto init DIR` writes examples",
+                shown(path)
+            )));
+        }
+        let sections = Sections::new(Table::new(), Table::new(), Vec::new());
+        let scripts = options.scripts(BTreeMap::new(), Path::new(""));
+        let mut scenario = Self::new(sections, scripts, title(files), options)?;
+        for path in files {
+            let (name, source) = scenario.scripts.given(path).map_err(refuse)?;
+            let action = Action::Start { name, source, estimate: None };
+            scenario.steps.push(Step { text: format!("start {}", shown(path)), action });
+        }
+        Ok(scenario)
     }
 
     fn read(path: &Path, options: &Options) -> Result<Self, Fatal> {
@@ -87,7 +85,7 @@ impl Scenario {
         let File { steps, scripts, planner, coordinator, instance } = source.toml()?;
         let sections = Sections::new(planner, coordinator, instance);
         let refuse = |line, cause| Code::Usage.because(format!("{}:{line}: {cause}", source.name));
-        sections.check().map_err(|fault| refuse(fault.line(&source), fault.to_string()))?;
+        sections.check().map_err(|bad| refuse(bad.line(&source), bad.message))?;
         for (name, text) in scripts.iter().filter(|(_, text)| source.is_garbled(text)) {
             if let Some(line) = garbled_statement(text, &source) {
                 let (file, name) = (&source.name, excerpt(name, 60));
@@ -142,8 +140,9 @@ impl Scenario {
                 |cause| Code::Usage.because(format!("--set {}: {cause}", excerpt(set, 60)));
             sections.set(set).map_err(refuse)?;
         }
-        let (policy, names) =
-            sections.check().map_err(|fault| Code::Usage.because(format!("--set: {fault}")))?;
+        let (policy, names) = sections
+            .check()
+            .map_err(|bad| Code::Usage.because(format!("--set: {}", bad.message)))?;
         let Sections { planner, coordinator, instance } = sections;
         let instances = names.into_iter().zip(instance).collect();
         let (steps, job_estimate) = (Vec::new(), None);

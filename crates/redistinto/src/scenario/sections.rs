@@ -5,7 +5,6 @@ use redistinto_host::settings::from_table;
 use redistinto_host::text::TextFile;
 use redistinto_planner::Policy;
 use redistinto_protocol::InstanceName;
-use std::fmt;
 use toml::de::DeTable;
 use toml::{Table, Value};
 
@@ -16,23 +15,13 @@ pub struct Sections {
     pub instance: Vec<Table>,
 }
 
-#[derive(Clone, Copy)]
-enum Section {
-    Planner,
-    Coordinator,
-    Instance(usize),
-}
+/// A section's name, and its index if it is one of an array.
+type Section = (&'static str, Option<usize>);
 
 pub struct BadSetting {
     section: Section,
     setting: String,
-    cause: String,
-}
-
-impl Default for Sections {
-    fn default() -> Self {
-        Self::new(Table::new(), Table::new(), Vec::new())
-    }
+    pub message: String,
 }
 
 impl Sections {
@@ -45,17 +34,17 @@ impl Sections {
 
     /// Returns the planner's policy and the instances' names.
     pub fn check(&self) -> Result<(Policy, Vec<InstanceName>), BadSetting> {
-        let planner: redistinto_planner::Settings = Section::Planner.read(&self.planner)?;
-        let coordinator: redistinto_coordinator::Settings =
-            Section::Coordinator.read(&self.coordinator)?;
-        coordinator.layout().map_err(|cause| Section::Coordinator.fault("entries", cause))?;
+        let planner: redistinto_planner::Settings = read(("planner", None), &self.planner)?;
+        let section = ("coordinator", None);
+        let coordinator: redistinto_coordinator::Settings = read(section, &self.coordinator)?;
+        coordinator.layout().map_err(|cause| bad(section, "entries", cause))?;
         let mut names = Vec::new();
         for (at, table) in self.instance.iter().enumerate() {
-            let section = Section::Instance(at);
-            let name = section.read::<redistinto_instance::Settings>(table)?.name;
+            let section = ("instance", Some(at));
+            let name = read::<redistinto_instance::Settings>(section, table)?.name;
             if names.contains(&name) {
                 let cause = format!("two instances are called {name}; give each its own `name`");
-                return Err(section.fault("name", cause));
+                return Err(bad(section, "name", cause));
             }
             names.push(name);
         }
@@ -93,44 +82,28 @@ fn is_called(instance: &Table, name: &str) -> bool {
     from_table::<redistinto_instance::Settings>(&naming).is_ok_and(|it| it.name.as_str() == name)
 }
 
-impl Section {
-    fn read<T: Parser>(self, table: &Table) -> Result<T, BadSetting> {
-        // One at a time first, to know which is at fault.
-        for (setting, value) in table {
-            let alone = Table::from_iter([(setting.clone(), value.clone())]);
-            from_table::<T>(&alone).map_err(|cause| self.fault(setting, cause))?;
-        }
-        from_table(table).map_err(|cause| self.fault("", cause))
+fn read<T: Parser>(section: Section, table: &Table) -> Result<T, BadSetting> {
+    // One at a time first, to know which is at fault.
+    for (setting, value) in table {
+        let alone = Table::from_iter([(setting.clone(), value.clone())]);
+        from_table::<T>(&alone).map_err(|cause| bad(section, setting, cause))?;
     }
+    from_table(table).map_err(|cause| bad(section, "", cause))
+}
 
-    fn fault(self, setting: &str, cause: String) -> BadSetting {
-        BadSetting { section: self, setting: setting.into(), cause }
-    }
+fn bad(section @ (name, index): Section, setting: &str, cause: String) -> BadSetting {
+    let heading = if index.is_some() { format!("[[{name}]]") } else { format!("[{name}]") };
+    BadSetting { section, setting: setting.into(), message: format!("in {heading}, {cause}") }
 }
 
 impl BadSetting {
     /// The setting's line in `file`, or else its section's.
     pub fn line(&self, file: &TextFile) -> usize {
         let offset = DeTable::parse(&file.text).ok().and_then(|document| {
-            let named = |name: &str| document.get_ref().get(name);
-            let section = match self.section {
-                Section::Planner => named("planner")?,
-                Section::Coordinator => named("coordinator")?,
-                Section::Instance(at) => named("instance")?.get_ref().get(at)?,
-            };
+            let named = document.get_ref().get(self.section.0)?;
+            let section = self.section.1.map_or(Some(named), |at| named.get_ref().get(at))?;
             Some(section.get_ref().get(self.setting.as_str()).unwrap_or(section).span().start)
         });
         file.line_at(offset.unwrap_or(0))
-    }
-}
-
-impl fmt::Display for BadSetting {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let section = match self.section {
-            Section::Planner => "[planner]",
-            Section::Coordinator => "[coordinator]",
-            Section::Instance(_) => "[[instance]]",
-        };
-        write!(f, "in {section}, {}", self.cause)
     }
 }

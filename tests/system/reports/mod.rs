@@ -1,0 +1,8 @@
+//! What `redistinto run` shows: the story, the charts and the tables.
+
+mod examples;
+mod jobs;
+mod long_runs;
+pub mod support;
+mod svg;
+mod terminal;
