@@ -44,7 +44,7 @@ impl Screen {
         }
     }
 
-    /// Writes on another thread, so that a signal is heeded even while a pipe is full.
+    /// Writes on another thread, so that a signal is handled even while a pipe is full.
     pub async fn print(&mut self, text: String) -> Result<(), EarlyExit> {
         if text.is_empty() {
             return Ok(());
@@ -64,7 +64,7 @@ impl Screen {
     }
 
     /// Returns when the pipe's reader is gone. A story that was cut short writes nothing for a
-    /// long time, so a failed write would tell too late.
+    /// long time, so a failed write would come too late.
     pub async fn reader_left(&self) {
         match &self.pipe {
             Some(pipe) if pipe.ready(Interest::ERROR).await.is_ok() => {}
@@ -75,7 +75,7 @@ impl Screen {
     pub fn progress(&mut self, text: impl FnOnce() -> String) {
         if self.progress_due.is_some_and(|due| due <= Instant::now()) {
             let text = truncate(&text(), width_of(io::stderr()).unwrap_or(80) - 1);
-            // The cursor goes back, so that a log line overwrites this and does not trail it.
+            // Return to the start of the line, so that a log line overwrites this one.
             let _ = io::stderr().write_all(format!("{text}{ERASE_TO_END}\r").as_bytes());
             (self.progress_due, self.shows_progress) = (Some(Instant::now() + REDRAW), true);
         }

@@ -26,11 +26,8 @@ impl Model {
         }
         let processes = self.processes.as_ref().ok_or("the planner has not answered yet")?;
         let instances = self.instances.iter().map(|view| self.instance(view));
-        let cycles = self
-            .deadlocks
-            .cycles
-            .iter()
-            .map(|cycle| limited(cycle.iter(), MAX_QUEUED, |s| json!(s)));
+        let cycles = self.deadlocks.cycles.iter();
+        let cycles = cycles.map(|cycle| limited(cycle.iter(), MAX_QUEUED, |edge| json!(edge)));
         let mut tokens: Vec<_> = self.tokens.iter().collect();
         tokens.sort_by_key(|token| (token.queue.is_empty(), &token.key));
         let tokens: Value = tokens.into_iter().take(MAX_TOKENS).map(token).collect();
@@ -177,7 +174,7 @@ fn chart(esis: &[EsiView], timeline: &Timeline) -> Value {
 }
 
 fn token(token: &TokenView) -> Value {
-    // Only lock clients get an age. With ages for ESIs, a paused cluster's picture would keep changing.
+    // Only lock clients get an age, or a paused cluster's picture would change every second.
     let party = |who: &Who, age: Duration, parked: bool| {
         let seconds = matches!(who, Who::Client(_)).then_some(age.as_secs());
         json!({"name": who.to_string(), "seconds": seconds, "parked": parked})

@@ -76,11 +76,9 @@ impl Timeline {
                 EsiState::Blocked(on @ Wait::Io(_)) => {
                     // It is ahead of every job that was seen to block. `ps` does not give the order
                     // among those that were not, so the lowest id is taken to be first.
-                    if let Some(&first) = self.io_queue.front() {
-                        self.lane(first)
-                            .current
-                            .iter_mut()
-                            .for_each(|it| it.0 = State::QueuedForIo);
+                    let first = self.io_queue.front().and_then(|esi| self.lanes.get_mut(esi));
+                    if let Some(Lane { current: Some((state, _)), .. }) = first {
+                        *state = State::QueuedForIo;
                     }
                     self.io_queue.push_front(view.esi);
                     (State::Io, Some(on.clone()))

@@ -18,7 +18,7 @@ pub struct Live {
 }
 
 impl Live {
-    /// Tries the planner once, and from then on follows it in a task, whenever it is there.
+    /// Tries to connect once, and then starts a task that keeps the connection up.
     pub async fn start(planner: Endpoint) -> Result<Self, DialError> {
         let dialed = match Operator::connect(&planner, Watch::History).await {
             Err(error @ (DialError::Mismatch { .. } | DialError::Refused { .. })) => {
@@ -65,7 +65,7 @@ async fn follow(
             }
             Operator::connect(&planner, Watch::History).await
         };
-        // Refuse commands meanwhile: after a restart of the planner, their ids would name other ESIs.
+        // Refuse commands meanwhile: if the planner restarts, their ids name other ESIs.
         let refuse = async {
             while let Some((_, reply)) = commands.recv().await {
                 let _ = reply.send(Err(trouble.clone()));
