@@ -196,7 +196,7 @@ impl Client {
     }
 
     async fn call(&self, call: Call) -> Result<Done, Error> {
-        self.connection().await?.call(call).await
+        self.connection().await?.call(call, None).await
     }
 
     fn current(&self) -> Arc<Connection> {

@@ -38,13 +38,11 @@ pub struct Guard {
 struct Claim {
     connection: Arc<Connection>,
     id: RequestId,
-    /// False once the coordinator has let it go by itself.
-    standing: bool,
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.connection.release(self.id, self.standing);
+        self.connection.release(self.id);
     }
 }
 
@@ -56,12 +54,12 @@ impl Guard {
         deadline: Option<Instant>,
         options: &Options,
     ) -> Result<Self, Error> {
-        let (id, granted) = connection.lock(key.clone(), wait, options);
-        let mut claim = Claim { connection: connection.clone(), id, standing: true };
+        let (id, granted) = connection.lock(key.clone(), wait, options)?;
+        let claim = Claim { connection: connection.clone(), id };
         let Some(answer) = before(deadline, granted).await else {
             return Err(if connection.is_queued(id) { Error::Busy } else { Error::no_answer() });
         };
-        let fence = answer.inspect_err(|_| claim.standing = false)?;
+        let fence = answer?;
         Ok(Self {
             claim,
             grant: Delegation { key, pass: Pass { fence, secret: connection.secret() } },
@@ -115,10 +113,8 @@ impl Guard {
 
     /// Writes and releases in one message. The next holder sees this value. The lock is released
     /// even if the write fails.
-    pub async fn write_and_release(mut self, value: impl Into<String>) -> Result<(), Error> {
-        self.call(self.grant.write(value.into(), true)?).await?;
-        self.claim.standing = false;
-        Ok(())
+    pub async fn write_and_release(self, value: impl Into<String>) -> Result<(), Error> {
+        self.call(self.grant.write(value.into(), true)?).await.map(drop)
     }
 
     /// Releases, and unlike dropping waits until the coordinator has. An error says that the lock
@@ -145,9 +141,12 @@ impl Guard {
         if let Some(loss) = self.loss() {
             return Err(Error::Lost(loss));
         }
-        self.claim.connection.call(call).await.map_err(|error| match (error, self.loss()) {
-            (Error::Lost(_) | Error::Unreachable(_), Some(loss)) => Error::Lost(loss),
-            (error, _) => error,
+        let releases = matches!(call, Call::Write { release: true, .. }).then_some(self.claim.id);
+        self.claim.connection.call(call, releases).await.map_err(|error| {
+            match (error, self.loss()) {
+                (Error::Lost(_) | Error::Unreachable(_), Some(loss)) => Error::Lost(loss),
+                (error, _) => error,
+            }
         })
     }
 }

@@ -1,6 +1,5 @@
 //! The client's side of a lease, with no clock of its own.
 
-use redistinto_protocol::messages::client::Request;
 use std::time::Duration;
 
 /// Decides until when a client may believe that it holds its tokens.
@@ -9,7 +8,6 @@ use std::time::Duration;
 /// from when it *sent* the last renewal that was answered, which is earlier, and gives up a fifth
 /// of a lease sooner still. So it knows of a loss, and has time to stop its work, before the token
 /// can be granted again. All times are on one clock of the caller's.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
     length: Duration,
@@ -51,10 +49,10 @@ impl Lease {
         self.last_sent + self.length / 5
     }
 
-    /// A renewal carries its own time of sending, so nothing needs to be remembered about it.
-    pub fn renew(&mut self, now: Duration) -> Request {
+    /// The number of a renewal is its time of sending, so nothing needs to be remembered about it.
+    pub fn renew(&mut self, now: Duration) -> u64 {
         self.last_sent = now.max(self.last_sent + Duration::from_nanos(1));
-        Request::Renew(self.last_sent.as_nanos() as u64)
+        self.last_sent.as_nanos() as u64
     }
 
     pub fn renewed(&mut self, number: u64) {
@@ -75,7 +73,7 @@ mod tests {
     fn it_counts_from_the_sending_of_the_last_answered_renewal() {
         let second = Duration::from_secs;
         let mut lease = Lease::new(second(10), second(0));
-        let Request::Renew(first) = lease.renew(second(2)) else { panic!("not a renewal") };
+        let first = lease.renew(second(2));
         lease.renew(second(4));
         assert_eq!((lease.expiry(), lease.next_renewal()), (second(8), second(6)));
         lease.renewed(first);

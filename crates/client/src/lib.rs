@@ -37,12 +37,13 @@ mod error;
 mod guard;
 mod lease;
 mod options;
+#[doc(hidden)]
+pub mod session;
 
 pub use client::{Client, Config};
 pub use delegation::Delegation;
 pub use error::{Error, Loss};
 pub use guard::Guard;
-pub use lease::Lease;
 pub use options::Options;
 pub use redistinto_protocol::console::{TokenView, WaiterView, Who};
 pub use redistinto_protocol::{Failure, FailureKind};

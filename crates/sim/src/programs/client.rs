@@ -1,4 +1,4 @@
-//! A lock client with the library's own [`Lease`]. It tells the oracle what it believes it holds.
+//! A lock client that drives the library's own [`Session`]. It tells the oracle what it believes it holds.
 //!
 //! It takes the library at its word: after any loss, the token stays put for the time that was left.
 //! So a belief ends early only when the client lets go, and outlives even a crash.
@@ -7,7 +7,7 @@ use super::{Context, Inbox, Life, Line, Program};
 use crate::Path;
 use crate::net::Packet;
 use crate::plan::{Errand, Hold, How, Task, upto};
-use redistinto_client::Lease;
+use redistinto_client::session::{Event, Session};
 use redistinto_coordinator::Reply;
 use redistinto_protocol::messages::client::{Call, News, Pass, Request, Wait};
 use redistinto_protocol::messages::{Role, ToCoordinator};
@@ -23,82 +23,81 @@ pub struct Client {
     next_errand: Duration,
     line: Line,
     hello_sent: Duration,
-    session: Option<(Lease, Secret)>,
-    last_id: u64,
-    claims: BTreeMap<RequestId, Claim>,
-    /// The open calls, each with the claim that it releases if it works.
-    calls: BTreeMap<RequestId, Option<RequestId>>,
+    connected: Option<Connected>,
+    /// How many values it has made up.
+    values: u64,
 }
 
-struct Claim {
+struct Connected {
+    /// A call's waiter is the job whose guard is dropped when the call is answered.
+    session: Session<(), Option<RequestId>>,
+    secret: Secret,
+    jobs: BTreeMap<RequestId, Job>,
+}
+
+/// What a user of the library does with one request for a token.
+struct Job {
     key: Key,
     hold: Hold,
     pass: Option<Pass>,
-    revoked: bool,
     /// When it gives up waiting, or ends its work.
     ends: Option<Duration>,
 }
 
 impl Client {
     pub fn new(errands: Vec<Errand>) -> Self {
-        let (next_errand, line, hello_sent, session, last_id, claims, calls) = Default::default();
-        Self {
-            errands: errands.into(),
-            next_errand,
-            line,
-            hello_sent,
-            session,
-            last_id,
-            claims,
-            calls,
-        }
+        let (next_errand, line, hello_sent, connected, values) = Default::default();
+        Self { errands: errands.into(), next_errand, line, hello_sent, connected, values }
+    }
+
+    fn connected(&mut self) -> &mut Connected {
+        self.connected.as_mut().expect("it acts only after the greeting")
     }
 
     fn hear(&mut self, news: News, cx: &mut Context) {
-        match news {
-            News::Granted(id, fence) => self.granted(id, fence, cx),
-            News::Renewed(number) => {
-                self.session.iter_mut().for_each(|(lease, _)| lease.renewed(number));
-                self.believe(cx);
-            }
-            News::Revoked(id, _) => {
-                if let Some(claim) = self.claims.get_mut(&id) {
-                    claim.revoked = true;
-                    if !claim.hold.stubborn {
-                        claim.ends = Some(cx.now());
-                    }
+        let Connected { session, jobs, .. } = self.connected();
+        let answers_call = matches!(news, News::Done(..));
+        match session.hear(news) {
+            Some(Event::Locked(id, (), Ok(fence))) => self.granted(id, fence, cx),
+            Some(Event::Locked(id, (), Err(_))) => drop(jobs.remove(&id)),
+            Some(Event::Answered(job, _)) => job.into_iter().for_each(|id| self.release(id, cx)),
+            Some(Event::Revoked(id, release)) => {
+                if let Some(job) = jobs.get_mut(&id).filter(|job| !job.hold.stubborn) {
+                    job.ends = Some(cx.now());
                 }
-            }
-            News::Queued(_) => {}
-            News::Done(id, _) => assert!(self.calls.remove(&id).is_some(), "an answer to no call"),
-            News::Denied(id, _) => {
-                self.claims.remove(&id);
-                if let Some(claim) = self.calls.remove(&id).flatten() {
-                    self.send(Request::Release(claim), cx);
+                // With a release the belief is left standing, so that the oracle checks that it was over.
+                if release.is_none() {
+                    self.believe(id, cx);
                 }
+                self.send(release, cx);
             }
+            Some(Event::Renewed) => {
+                let standing = jobs.keys().filter(|id| session.loss(**id).is_none());
+                standing
+                    .copied()
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|id| self.believe(id, cx));
+            }
+            None => assert!(!answers_call, "an answer to no call"),
         }
     }
 
     fn granted(&mut self, id: RequestId, fence: Fence, cx: &mut Context) {
-        let (Some(claim), Some((_, secret))) = (self.claims.get_mut(&id), self.session) else {
-            return;
-        };
-        let (key, pass, hold) = (claim.key.clone(), Pass { fence, secret }, claim.hold);
-        (claim.pass, claim.ends) = (Some(pass), Some(cx.now() + hold.work));
-        self.believe(cx);
+        let Connected { secret, jobs, .. } = self.connected();
+        let job = jobs.get_mut(&id).expect("a waiting claim has its job");
+        let (key, pass, hold) = (job.key.clone(), Pass { fence, secret: *secret }, job.hold);
+        (job.pass, job.ends) = (Some(pass), Some(cx.now() + hold.work));
+        self.believe(id, cx);
         cx.lent.insert(key.clone(), pass);
         self.call(Call::Read { key: key.clone(), pass: Some(pass) }, None, cx);
         (0..hold.writes).for_each(|_| self.write(key.clone(), pass, None, cx));
     }
 
-    fn believe(&self, cx: &mut Context) {
-        let Some((lease, _)) = self.session else { return };
-        let until = lease.held_until();
-        for claim in self.claims.values().filter(|claim| !claim.revoked) {
-            if let Some(pass) = claim.pass {
-                cx.oracle.tokens.believes(cx.net.now, &claim.key, pass.fence, until);
-            }
+    fn believe(&mut self, id: RequestId, cx: &mut Context) {
+        let Connected { session, jobs, .. } = self.connected();
+        if let Some(Job { key, pass: Some(pass), .. }) = jobs.get(&id) {
+            cx.oracle.tokens.believes(cx.net.now, key, pass.fence, session.held_until(id));
         }
     }
 
@@ -114,35 +113,42 @@ impl Client {
                 if let Some(&pass) = cx.lent.get(&key) {
                     cx.note(Path::DelegatedWrite);
                     // A borrower may also try to release, which the coordinator must refuse.
-                    let foreign = self.session.is_some_and(|(_, secret)| secret != pass.secret);
+                    let foreign = self.connected().secret != pass.secret;
                     let (value, release) = (self.value(cx), foreign && cx.rng.u8(..4) == 0);
                     self.call(Call::Write { key, pass, value, release }, None, cx);
                 }
             }
-            Task::Lock(hold @ Hold { wait, max_hold, .. }) => {
-                let (id, ends) =
-                    (self.next_id(), hold.patience.map(|patience| cx.now() + patience));
-                self.claims
-                    .insert(id, Claim { key: key.clone(), hold, pass: None, revoked: false, ends });
-                let wait = match (wait, hold.patience) {
+            Task::Lock(hold) => {
+                let wait = match (hold.wait, hold.patience) {
                     (false, _) => Wait::Never,
                     (true, Some(_)) => Wait::Timed,
                     (true, None) => Wait::Forever,
                 };
-                self.send(Request::Lock { id, key, wait, max_hold }, cx);
+                let Connected { session, jobs, .. } = self.connected();
+                let wind_down = cx.rng.bool();
+                let claim = session.lock(key.clone(), wait, hold.max_hold, wind_down, ());
+                let (id, request) = claim.expect("the session is open");
+                let ends = hold.patience.map(|patience| cx.now() + patience);
+                jobs.insert(id, Job { key, hold, pass: None, ends });
+                self.send(Some(request), cx);
             }
         }
     }
 
-    fn finish(&mut self, id: RequestId, Claim { key, hold, pass, .. }: Claim, cx: &mut Context) {
+    fn finish(&mut self, id: RequestId, Job { key, hold, pass, .. }: Job, cx: &mut Context) {
         match pass {
             None => cx.note(Path::Cancel),
             Some(pass) => cx.oracle.tokens.lets_go(&key, pass.fence),
         }
         match pass.filter(|_| hold.write_and_release) {
             Some(pass) => self.write(key, pass, Some(id), cx),
-            None => self.send(Request::Release(id), cx),
+            None => self.release(id, cx),
         }
+    }
+
+    fn release(&mut self, id: RequestId, cx: &mut Context) {
+        let release = self.connected().session.release(id);
+        self.send(release, cx);
     }
 
     fn write(&mut self, key: Key, pass: Pass, releases: Option<RequestId>, cx: &mut Context) {
@@ -150,30 +156,27 @@ impl Client {
         self.call(Call::Write { key, pass, value, release: releases.is_some() }, releases, cx);
     }
 
-    fn value(&self, cx: &mut Context) -> Value {
+    fn value(&mut self, cx: &mut Context) -> Value {
+        self.values += 1;
         // The letter keeps it apart from the values of scripts and of other clients.
         let (who, bytes) = (char::from(b'A' + cx.me as u8 % 26), cx.rng.usize(..10));
-        format!("{:.<bytes$}", format!("{who}{}", self.last_id)).parse().expect("it is short")
+        format!("{:.<bytes$}", format!("{who}{}", self.values)).parse().expect("it is short")
     }
 
     fn call(&mut self, call: Call, releases: Option<RequestId>, cx: &mut Context) {
-        let id = self.next_id();
-        self.calls.insert(id, releases);
-        self.send(Request::Call(id, call), cx);
+        let request = self.connected().session.call(call, releases, releases);
+        self.send(request, cx);
     }
 
-    fn send(&self, request: Request, cx: &mut Context) {
-        self.line.tell(ToCoordinator::Client(request), cx);
+    fn send(&self, request: Option<Request>, cx: &mut Context) {
+        if let Some(request) = request {
+            self.line.tell(ToCoordinator::Client(request), cx);
+        }
     }
 
-    fn next_id(&mut self) -> RequestId {
-        self.last_id += 1;
-        RequestId(self.last_id)
-    }
-
-    /// Ends the session if its lease has run out, as the library does before it trusts anything.
-    fn check_lease(&mut self, cx: &mut Context) {
-        if self.session.is_some_and(|(lease, _)| cx.now() >= lease.expiry()) {
+    /// Tells the session the time, as the library does before it trusts anything.
+    fn advance(&mut self, cx: &mut Context) {
+        if self.connected.as_mut().is_some_and(|connected| connected.session.advance(cx.now())) {
             cx.note(Path::LeaseExpiry);
             self.disconnect(cx);
         }
@@ -181,43 +184,52 @@ impl Client {
 
     fn disconnect(&mut self, cx: &mut Context) {
         self.line.hang_up(cx);
-        (self.session, self.claims, self.calls) = Default::default();
+        self.connected = None;
+    }
+
+    fn is_done(&self) -> bool {
+        let idle = |c: &Connected| c.session.claims() == 0 && c.session.open_calls() == 0;
+        self.errands.is_empty() && self.connected.as_ref().is_none_or(idle)
     }
 
     fn can_begin(&self) -> bool {
-        !self.errands.is_empty() && self.claims.len() < CLAIMS
+        !self.errands.is_empty() && self.connected.as_ref().is_some_and(|c| c.jobs.len() < CLAIMS)
     }
 }
 
 impl Program for Client {
     fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> Life {
         let now = cx.now();
-        self.check_lease(cx);
+        self.advance(cx);
         for (conn, packet) in inbox {
             match packet {
                 _ if !self.line.is(conn) => {}
                 Packet::Reply(Reply::Client(news)) => self.hear(news, cx),
                 Packet::Greeting(Ok(welcome)) => {
-                    self.session =
-                        Some((Lease::new(welcome.lease, self.hello_sent), welcome.terms.secret));
-                    self.check_lease(cx);
+                    let session = Session::new(welcome.lease, self.hello_sent);
+                    let (secret, jobs) = (welcome.terms.secret, BTreeMap::new());
+                    self.connected = Some(Connected { session, secret, jobs });
+                    self.advance(cx);
                 }
                 _ => self.disconnect(cx),
             }
         }
-        let over: Vec<_> =
-            self.claims.extract_if(.., |_, claim| claim.ends.is_some_and(|at| at <= now)).collect();
-        over.into_iter().for_each(|(id, claim)| self.finish(id, claim, cx));
-        if self.errands.is_empty() && self.claims.is_empty() && self.calls.is_empty() {
+        if let Some(Connected { jobs, .. }) = &mut self.connected {
+            let over: Vec<_> =
+                jobs.extract_if(.., |_, job| job.ends.is_some_and(|at| at <= now)).collect();
+            over.into_iter().for_each(|(id, job)| self.finish(id, job, cx));
+        }
+        if self.is_done() {
             return Life::Ends;
         }
         if self.line.join(|| Role::Client(Label::new("client")), cx) {
             self.hello_sent = now;
         }
-        let Some((lease, _)) = &mut self.session else { return Life::Sleeps(self.line.deadline()) };
-        let renewal = (now >= lease.next_renewal()).then(|| lease.renew(now));
-        let lease_due = lease.next_renewal().min(lease.expiry());
-        renewal.into_iter().for_each(|renewal| self.send(renewal, cx));
+        let Some(Connected { session, .. }) = &mut self.connected else {
+            return Life::Sleeps(self.line.deadline());
+        };
+        let (renewal, lease_due) = (session.due_renewal(), session.deadline());
+        self.send(renewal, cx);
         if self.can_begin()
             && now >= self.next_errand
             && let Some(errand) = self.errands.pop_front()
@@ -225,14 +237,14 @@ impl Program for Client {
             self.next_errand = now + errand.pause;
             self.begin(errand, cx);
         }
-        let ends = self.claims.values().filter_map(|claim| claim.ends);
-        let due =
-            ends.chain(self.can_begin().then_some(self.next_errand)).fold(lease_due, Duration::min);
+        let next_errand = self.can_begin().then_some(self.next_errand);
+        let ends = self.connected().jobs.values().filter_map(|job| job.ends);
+        let due = ends.chain(next_errand).fold(lease_due, Duration::min);
         // No timer is punctual.
         Life::Sleeps(Some(due + upto(&mut cx.rng, Duration::from_millis(1))))
     }
 
     fn crash(&mut self, _how: How, _cx: &mut Context) {
-        (self.line, self.session, self.claims, self.calls) = Default::default();
+        (self.line, self.connected) = Default::default();
     }
 }
