@@ -3,7 +3,7 @@
 #![no_main]
 
 use redistinto_protocol::limits::FRAME_BYTES;
-use redistinto_protocol::net::frame::{Decoder, encode};
+use redistinto_net::frame::{Decoder, encode};
 use redistinto_view::grammar::parse;
 
 libfuzzer_sys::fuzz_target!(|line: &str| {

@@ -7,7 +7,7 @@ use redistinto_protocol::limits::FRAME_BYTES;
 use redistinto_protocol::messages::{
     Greeting, Terms, ToCoordinator, ToPlanner, client, esi, instance, operator, planner,
 };
-use redistinto_protocol::net::frame::{Decoder, encode};
+use redistinto_net::frame::{Decoder, encode};
 use serde::{Serialize, de::DeserializeOwned};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

@@ -4,8 +4,8 @@ use crate::connection::Connection;
 use crate::guard::value;
 use crate::options::before;
 use crate::{Delegation, Error, Guard, Options, TokenView};
+use redistinto_net::{Credentials, Endpoint, Service, check_address};
 use redistinto_protocol::messages::client::{Call, Done};
-use redistinto_protocol::net::{Credentials, Endpoint, Service, check_address};
 use redistinto_protocol::{Fence, Label};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -175,7 +175,7 @@ impl Client {
 
     async fn take_token(&self, key: &str, fence: Option<Fence>) -> Result<String, Error> {
         Ok(match self.call(Call::Unlock { key: key.parse()?, fence }).await? {
-            Done::Unblocked(words) => words,
+            Done::Unlocked(moved) => moved.to_string(),
             _ => String::new(),
         })
     }

@@ -4,13 +4,13 @@
 //! runs. So a release and the request after it share a packet, and so do many tasks' requests. A
 //! caller that is alone on the connection, and is about to wait for an answer, writes by itself.
 
-use crate::session::{Event, Session};
 use crate::{Error, Loss, Options, clock};
+use redistinto_core::client::{Event, Session};
+use redistinto_net::{Alarm, Endpoint, Link, LinkError, Sender};
 use redistinto_protocol::limits::UNANSWERED;
 use redistinto_protocol::messages::client::{Call, Denial, Done, News, Request, Wait};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator};
-use redistinto_protocol::net::{Alarm, Endpoint, Link, LinkError, Sender};
-use redistinto_protocol::{FailureKind, Fence, Key, Label, RequestId, Secret};
+use redistinto_protocol::{Cause, FailureKind, Fence, Key, Label, RequestId, Secret};
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
@@ -117,7 +117,9 @@ impl Connection {
         self.0.ask(request, alone);
         match replied.await {
             Ok(result) => result.map_err(denied),
-            Err(_) if writes => Err(FailureKind::OutcomeUnknown.because(self.unreachable()).into()),
+            Err(_) if writes => Err(FailureKind::OutcomeUnknown
+                .because(Cause::CoordinatorLost(self.unreachable().to_string()))
+                .into()),
             Err(_) => Err(self.unreachable()),
         }
     }
@@ -302,6 +304,6 @@ fn denied(denial: Denial) -> Error {
         Denial::Busy => Error::Busy,
         Denial::OldGrant => Error::Lost(Loss::Over),
         Denial::Failed(failure) => Error::Failed(failure),
-        Denial::Refused(reason) => Error::Refused(reason),
+        Denial::Refused(reason) => Error::Refused(reason.to_string()),
     }
 }

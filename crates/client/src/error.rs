@@ -1,6 +1,7 @@
 //! What can go wrong.
 
-use redistinto_protocol::net::{CredentialsError, DialError};
+use redistinto_core::client::Loss;
+use redistinto_net::{CredentialsError, DialError};
 use redistinto_protocol::{Failure, KeyError, NameError, ValueTooLarge};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,23 +35,6 @@ impl Error {
                 .into(),
         )
     }
-}
-
-/// Why a grant ended before its holder let go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Loss {
-    #[error("the connection to the coordinator broke")]
-    Disconnected,
-    #[error("its lease could not be renewed in time")]
-    LeaseExpired,
-    #[error("it reached its longest hold")]
-    MaxHold,
-    #[error("it was taken away with `unlock` or `unblock`")]
-    Unlocked,
-    /// The coordinator refused the grant, which was released or lost elsewhere.
-    #[error("its grant is over")]
-    Over,
 }
 
 impl From<DialError> for Error {

@@ -60,10 +60,7 @@ impl Guard {
             return Err(if connection.is_queued(id) { Error::Busy } else { Error::no_answer() });
         };
         let fence = answer?;
-        Ok(Self {
-            claim,
-            grant: Delegation { key, pass: Pass { fence, secret: connection.secret() } },
-        })
+        Ok(Self { claim, grant: Delegation { key, pass: Pass::new(fence, connection.secret()) } })
     }
 
     pub fn key(&self) -> &str {

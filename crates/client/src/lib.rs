@@ -35,15 +35,13 @@ mod connection;
 mod delegation;
 mod error;
 mod guard;
-mod lease;
 mod options;
-#[doc(hidden)]
-pub mod session;
 
 pub use client::{Client, Config};
 pub use delegation::Delegation;
-pub use error::{Error, Loss};
+pub use error::Error;
 pub use guard::Guard;
 pub use options::Options;
-pub use redistinto_protocol::console::{TokenView, WaiterView, Who};
-pub use redistinto_protocol::{Failure, FailureKind};
+pub use redistinto_core::client::Loss;
+pub use redistinto_protocol::console::{TokenView, WaiterView};
+pub use redistinto_protocol::{Cause, Failure, FailureKind, Who};

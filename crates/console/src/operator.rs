@@ -1,11 +1,11 @@
 //! A connection to a planner, for commands and events.
 
+use redistinto_net::{DialError, Endpoint, HeartbeatThread, Link, LinkError};
 use redistinto_protocol::RequestId;
 use redistinto_protocol::console::{Command, Reply};
 use redistinto_protocol::limits::UNSEEN_EVENTS;
 use redistinto_protocol::messages::ToPlanner;
 use redistinto_protocol::messages::operator::{News, Watch};
-use redistinto_protocol::net::{DialError, Endpoint, Link, LinkError, Pulse};
 
 pub struct Operator {
     link: Link,
@@ -13,13 +13,13 @@ pub struct Operator {
     events: u64,
     /// Sends heartbeats from another thread, so that the planner does not drop a watcher that is
     /// blocked on its own output.
-    _heartbeat: Option<Pulse>,
+    _heartbeat: Option<HeartbeatThread>,
 }
 
 impl Operator {
     pub async fn connect(planner: &Endpoint, watch: Watch) -> Result<Self, DialError> {
         let (link, _) = planner.dial::<()>(&ToPlanner::Operator(watch)).await?;
-        let _heartbeat = (watch != Watch::Nothing).then(|| link.sender().pulse());
+        let _heartbeat = (watch != Watch::Nothing).then(|| link.sender().heartbeat_thread());
         Ok(Self { link, last_request: 0, events: 0, _heartbeat })
     }
 

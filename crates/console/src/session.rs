@@ -2,11 +2,12 @@
 
 use crate::operator::Operator;
 use crate::terminal::{self, Input};
-use redistinto_host::screen;
-use redistinto_protocol::console::{Answer, Command, EsiState, Query, Reply};
+use redistinto_net::{Endpoint, LinkError};
+use redistinto_program::screen;
+use redistinto_protocol::Refused;
+use redistinto_protocol::console::{Answer, Command, Done, EsiState, Query, Reply};
 use redistinto_protocol::event::Ending;
 use redistinto_protocol::messages::operator::{News, Watch};
-use redistinto_protocol::net::{Endpoint, LinkError};
 use redistinto_view::describe;
 use redistinto_view::grammar::{self, Argument, Syntax};
 use std::time::Duration;
@@ -54,7 +55,7 @@ impl Console {
                         return Ok(None);
                     }
                     Ok(Some(Command::Help)) => {
-                        self.print(&Ok(Answer::Done(grammar::help(self.extra))))
+                        self.print(&Ok(Answer::Done(Done::Locally(grammar::help(self.extra)))))
                     }
                     // These can take long, and the user must be able to type `pause` meanwhile.
                     Ok(Some(slow @ (Command::Step(_) | Command::Settle)))
@@ -63,7 +64,7 @@ impl Console {
                         operator.send(slow);
                     }
                     Ok(Some(command)) => self.print(&operator.call(command, show).await?),
-                    Err(cause) => self.print(&Err(cause)),
+                    Err(cause) => self.print(&Err(Refused::Locally(cause))),
                 },
                 Input::Complete(argument, prefix, reply) => {
                     let _ = reply.send(complete(argument, prefix, operator).await?);

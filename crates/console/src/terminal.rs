@@ -1,7 +1,8 @@
 //! Standard input as a source of commands, read on a thread of its own: a line editor on a
 //! terminal, plain lines from a pipe.
 
-use redistinto_host::{screen, text};
+use redistinto_program::screen;
+use redistinto_protocol::text;
 use redistinto_view::grammar::{Argument, COMMANDS, Syntax, split};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
 use rustyline::completion::Completer;

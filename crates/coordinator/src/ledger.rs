@@ -10,7 +10,7 @@
 //! | `fence` | the ceiling of fencing numbers (8) |
 //! | `leases` | the lease in microseconds (8), present while a client may hold a token |
 
-use crate::{InstanceId, Record, Saved, Standing};
+use redistinto_core::coordinator::{InstanceId, Record, Saved, Standing};
 use redistinto_protocol::{ClusterId, Fence, FolderId, Generation};
 use redistinto_store::{Durability, Folder, OpenError, Store};
 use std::collections::BTreeMap;
@@ -24,10 +24,10 @@ pub struct Ledger(Store);
 impl Ledger {
     /// A `fresh` start sets the old state and the files `also` aside.
     pub fn open(path: &Path, fresh: bool, also: &[String]) -> Result<(Self, Saved), OpenError> {
-        let identity = redistinto_host::random() as u64;
+        let identity = redistinto_net::random() as u64;
         let (mut carried, mut folder) = (Vec::new(), None);
         if fresh {
-            // Clients of the previous life know nothing of `--fresh`: their leases still run, and
+            // Clients of the previous run know nothing of `--fresh`: their leases still run, and
             // their fencing numbers still count.
             match Store::open(Folder::lock(path)?, OWNER, identity) {
                 Ok(store) if store.is_new() => return Self(store).resumed(carried),

@@ -2,7 +2,7 @@
 //!
 //! The folder may hold a user's own files. One that has a log's name and is no log is set aside.
 
-use redistinto_protocol::EsiId;
+use redistinto_core::coordinator::Operation;
 use redistinto_protocol::messages::planner::Verdict;
 use redistinto_store::Folder;
 use std::fmt::Write as _;
@@ -11,6 +11,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+/// Stands for a line of a script that could not be read.
+pub const NO_STATEMENT: &str = "(no statement)";
 pub const FILES: [&str; 2] = ["operations.log", "operations.log.1"];
 /// At this size the log takes the second name, replacing the one before it.
 const ROTATE_BYTES: u64 = 1 << 30;
@@ -35,9 +37,10 @@ impl OperationsLog {
     }
 
     /// A failure is only logged: statements go on without their lines.
-    pub fn write(&mut self, folder: &mut Folder, operations: &[(EsiId, u64, String, Verdict)]) {
+    pub fn write(&mut self, folder: &mut Folder, operations: &[Operation]) {
         self.lines.clear();
-        for (esi, line, statement, verdict) in operations {
+        for Operation { esi, line, statement, verdict } in operations {
+            let statement = statement.as_deref().unwrap_or(NO_STATEMENT);
             let outcome = match verdict {
                 Verdict::Ok | Verdict::Finished => "ok",
                 Verdict::Blocked(_) => "blocked",

@@ -1,10 +1,10 @@
 //! The coordinator's settings.
 
 use clap::{Parser, value_parser};
-use redistinto_host::settings::{Common, seconds};
+use redistinto_net::check_address;
 use redistinto_protocol::limits::MEMORY_BYTES;
-use redistinto_protocol::net::check_address;
-use redistinto_protocol::{DEFAULT_COORDINATOR, Distribution, Eviction, Layout};
+use redistinto_protocol::{DEFAULT_COORDINATOR, Distribution, Eviction, Layout, parse_choice};
+use redistinto_settings::{Common, seconds};
 use std::{path::PathBuf, time::Duration};
 
 /// The central server: grants each key's token in order of arrival, and places keys on instances.
@@ -18,6 +18,7 @@ pub struct Settings {
     pub listen: String,
     /// How a new key's instance is chosen: EL, LSU or KE
     #[arg(long, env = "REDISTINTO_DISTRIBUTION", default_value = "EL", value_name = "ALGORITHM")]
+    #[arg(value_parser = parse_choice::<Distribution>)]
     pub distribution: Distribution,
     /// Entries in each instance's memory
     #[arg(long, env = "REDISTINTO_ENTRIES", default_value = "65536", value_name = "N")]
@@ -33,6 +34,7 @@ pub struct Settings {
     pub delay_ms: u32,
     /// What becomes of an evicted value: keep (on disk) or drop
     #[arg(long, env = "REDISTINTO_EVICTED", default_value = "keep", value_name = "RULE")]
+    #[arg(value_parser = parse_choice::<Eviction>)]
     evicted: Eviction,
     /// How long any peer may be silent before it counts as dead
     #[arg(long, env = "REDISTINTO_LEASE_S", value_name = "SECONDS")]

@@ -1,13 +1,15 @@
 //! The ESI's process: two connections, and one statement for each order.
 
-use crate::{Runner, Script, Settings, spool};
-use redistinto_host::text::shown;
-use redistinto_host::{Code, Fatal, Vigil, screen};
+use crate::{Settings, spool};
+use redistinto_core::esi::{Runner, Script};
+use redistinto_net::BusyPoll;
+use redistinto_net::{DialError, Endpoint, Link};
+use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::Label;
 use redistinto_protocol::event::Ending;
 use redistinto_protocol::messages::esi::{Arrival, Order, Work};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, ToPlanner, Welcome};
-use redistinto_protocol::net::{DialError, Endpoint, Link};
+use redistinto_protocol::text::shown;
 use redistinto_protocol::text::{count, printable};
 use redistinto_view::grammar::job_key;
 use serde::{Serialize, de::DeserializeOwned};
@@ -17,7 +19,7 @@ use std::{path::Path, time::Duration};
 use tokio::time::{Instant, sleep};
 
 /// How long an ESI waits for a server that may have been started a moment after it.
-const START_PATIENCE: Duration = Duration::from_secs(2);
+const START_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Runs or checks a script, and says how it ended.
 pub async fn run(settings: Settings) -> Result<Code, Fatal> {
@@ -44,8 +46,9 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
     let mut runner = Runner::new(script).map_err(unreadable)?;
     let work = if runner.is_empty() { Work::Nothing } else { work };
 
-    let (coordinator, planner) = (settings.reach.member.coordinator()?, settings.reach.planner()?);
-    let give_up = Instant::now() + START_PATIENCE;
+    let (coordinator, planner) =
+        (settings.servers.member.coordinator()?, settings.servers.planner()?);
+    let give_up = Instant::now() + START_TIMEOUT;
     let (mut coordinator, Welcome { terms: Terms { secret, .. }, .. }) =
         dial(&coordinator, &ToCoordinator::Hello(Role::Esi), give_up).await?;
     let arrival = ToPlanner::Esi(Arrival { secret, name: label(&name), work });
@@ -57,12 +60,12 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
     };
 
     let (mut me, watched) = ("ESI".to_string(), screen::is_watched());
-    let mut vigil = Vigil::default();
+    let mut busy_poll = BusyPoll::default();
     let ending = loop {
         // The coordinator never speaks to an ESI; listening keeps the connection alive.
         let order = tokio::select! {
             biased;
-            order = vigil.wait(planner.recv()) => order.map_err(|cause| lost("planner", cause))?,
+            order = busy_poll.wait(planner.recv()) => order.map_err(|cause| lost("planner", cause))?,
             Err(cause) = coordinator.recv::<()>() => return Err(lost("coordinator", cause)),
         };
         match order {
@@ -73,9 +76,7 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
             Order::Refused(reason) => {
                 // A restarted coordinator does not know this ESI either, which is no fault of its settings.
                 coordinator.ready::<()>().await.map_err(|cause| lost("coordinator", cause))?;
-                return Err(
-                    Code::Usage.because(format!("the planner refused: {}", printable(&reason)))
-                );
+                return Err(Code::Usage.because(format!("the planner refused: {}", reason)));
             }
             Order::Ended(ending) => break ending,
             Order::Next | Order::Again => {

@@ -1,8 +1,8 @@
 //! The ESI's settings.
 
 use clap::Parser;
-use redistinto_host::settings::Reach;
 use redistinto_protocol::{Job, Prediction};
+use redistinto_settings::ServerArgs;
 use redistinto_view::grammar::parse_job;
 use std::path::PathBuf;
 
@@ -27,5 +27,5 @@ pub struct Settings {
     #[arg(long, hide = true)]
     pub label: Option<String>,
     #[command(flatten)]
-    pub reach: Reach,
+    pub servers: ServerArgs,
 }

@@ -1,7 +1,8 @@
 //! Comparing a folder's key files with its store.
 
+use crate::key_files;
 use crate::mount::Mount;
-use crate::{Disk, key_files};
+use redistinto_core::instance::Disk;
 use redistinto_protocol::{Digest, Key};
 use redistinto_store::HIDDEN;
 use std::ffi::OsString;

@@ -13,8 +13,9 @@
 //! | `clean` | present after a clean stop: [how the files are named](FileNames::to_byte) |
 
 use crate::file_names::FileNames;
-use crate::{Change, Disk, key_files, roster};
+use crate::{key_files, roster};
 use foldhash::{HashMap, HashSet};
+use redistinto_core::instance::{Change, Disk};
 use redistinto_protocol::messages::instance::Roster;
 use redistinto_protocol::{Digest, Key, Value};
 use redistinto_store::{Durability, Store};

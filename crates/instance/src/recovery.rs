@@ -7,8 +7,9 @@
 
 use crate::comparison::{self, Comparison, Difference, compare};
 use crate::file_names::FileNames;
+use crate::key_files;
 use crate::mount::{CLEAN, Mount, STARTED};
-use crate::{Disk, key_files};
+use redistinto_core::instance::Disk;
 use redistinto_protocol::InstanceName;
 use redistinto_protocol::text::count;
 use redistinto_store::{Durability, Folder, OpenError, Store};
@@ -42,7 +43,7 @@ pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, Open
             tracing::info!("starting fresh; the old state is now in {aside:?}");
         }
     }
-    let store = Store::open(folder, &format!("instance {name}"), redistinto_host::random() as u64)?;
+    let store = Store::open(folder, &format!("instance {name}"), redistinto_net::random() as u64)?;
     let mut mount = Mount::new(store, FileNames::probe(path).map_err(failed)?);
     match reconcile(&mut mount, path) {
         Ok(()) => Ok(mount),

@@ -3,15 +3,17 @@
 //! Handing each sync to another thread would add two wake-ups to every `STORE`. Instead the
 //! heartbeats have the other thread, so a long reload or a slow disk is never taken for death.
 
-use crate::gathering::{self, Gathering};
+use crate::group_commit::{self, GroupCommit};
 use crate::mount::Mount;
-use crate::{Instance, Settings, recovery};
-use redistinto_host::{Clock, Code, Fatal, Stop, Vigil, screen};
-use redistinto_protocol::messages::instance::{Hello, Report, Request};
+use crate::{Settings, recovery};
+use redistinto_core::instance::Instance;
+use redistinto_net::{BusyPoll, Clock};
+use redistinto_net::{Endpoint, Link, LinkError};
+use redistinto_program::{Code, Fatal, Stop, screen};
+use redistinto_protocol::messages::instance::{Hello, Request};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator};
-use redistinto_protocol::net::{Endpoint, Link, LinkError};
-use redistinto_protocol::text::{count, excerpt};
 use redistinto_protocol::{FolderId, Layout};
+use redistinto_view::describe;
 use std::future::poll_fn;
 use std::io;
 use std::task::Poll;
@@ -63,7 +65,7 @@ struct Server {
     watched: bool,
 }
 
-enum Parting {
+enum Disconnect {
     Link(LinkError),
     Disk(io::Error),
 }
@@ -89,18 +91,18 @@ impl Server {
                 Ok(joined) => joined,
                 Err(error) => return error.into(),
             };
-            let Err(parting) = self.attend(&mut link, welcome.terms.layout).await;
+            let Err(cause_of_end) = self.serve_requests(&mut link, welcome.terms.layout).await;
             drop(link);
-            match parting {
-                Parting::Link(cause) => tracing::warn!("lost the coordinator: {cause}"),
-                Parting::Disk(cause) if !self.has_joined => {
+            match cause_of_end {
+                Disconnect::Link(cause) => tracing::warn!("lost the coordinator: {cause}"),
+                Disconnect::Disk(cause) if !self.has_joined => {
                     let (mount, Layout { entries, entry_size, .. }) =
                         (self.settings.mount(), welcome.terms.layout);
                     return Code::Failed.because(format!(
                         "cannot load {mount:?} into {entries} entries of {entry_size} bytes: {cause}"
                     ));
                 }
-                Parting::Disk(cause) => {
+                Disconnect::Disk(cause) => {
                     tracing::error!("cannot join while the disk fails: {cause}");
                     tokio::time::sleep(DISK_RETRY).await;
                 }
@@ -108,31 +110,31 @@ impl Server {
         }
     }
 
-    async fn attend(
+    async fn serve_requests(
         &mut self,
         link: &mut Link,
         layout: Layout,
-    ) -> Result<std::convert::Infallible, Parting> {
-        let _pulse = link.sender().pulse();
-        for offer in self.instance.join(layout).map_err(Parting::Disk)? {
+    ) -> Result<std::convert::Infallible, Disconnect> {
+        let _heartbeats = link.sender().heartbeat_thread();
+        for offer in self.instance.join(layout).map_err(Disconnect::Disk)? {
             link.sender().send(&ToCoordinator::Instance(offer));
         }
         let mut requests = Vec::new();
-        let (mut vigil, mut gathering) = (Vigil::default(), Gathering::default());
+        let (mut busy_poll, mut group) = (BusyPoll::default(), GroupCommit::default());
         loop {
             requests.clear();
-            gathering.begin_turn();
-            let mut next = Some(vigil.wait(self.dumping_until(link.recv())).await);
-            let until = Instant::now() + gathering::PATIENCE;
-            while let Some(request) = next.transpose().map_err(Parting::Link)? {
-                gathering.count(&request);
+            group.begin_turn();
+            let mut next = Some(busy_poll.wait(self.dumping_until(link.recv())).await);
+            let until = Instant::now() + group_commit::MAX_DELAY;
+            while let Some(request) = next.transpose().map_err(Disconnect::Link)? {
+                group.count(&request);
                 requests.push(request);
                 if requests.len() == TURN_REQUESTS {
                     break;
                 }
                 next = link.ready().await.transpose();
-                if next.is_none() && gathering.expects_more() {
-                    next = vigil.linger(until, link.recv()).await;
+                if next.is_none() && group.expects_more() {
+                    next = busy_poll.poll_until(until, link.recv()).await;
                 }
             }
             let joins = |request: &Request| matches!(request, Request::Joined(_));
@@ -140,14 +142,14 @@ impl Server {
             let answer = |report| {
                 let Some((request, number)) = answered.next() else { return };
                 if self.watched {
-                    narrate(request, &report);
+                    describe::instance_request(request, &report).into_iter().for_each(screen::show);
                 }
                 link.sender().push(&ToCoordinator::Instance(report));
                 if number % REPORTS_PER_WRITE == 0 {
                     link.sender().flush();
                 }
             };
-            self.instance.turn(&requests, answer).map_err(Parting::Disk)?;
+            self.instance.turn(&requests, answer).map_err(Disconnect::Disk)?;
             link.sender().flush();
             if requests.iter().any(joins) {
                 self.announce();
@@ -168,13 +170,13 @@ impl Server {
                 self.next_dump = Some(self.clock.now() + interval);
             }
             let done = poll_fn(|cx| {
-                let rang = self.clock.poll_until(cx, self.next_dump).is_ready();
-                let is_due = |at: &mut Duration| rang && *at <= self.clock.now();
+                let expired = self.clock.poll_until(cx, self.next_dump).is_ready();
+                let is_due = |at: &mut Duration| expired && *at <= self.clock.now();
                 if self.next_dump.take_if(is_due).is_some() {
                     self.instance.begin_dump();
                 }
                 match work.as_mut().poll(cx) {
-                    Poll::Pending if rang || self.instance.is_dumping() => Poll::Ready(None),
+                    Poll::Pending if expired || self.instance.is_dumping() => Poll::Ready(None),
                     other => other.map(Some),
                 }
             });
@@ -200,32 +202,4 @@ impl Server {
             let _ = screen::announce(format!("joined {} as {name}", member.coordinator));
         }
     }
-}
-
-/// Shows a request to the person at the terminal.
-fn narrate(request: &Request, report: &Report) {
-    let action = match request {
-        Request::Set { key, value, durable } => {
-            let verb = if *durable { "write" } else { "SET  " };
-            format!("{verb} {key} {}", excerpt(value.as_str(), 40))
-        }
-        Request::Store { key, .. } => format!("STORE {key}"),
-        Request::Compact => "compacted, along with another instance".into(),
-        _ => return,
-    };
-    let Report::Written(written) = report else {
-        return screen::show(action);
-    };
-    for victim in &written.victims {
-        let fate = if victim.kept { "to disk" } else { "and dropped it" };
-        let (key, first, rule) = (&victim.key, victim.first, victim.replacement);
-        screen::show(format!("evicted {key} from entry {first} {fate} ({rule})"));
-    }
-    if written.compacted {
-        screen::show("compacted");
-    }
-    screen::show(match &written.result {
-        Ok(()) => format!("{action}  ({} free)", count(written.free, "entry", "entries")),
-        Err(failure) => format!("{action}  failed: {failure}"),
-    });
 }

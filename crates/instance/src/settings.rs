@@ -1,8 +1,8 @@
 //! The instance's settings.
 
 use clap::Parser;
-use redistinto_host::settings::{Member, seconds};
-use redistinto_protocol::{InstanceName, Replacement};
+use redistinto_protocol::{InstanceName, Replacement, parse_choice};
+use redistinto_settings::{CoordinatorArgs, seconds};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ pub struct Settings {
     pub name: InstanceName,
     /// How a victim is chosen when memory is full: CIRC, LRU or BSU
     #[arg(long, env = "REDISTINTO_REPLACEMENT", default_value = "CIRC", value_name = "ALGORITHM")]
+    #[arg(value_parser = parse_choice::<Replacement>)]
     pub replacement: Replacement,
     /// The folder of key files [default: data/NAME]
     #[arg(long, env = "REDISTINTO_MOUNT", value_name = "DIR")]
@@ -25,7 +26,7 @@ pub struct Settings {
     #[arg(default_value = "10", value_parser = seconds)]
     pub dump_interval_s: Duration,
     #[command(flatten)]
-    pub member: Member,
+    pub member: CoordinatorArgs,
     /// Start with no keys, and set the old ones aside
     #[arg(long)]
     pub fresh: bool,

@@ -5,7 +5,8 @@
 
 use crate::{Exit, sys};
 use nix::sys::signal::SigSet;
-use redistinto_host::{screen, text::shown};
+use redistinto_program::screen;
+use redistinto_protocol::text::shown;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, PipeWriter, Read, Write};

@@ -2,7 +2,7 @@
 
 use crate::sys;
 use nix::sys::signal::SigSet;
-use redistinto_host::{Fatal, screen};
+use redistinto_program::{Fatal, screen};
 use rustix::process::{DumpableBehavior, WaitStatus, set_dumpable_behavior};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,7 +12,7 @@
 use crate::control::Role;
 use crate::processes::{self, Identity, Process};
 use nix::sys::signal::Signal;
-use redistinto_host::screen;
+use redistinto_program::screen;
 use rustix::process::{Pid, getpid};
 use std::collections::HashSet;
 use std::time::Duration;

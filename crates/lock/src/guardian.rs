@@ -10,7 +10,7 @@ use crate::start::{Forked, cannot_start};
 use crate::{Exit, termination};
 use nix::sys::signal::Signal;
 use redistinto_client::Guard;
-use redistinto_host::{Code, Fatal, screen};
+use redistinto_program::{Code, Fatal, screen};
 use rustix::process::Pid;
 use std::ffi::OsString;
 use std::time::Duration;

@@ -5,7 +5,7 @@ use crate::forwarding::{COLLECTION_TIME, Forwarding};
 use crate::processes::{self, POLL_INTERVAL, describe};
 use crate::{Exit, signals::FORWARDED};
 use nix::sys::signal::Signal;
-use redistinto_host::screen;
+use redistinto_program::screen;
 use rustix::process::Pid;
 use std::time::Duration;
 use tokio::time::{Instant, timeout, timeout_at};

@@ -4,7 +4,7 @@ use crate::command::WaitingCommand;
 use crate::{Exit, control, signals, sys, watchdog};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::sys::signalfd::SignalFd;
-use redistinto_host::{Code, Fatal};
+use redistinto_program::{Code, Fatal};
 use rustix::process::{Pid, WaitOptions, getpid, set_child_subreaper, setsid, waitpid};
 use std::ffi::OsString;
 use std::io;

@@ -3,7 +3,7 @@
 use crate::processes::{self, Identity, Process, describe};
 use nix::sys::signal::Signal::{SIGCONT, SIGKILL, SIGTERM};
 use redistinto_client::Guard;
-use redistinto_host::screen;
+use redistinto_program::screen;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 

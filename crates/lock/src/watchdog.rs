@@ -5,7 +5,7 @@
 
 use crate::termination::{self, KILL_TIMEOUT, Pause};
 use crate::{Exit, control, processes, start::cannot_start, sys};
-use redistinto_host::Code;
+use redistinto_program::Code;
 use rustix::process::{Pid, WaitOptions, waitpid};
 use std::ffi::{CStr, OsStr};
 use std::fs::File;

@@ -1,12 +1,15 @@
 //! The planner's loop: feeds the machine, and carries out its outputs.
 
-use crate::{Input, Output, Planner, Settings};
+use crate::Settings;
 use redistinto_console::SavedTerminal;
-use redistinto_host::{Clock, Code, Fatal, Stop, Vigil, screen};
+use redistinto_core::planner::{Input, Output, Planner};
+use redistinto_net::{BusyPoll, Clock};
+use redistinto_net::{DialError, Endpoint, Hub, HubEvent, Link, Service};
+use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::ConnId;
 use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, ToPlanner, Welcome};
-use redistinto_protocol::net::{DialError, Endpoint, Hub, HubEvent, Link, Service};
+use redistinto_view::describe;
 use std::future::poll_fn;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
@@ -14,38 +17,38 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 /// How long a newcomer gets to say hello.
-const PATIENCE: Duration = Duration::from_secs(5);
-/// While statements run, events reach their watchers in bundles this far apart, or this large.
+const HELLO_TIMEOUT: Duration = Duration::from_secs(5);
+/// While statements run, events reach their watchers in batches this far apart, or this large.
 /// Waking a watcher for each one would cost as much as the statement.
-const BUNDLE_TIME: Duration = Duration::from_millis(25);
-const BUNDLE_EVENTS: usize = 2048;
+const BATCH_TIME: Duration = Duration::from_millis(25);
+const BATCH_EVENTS: usize = 2048;
 
 /// Runs a planner until it is told to stop.
 pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let mut stop = Stop::listen(settings.lifeline)?;
     let endpoint = settings.member.coordinator()?;
     let credentials = endpoint.credentials.clone();
-    let hub = Hub::listen(Service::Planner, &settings.listen, credentials, PATIENCE).await?;
+    let hub = Hub::listen(Service::Planner, &settings.listen, credentials, HELLO_TIMEOUT).await?;
     let _terminal = SavedTerminal::of_stdin();
-    let mut vigil = Vigil::default();
-    let mut shell = Shell {
+    let mut busy_poll = BusyPoll::default();
+    let mut server = Server {
         machine: Planner::new(settings.config()),
         coordinator: Coordinator::joining(&endpoint, false),
         endpoint,
         hub,
         hub_events: Vec::new(),
         clock: Clock::start(),
-        bundle: Vec::new(),
-        bundle_due: None,
+        batch: Vec::new(),
+        batch_due: None,
         announced: false,
         has_console: !settings.lifeline,
     };
     loop {
         let stopping = poll_fn(|cx| match stop.poll(cx) {
             Poll::Ready(()) => Poll::Ready(Ok(true)),
-            Poll::Pending => shell.poll_inputs(cx).map_ok(|()| false),
+            Poll::Pending => server.poll_inputs(cx).map_ok(|()| false),
         });
-        if vigil.wait(stopping).await? || shell.carry_out()? {
+        if busy_poll.wait(stopping).await? || server.carry_out()? {
             return Ok(Code::Done);
         }
     }
@@ -65,23 +68,23 @@ impl Coordinator {
     }
 }
 
-struct Shell {
+struct Server {
     machine: Planner,
     endpoint: Endpoint,
     coordinator: Coordinator,
     hub: Hub<ToPlanner>,
     hub_events: Vec<HubEvent<ToPlanner>>,
     clock: Clock,
-    bundle: Vec<(ConnId, News)>,
-    bundle_due: Option<Duration>,
+    batch: Vec<(ConnId, News)>,
+    batch_due: Option<Duration>,
     announced: bool,
     has_console: bool,
 }
 
-impl Shell {
+impl Server {
     /// Steps the machine with all that has come. Ready if anything had.
     fn poll_inputs(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), DialError>> {
-        let mut any = self.clock.poll_until(cx, self.bundle_due).is_ready();
+        let mut any = self.clock.poll_until(cx, self.batch_due).is_ready();
         while let Poll::Ready(input) = self.poll_coordinator(cx)? {
             self.machine.step(input);
             any = true;
@@ -131,19 +134,20 @@ impl Shell {
                 Output::Close(conn) => self.hub.close(conn),
                 Output::Operator(conn, news) => {
                     urgent |= matches!(news, News::Reply(..));
-                    self.bundle.push((conn, news));
+                    self.batch.push((conn, news));
                 }
+                Output::Log(notice) => tracing::warn!("{}", describe::notice(&notice)),
                 Output::Ready => ready = true,
                 Output::Quit => quit = true,
             }
         }
         link.inspect(|link| link.flush());
-        if !self.bundle.is_empty() {
+        if !self.batch.is_empty() {
             let now = self.clock.now();
-            let due = *self.bundle_due.get_or_insert(now + BUNDLE_TIME);
-            if urgent || now >= due || self.bundle.len() >= BUNDLE_EVENTS {
-                self.bundle.drain(..).for_each(|(conn, news)| self.hub.push(conn, &news));
-                self.bundle_due = None;
+            let due = *self.batch_due.get_or_insert(now + BATCH_TIME);
+            if urgent || now >= due || self.batch.len() >= BATCH_EVENTS {
+                self.batch.drain(..).for_each(|(conn, news)| self.hub.push(conn, &news));
+                self.batch_due = None;
             }
         }
         self.hub.flush();

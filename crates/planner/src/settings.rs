@@ -1,11 +1,11 @@
 //! The planner's settings.
 
-use crate::{Config, Policy};
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Parser};
-use redistinto_host::settings::Member;
-use redistinto_protocol::net::check_address;
-use redistinto_protocol::{Algorithm, DEFAULT_PLANNER, Key, KeyError, Prediction};
+use redistinto_core::planner::{Config, Policy, algorithm::Algorithm, algorithms};
+use redistinto_net::check_address;
+use redistinto_protocol::{DEFAULT_PLANNER, Key, KeyError, Prediction};
+use redistinto_settings::CoordinatorArgs;
 
 /// The scheduler: gives ESIs one order at a time, and reads console commands (try `help`).
 #[derive(Clone, Debug, Parser)]
@@ -18,7 +18,8 @@ pub struct Settings {
     pub listen: String,
     /// FIFO, SJF-SD (no preemption), SJF-CD (preemption) or HRRN
     #[arg(long, env = "REDISTINTO_ALGORITHM", default_value = "SJF-SD")]
-    pub algorithm: Algorithm,
+    #[arg(value_parser = algorithms::named)]
+    pub algorithm: &'static Algorithm,
     /// How much the last burst counts in a new estimate, in percent
     #[arg(long, env = "REDISTINTO_ALPHA", default_value = "50", value_name = "PERCENT", value_parser = alpha)]
     pub alpha: f64,
@@ -36,7 +37,7 @@ pub struct Settings {
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub paused: bool,
     #[command(flatten)]
-    pub member: Member,
+    pub member: CoordinatorArgs,
     /// Have no console, and stop when standard input ends
     #[arg(long, hide = true)]
     pub lifeline: bool,
@@ -63,7 +64,7 @@ fn alpha(text: &str) -> Result<f64, String> {
     let percent = text.strip_suffix('%').map(str::trim_end);
     let alpha = percent.unwrap_or(text).parse().ok().filter(|alpha| (0.0..=100.0).contains(alpha));
     let alpha: f64 = alpha.ok_or("write a number from 0 to 100")?;
-    if percent.is_none() && alpha > 0.0 && alpha <= 1.0 {
+    if percent.is_none() && alpha > 0.0 && alpha < 1.0 {
         // Rounded, because 0.07 × 100 is 7.000000000000001 in floating point.
         let scaled = (alpha * 1e11).round() / 1e9;
         let scaled = if scaled <= 1.0 { format!("\"{scaled}%\"") } else { scaled.to_string() };

@@ -1,11 +1,16 @@
 //! Console commands and what they answer.
 
-use crate::event::{Choice, Ending, Wait};
-use crate::{Algorithm, EsiId, Fence, InstanceName, Key, Label, Layout, Replacement, Tick, Value};
+use crate::event::{Choice, Ending, Wait, WaitsFor};
+use crate::{
+    AlgorithmInfo, EsiId, Fence, InstanceName, Key, Label, Layout, Refused, Replacement, Tick,
+    Value, Who,
+};
 use serde::{Deserialize, Serialize};
 use std::{fmt, time::Duration};
+use strum::IntoStaticStr;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Command {
     Pause,
     Resume,
@@ -23,7 +28,8 @@ pub enum Command {
 }
 
 /// A question that changes nothing. `most` cuts a long answer short.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Query {
     Status(Key),
     List(Key),
@@ -46,35 +52,18 @@ impl Command {
     /// Its English name.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Pause => "pause",
-            Self::Resume => "resume",
-            Self::Step(_) => "step",
-            Self::Settle => "settle",
-            Self::Block(..) => "block",
-            Self::Unblock(_) => "unblock",
-            Self::Kill(_) => "kill",
-            Self::Ps => "ps",
-            Self::Why => "why",
-            Self::Help => "help",
-            Self::Quit => "quit",
-            Self::Ask(Query::Status(_)) => "status",
-            Self::Ask(Query::List(_)) => "list",
-            Self::Ask(Query::Deadlock) => "deadlock",
-            Self::Ask(Query::Entries { .. }) => "entries",
-            Self::Ask(Query::Locks { .. }) => "locks",
-            Self::Ask(Query::Instances) => "instances",
-            Self::Ask(Query::Keys { .. }) => "keys",
+            Self::Ask(query) => query.into(),
+            command => command.into(),
         }
     }
 }
 
 /// A command's answer, or the reason why it was refused.
-pub type Reply = Result<Answer, String>;
+pub type Reply = Result<Answer, Refused>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
-    /// What a command did, in words.
-    Done(String),
+    Done(Done),
     Status(Box<KeyStatus>),
     /// The key's token, unless it is free.
     List(Key, Option<Box<TokenView>>),
@@ -88,20 +77,47 @@ pub enum Answer {
     Why(Choice),
 }
 
-/// Whoever holds or awaits a token.
+/// What a command did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Who {
-    Esi(EsiId),
-    Console,
-    Client(Label),
+pub enum Done {
+    /// There is nothing to tell.
+    Quietly,
+    Paused(Tick),
+    Resumed(Tick),
+    Settled(Tick),
+    NoChoiceYet,
+    Stopping,
+    Killed {
+        esi: EsiId,
+        /// False if it had aborted, and only its tokens were left.
+        was_live: bool,
+        released: Vec<Key>,
+        /// The key on which it was parked, if the console took that token and keeps it.
+        console_keeps: Option<Key>,
+    },
+    /// With the key's holder, unless the console took the token.
+    Parked(EsiId, Key, Option<Who>),
+    /// `unblock` woke a parked ESI. With the key's holder, unless it is free now.
+    Woke(EsiId, Key, Option<Who>),
+    Moved(Moved),
+    /// By the console or the launcher itself, which have their own words. No server sends it.
+    Locally(String),
 }
 
-impl fmt::Display for Who {
+/// A token that was taken from its holder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Moved {
+    pub key: Key,
+    pub from: Who,
+    pub to: Option<Who>,
+}
+
+/// The client library returns this from `unlock`.
+impl fmt::Display for Moved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Esi(id) => write!(f, "ESI {id}"),
-            Self::Console => f.write_str("console"),
-            Self::Client(label) => write!(f, "client {label}"),
+            Self { key, from, to: Some(to) } => write!(f, "{key} passed from {from} to {to}"),
+            Self { key, from, to: None } => write!(f, "{key} was taken from {from} and is free"),
         }
     }
 }
@@ -134,14 +150,6 @@ pub struct KeyStatus {
     /// Where a new key of this name would go now.
     pub would_place: Option<InstanceName>,
     pub token: Option<TokenView>,
-}
-
-/// An edge of the wait-for graph: `esi` waits for `key`, which `holder` has.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WaitsFor {
-    pub esi: EsiId,
-    pub key: Key,
-    pub holder: EsiId,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -186,7 +194,7 @@ pub struct InstanceView {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Processes {
     pub tick: Tick,
-    pub algorithm: Algorithm,
+    pub algorithm: AlgorithmInfo,
     pub paused: bool,
     /// By id.
     pub esis: Vec<EsiView>,

@@ -1,7 +1,6 @@
 //! What happened, as the planner tells it to whoever watches.
 
-use crate::console::WaitsFor;
-use crate::{Algorithm, EsiId, Failure, InstanceName, Key, Label, Op, Replacement, Tick};
+use crate::{AlgorithmInfo, EsiId, Failure, InstanceName, Key, Label, Op, Replacement, Tick};
 use serde::{Deserialize, Serialize};
 
 /// A statement's `tick` is the clock as it begins; what it causes happens one tick later.
@@ -105,7 +104,7 @@ pub struct Average {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub tick: Tick,
-    pub algorithm: Algorithm,
+    pub algorithm: AlgorithmInfo,
     pub winner: Candidate,
     /// The first few runners-up, best first.
     pub rivals: Vec<Candidate>,
@@ -123,6 +122,14 @@ pub struct Candidate {
     pub ratio: f64,
 }
 
+/// An edge of the wait-for graph: `esi` waits for `key`, which `holder` has.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WaitsFor {
+    pub esi: EsiId,
+    pub key: Key,
+    pub holder: EsiId,
+}
+
 /// What a blocked ESI waits for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Wait {
@@ -133,7 +140,8 @@ pub enum Wait {
     Io(Tick),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Ending {
     Finished,
     /// `tokens` is how many passed to the console.
@@ -149,12 +157,7 @@ pub enum Ending {
 
 impl Ending {
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Finished => "finished",
-            Self::Aborted { .. } => "aborted",
-            Self::Killed => "killed",
-            Self::Lost => "lost",
-        }
+        self.into()
     }
 }
 

@@ -1,25 +1,32 @@
-//! What the programs of Re Distinto say to each other, and how it travels.
+//! What the programs of Re Distinto say to each other.
 //!
 //! The root holds the vocabulary ([`Key`], [`Value`], ids, [`Failure`]), [`messages`] has one module
-//! for each kind of connection, and [`net`] carries them. No rule of the system is decided here.
+//! for each kind of connection, and [`wire`] turns them into bytes. No rule of the system is decided
+//! here. The crate is pure: `redistinto-net` has the sockets.
 
+pub mod activity;
 pub mod console;
+mod errors;
 pub mod event;
-mod failure;
 mod ids;
+mod job;
 pub mod limits;
 pub mod messages;
 mod names;
-pub mod net;
 mod policy;
 mod statement;
 pub mod text;
+pub mod wire;
 
-pub use failure::{Failure, FailureKind};
+pub use errors::{Cause, Failure, FailureKind, NotRunnable, Refused};
 pub use ids::{ClusterId, ConnId, EsiId, Fence, FolderId, Generation, RequestId, Secret, Tick};
-pub use names::{Digest, InstanceName, Key, KeyError, Label, NameError, Value, ValueTooLarge};
-pub use policy::{Algorithm, Distribution, Eviction, Layout, Replacement, UnknownChoice};
-pub use statement::{Instruction, Job, Op, Prediction, Statement};
+pub use job::{Job, Prediction, WorkError};
+pub use names::{Digest, InstanceName, Key, KeyError, Label, NameError, Value, ValueTooLarge, Who};
+pub use policy::{
+    AlgorithmInfo, Criterion, Distribution, Eviction, Figure, Layout, Replacement, UnknownChoice,
+    parse_choice,
+};
+pub use statement::{Op, Statement};
 
 /// Where the coordinator listens unless told otherwise.
 pub const DEFAULT_COORDINATOR: &str = "127.0.0.1:8000";

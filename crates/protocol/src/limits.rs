@@ -8,6 +8,8 @@ pub const VALUE_BYTES: usize = 1 << 20;
 pub const LINE_BYTES: usize = VALUE_BYTES + 4096;
 /// Bytes in a network frame.
 pub const FRAME_BYTES: usize = VALUE_BYTES + 8192;
+/// Bytes in a message that spans several frames. Only a server or an instance may send one.
+pub const LISTING_BYTES: usize = 512 << 20;
 /// Bytes in an instance's block of entries.
 pub const MEMORY_BYTES: u64 = 16 << 30;
 /// Connections to one server.

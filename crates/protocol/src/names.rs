@@ -1,5 +1,6 @@
 //! Text that is checked once, where it enters: from a person or from the wire.
 
+use crate::EsiId;
 use crate::limits::{KEY_CHARS, VALUE_BYTES};
 use crate::text::{excerpt, printable};
 use compact_str::CompactString;
@@ -38,7 +39,7 @@ macro_rules! checked_text {
 pub struct Key(CompactString);
 checked_text!(Key, CompactString, KeyError);
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum KeyError {
     #[error("a key cannot be empty")]
     Empty,
@@ -69,7 +70,7 @@ impl TryFrom<CompactString> for Key {
 pub struct Value(String);
 checked_text!(Value, String, ValueTooLarge);
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("the value is over the limit of 1 MiB ({VALUE_BYTES} bytes)")]
 pub struct ValueTooLarge;
 
@@ -151,6 +152,24 @@ impl From<String> for Label {
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
+    }
+}
+
+/// Whoever holds or awaits a token.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Who {
+    Esi(EsiId),
+    Console,
+    Client(Label),
+}
+
+impl fmt::Display for Who {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Esi(id) => write!(f, "ESI {id}"),
+            Self::Console => f.write_str("console"),
+            Self::Client(label) => write!(f, "client {label}"),
+        }
     }
 }
 

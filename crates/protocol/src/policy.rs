@@ -1,89 +1,117 @@
-//! The names of the algorithms. Each is implemented by the program that applies it.
+//! The names of the algorithms. `redistinto-core` implements them.
 
+use crate::text::listed;
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
-use std::{fmt, str::FromStr};
+use std::fmt;
+use strum::{Display, EnumString, VariantArray, VariantNames};
 
+/// With the names that there are.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("choose one of {}", .0.join(", "))]
-pub struct UnknownChoice(&'static [&'static str]);
+#[error("choose one of {}", listed(.0))]
+pub struct UnknownChoice(pub Vec<&'static str>);
 
-macro_rules! choice {
-    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $text:literal $(| $alias:literal)*,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        pub enum $name {
-            $($(#[$about])* #[serde(rename = $text)] $variant,)+
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(match self { $(Self::$variant => $text),+ })
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = UnknownChoice;
-
-            fn from_str(text: &str) -> Result<Self, UnknownChoice> {
-                $(if [$text $(, $alias)*].iter().any(|name| name.eq_ignore_ascii_case(text.trim())) {
-                    return Ok(Self::$variant);
-                })+
-                Err(UnknownChoice(&[$($text),+]))
-            }
-        }
-    };
+/// Reads one of the names of `T`, as a person types it.
+pub fn parse_choice<T: std::str::FromStr + VariantNames>(text: &str) -> Result<T, UnknownChoice> {
+    text.trim().parse().map_err(|_| UnknownChoice(T::VARIANTS.into()))
 }
 
-choice! {
-    /// How the planner chooses the next ESI.
-    Algorithm {
-        /// First in, first out.
-        Fifo = "FIFO" | "FCFS",
-        /// Shortest job first, without preemption (*sin desalojo*).
-        SjfSd = "SJF-SD",
-        /// Shortest job first, with preemption (*con desalojo*).
-        SjfCd = "SJF-CD",
-        /// Highest response ratio next.
-        Hrrn = "HRRN",
+/// A scheduling algorithm, as the planner describes it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AlgorithmInfo {
+    pub name: CompactString,
+    pub criterion: Criterion,
+}
+
+impl fmt::Display for AlgorithmInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.name)
     }
 }
 
-choice! {
-    /// How the coordinator chooses a new key's instance.
-    Distribution {
-        /// Equitative load: each in turn.
-        El = "EL",
-        /// Least space used.
-        Lsu = "LSU",
-        /// Key explicit: by the key's first letter.
-        Ke = "KE",
+/// What a scheduling algorithm looks for among the ready ESIs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Criterion {
+    FirstToEnter,
+    Least(Figure),
+    Highest(Figure),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Figure {
+    Waited,
+    Remaining,
+    /// The response ratio.
+    Ratio,
+}
+
+impl Criterion {
+    pub fn figure(self) -> Figure {
+        match self {
+            Self::FirstToEnter => Figure::Waited,
+            Self::Least(figure) | Self::Highest(figure) => figure,
+        }
     }
 }
 
-choice! {
-    /// How a full instance chooses a victim.
-    Replacement {
-        /// Circular.
-        Circ = "CIRC",
-        /// Least recently used.
-        Lru = "LRU",
-        /// Biggest space used.
-        Bsu = "BSU",
-    }
+/// How the coordinator chooses a new key's instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+pub enum Distribution {
+    /// Equitative load: each in turn.
+    El,
+    /// Least space used.
+    Lsu,
+    /// Key explicit: by the key's first letter.
+    Ke,
 }
 
-choice! {
-    /// What becomes of a victim.
-    Eviction {
-        /// It goes to disk and is still the key's value.
-        Keep = "keep",
-        /// It is gone, and the key is forgotten.
-        Drop = "drop",
-    }
+/// How a full instance chooses a victim.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    VariantArray,
+    VariantNames,
+)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+pub enum Replacement {
+    /// Circular.
+    Circ,
+    /// Least recently used.
+    Lru,
+    /// Biggest space used.
+    Bsu,
+}
+
+/// What becomes of a victim.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    VariantArray,
+    VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Eviction {
+    /// It goes to disk and is still the key's value.
+    Keep,
+    /// It is gone, and the key is forgotten.
+    Drop,
 }
 
 /// The memory that the coordinator prescribes to every instance.

@@ -2,8 +2,9 @@
 
 use crate::locking::{Lock, Locking};
 use crate::{ctl::Ctl, run::Run, setup::Setup, up::Up};
-use clap::{Parser, Subcommand};
-use redistinto_host::{Fatal, settings};
+use clap::{CommandFactory, Parser, Subcommand};
+use redistinto_program::Fatal;
+use redistinto_settings as settings;
 use std::process::ExitCode;
 
 /// A key-value store whose clients are scheduled like processes, and a fair lock with a value.
@@ -38,7 +39,7 @@ impl Cli {
         redistinto_lock::watchdog::run_if_asked();
         match settings::load::<Self>() {
             Ok(Self { command: Command::Lock(lock) }) => lock.run(),
-            other => redistinto_host::run("redistinto", async { other?.run().await }),
+            other => redistinto_program::run("redistinto", async { other?.run().await }),
         }
     }
 
@@ -50,7 +51,7 @@ impl Cli {
             Command::Web(settings) => redistinto_web::serve(settings).await?,
             Command::Lock(_) => unreachable!("`lock` runs before the runtime starts"),
             Command::Locking(locking) => return locking.run().await,
-            Command::Setup(setup) => setup.run()?,
+            Command::Setup(setup) => setup.run(Self::command())?,
         };
         Ok(code.into())
     }

@@ -2,11 +2,11 @@
 
 use clap::Args;
 use redistinto_console::Operator;
-use redistinto_host::settings::Reach;
-use redistinto_host::{Code, Fatal, screen};
-use redistinto_protocol::console::{Answer, Command};
+use redistinto_net::LinkError;
+use redistinto_program::{Code, Fatal, screen};
+use redistinto_protocol::console::{Answer, Command, Done};
 use redistinto_protocol::messages::operator::Watch;
-use redistinto_protocol::net::LinkError;
+use redistinto_settings::ServerArgs;
 use redistinto_view::{describe, grammar, json};
 
 /// Run one console command, and return when it has taken effect
@@ -20,7 +20,7 @@ pub struct Ctl {
     #[arg(required = true, allow_negative_numbers = true)]
     command: Vec<String>,
     #[command(flatten)]
-    reach: Reach,
+    servers: ServerArgs,
 }
 
 impl Ctl {
@@ -32,10 +32,10 @@ impl Ctl {
             })?;
         let name = command.name();
         let reply = match command {
-            Command::Help => Ok(Answer::Done(grammar::help(&[]))),
+            Command::Help => Ok(Answer::Done(Done::Locally(grammar::help(&[])))),
             command => {
                 let mut operator =
-                    Operator::connect(&self.reach.planner()?, Watch::Nothing).await?;
+                    Operator::connect(&self.servers.planner()?, Watch::Nothing).await?;
                 operator.call(command, drop).await.map_err(planner_lost)?
             }
         };

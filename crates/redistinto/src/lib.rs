@@ -1,11 +1,10 @@
-//! The `redistinto` program: everything around the four others.
+//! The `redistinto` program: its subcommands.
 
 mod cli;
 mod ctl;
-mod launch;
+mod init;
 mod locking;
 mod run;
-mod scenario;
 mod setup;
 mod up;
 

@@ -1,16 +1,16 @@
 //! `redistinto up`: a whole cluster behind one console.
 
 use crate::ctl::planner_lost;
-use crate::launch::{Cluster, Site, play};
-use crate::scenario::{Options, Scenario};
 use clap::Args;
 use redistinto_console::{Console, Operator, SavedTerminal, show};
-use redistinto_host::settings::Reach;
-use redistinto_host::text::shown;
-use redistinto_host::{Code, Fatal, Stop, screen};
+use redistinto_launcher::{Cluster, Options, Scenario, Site, play};
+use redistinto_net::{Endpoint, LinkError, check_address};
+use redistinto_program::{Code, Fatal, Stop, screen};
+use redistinto_protocol::Refused;
 use redistinto_protocol::console::{Answer, Command, Query};
 use redistinto_protocol::messages::operator::Watch;
-use redistinto_protocol::net::{Endpoint, LinkError, check_address};
+use redistinto_protocol::text::shown;
+use redistinto_settings::ServerArgs;
 use redistinto_view::grammar::{Action, STEPS};
 use redistinto_view::report::Entry;
 use redistinto_web::{Listener, Pages};
@@ -37,7 +37,7 @@ pub struct Up {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    reach: Reach,
+    servers: ServerArgs,
 }
 
 impl Up {
@@ -49,11 +49,11 @@ impl Up {
         let scenario = Scenario::load(self.scenario.as_slice(), &self.options)?;
         let mut stop = Stop::listen(false)?;
         let site = Site {
-            coordinator: self.reach.member.coordinator,
-            planner: self.reach.planner,
+            coordinator: self.servers.member.coordinator,
+            planner: self.servers.planner,
             data: self.data.or_else(|| self.scenario.is_none().then(|| "data".into())),
             fresh: self.fresh,
-            credentials: self.reach.member.common.credentials,
+            credentials: self.servers.member.common.credentials,
             repeatable: self.scenario.is_some(),
             has_console: true,
         };
@@ -137,7 +137,7 @@ async fn run_console(cluster: &mut Cluster, operator: &mut Operator) -> Result<(
         match cluster.scenario.parse_step(&line) {
             Ok(Some(step)) => console.print(&cluster.perform(&step.action, operator, show).await?),
             Ok(None) => {}
-            Err(cause) => console.print(&Err(cause)),
+            Err(cause) => console.print(&Err(Refused::Locally(cause))),
         }
     }
     Ok(())

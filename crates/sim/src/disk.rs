@@ -2,7 +2,7 @@
 
 use crate::Path;
 use fastrand::Rng;
-use redistinto_instance::{Change, Disk};
+use redistinto_core::instance::{Change, Disk};
 use redistinto_protocol::messages::instance::Roster;
 use redistinto_protocol::{Key, Value};
 use std::collections::BTreeMap;

@@ -5,7 +5,7 @@
 
 use crate::plan::{NodeId, upto};
 use fastrand::Rng;
-use redistinto_coordinator::Reply;
+use redistinto_core::coordinator::Reply;
 use redistinto_protocol::ConnId;
 use redistinto_protocol::messages::{Greeting, Terms, ToCoordinator, ToPlanner, esi, operator};
 use std::collections::BTreeMap;

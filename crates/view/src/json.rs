@@ -1,11 +1,9 @@
 //! Answers and events as JSON. Users rely on these names: add to them, and rename none.
 
 use crate::describe;
-use redistinto_protocol::Algorithm;
-use redistinto_protocol::console::{
-    Answer, EsiState, EsiView, Reply, TokenView, WaiterView, WaitsFor,
-};
-use redistinto_protocol::event::{Choice, ClusterEvent, Ending, Event, Wait};
+use redistinto_protocol::Figure;
+use redistinto_protocol::console::{Answer, EsiState, EsiView, Reply, TokenView, WaiterView};
+use redistinto_protocol::event::{Choice, ClusterEvent, Ending, Event, Wait, WaitsFor};
 use serde_json::{Value, json};
 
 pub fn event(event: &Event) -> Value {
@@ -23,7 +21,7 @@ pub fn event(event: &Event) -> Value {
                 "remaining": winner.remaining, "waited": winner.waited,
             }),
             // JSON has no infinity, so it becomes null.
-            (*algorithm == Algorithm::Hrrn).then(|| json!({"ratio": winner.ratio})),
+            (algorithm.criterion.figure() == Figure::Ratio).then(|| json!({"ratio": winner.ratio})),
         ),
         Event::Statement { tick, esi, line, what, outcome } => with(
             json!({"event": "statement", "tick": tick, "esi": esi, "line": line, "outcome": outcome}),
@@ -63,7 +61,8 @@ fn cluster(event: &ClusterEvent) -> Value {
 
 /// The `reply` object for the command with this English name.
 pub fn reply(command: &str, reply: &Reply) -> Value {
-    let details = reply.as_ref().map_or_else(|refusal| json!({"message": refusal}), answer);
+    let details =
+        reply.as_ref().map_or_else(|refusal| json!({"message": refusal.to_string()}), answer);
     with(json!({"event": "reply", "command": command, "ok": reply.is_ok()}), details)
 }
 
@@ -94,10 +93,10 @@ fn answer(answer: &Answer) -> Value {
         Answer::Instances(all) => json!({"instances": all}),
         Answer::Keys(keys) => return json!({"keys": keys}),
         Answer::Ps(all) => json!({
-            "tick": all.tick, "algorithm": all.algorithm, "paused": all.paused,
+            "tick": all.tick, "algorithm": all.algorithm.name, "paused": all.paused,
             "esis": all.esis.iter().map(esi).collect::<Value>(),
         }),
-        Answer::Why(choice) => json!(choice),
+        Answer::Why(choice) => with(json!(choice), json!({"algorithm": choice.algorithm.name})),
     };
     // An answer that can be very long gets a summary as its message.
     let message = match answer {

@@ -52,7 +52,7 @@ function drawCluster() {
     h("strong", { key: "tick" }, `tick ${figure(picture.tick)}`),
   );
   draw(byId("choice"), picture.choice);
-  draw(byId("queues"), queues(picture.queues, picture.algorithm));
+  draw(byId("queues"), queues(picture.queues, picture.figure));
   draw(byId("gantt"), gantt(picture.chart, Number(byId("window").value), byId("gantt").clientWidth));
   draw(byId("tokens"), tokens(picture.tokens));
   draw(byId("cycles"), cycles(picture.cycles));

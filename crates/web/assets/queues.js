@@ -5,10 +5,10 @@ import { count, figure, h, more } from "./dom.js";
 /** Past this many in one queue, each ESI is shown by its number alone. */
 const MAX_CARDS = 6;
 
-export function queues({ expected, ready, running, blocked, ended }, algorithm) {
+export function queues({ expected, ready, running, blocked, ended }, judgedBy) {
   // The figure that this algorithm looks at. The planner has worked them all out.
   const score = (esi) =>
-    ({ FIFO: `waited ${esi.waited}`, HRRN: `waited ${esi.waited}, ratio ${esi.ratio}` })[algorithm] ??
+    ({ Waited: `waited ${esi.waited}`, Ratio: `waited ${esi.waited}, ratio ${esi.ratio}` })[judgedBy] ??
     remaining(esi);
   const remaining = (esi) => `remaining ${esi.remaining} of ${esi.estimate}`;
   const status = (esi) => esi.status;

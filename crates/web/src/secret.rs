@@ -18,7 +18,7 @@ pub struct Secret(u128);
 
 impl Secret {
     pub fn random() -> Self {
-        Self(redistinto_host::random())
+        Self(redistinto_net::random())
     }
 
     pub fn fragment(self) -> String {

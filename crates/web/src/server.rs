@@ -2,9 +2,9 @@
 
 use crate::{live::Live, routes, secret::Secret};
 use clap::Args;
-use redistinto_host::settings::Reach;
-use redistinto_host::{Code, Fatal, Stop, screen};
-use redistinto_protocol::net::{Endpoint, ListenAddresses, check_address};
+use redistinto_net::{Endpoint, ListenAddresses, check_address};
+use redistinto_program::{Code, Fatal, Stop, screen};
+use redistinto_settings::ServerArgs;
 use std::{io, net::SocketAddr};
 use tokio::net::TcpListener;
 
@@ -20,13 +20,13 @@ pub struct Settings {
     #[arg(default_value = DEFAULT_ADDRESS, value_parser = check_address)]
     listen: String,
     #[command(flatten)]
-    reach: Reach,
+    servers: ServerArgs,
 }
 
 /// Serves the pages until told to stop.
 pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let mut stop = Stop::listen(false)?;
-    let planner = settings.reach.planner()?;
+    let planner = settings.servers.planner()?;
     let listener = Listener::bind(&settings.listen, "--listen").await?;
     let pages = tokio::select! {
         pages = listener.start(planner) => pages?,

@@ -2,14 +2,13 @@
 
 use super::Shortcuts;
 use redistinto_client::blocking::Client;
+use redistinto_net::{Endpoint, Link, LinkError, Service, frame};
 use redistinto_protocol::event::Ending;
 use redistinto_protocol::messages::client::{Call, Denial, News, Pass, Request};
+use redistinto_protocol::messages::esi::Instruction;
 use redistinto_protocol::messages::esi::{Arrival, Order, Work};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, ToPlanner, operator, planner};
-use redistinto_protocol::net::{Endpoint, Link, LinkError, Service, frame};
-use redistinto_protocol::{
-    EsiId, FailureKind, Fence, Instruction, Label, RequestId, Secret, Statement,
-};
+use redistinto_protocol::{EsiId, FailureKind, Fence, Label, RequestId, Secret, Statement};
 use redistinto_testkit::{Cluster, PATIENCE, Process, Rng, eventually, program};
 use serde::Serialize;
 use std::io::{self, ErrorKind, Read, Write};

@@ -2,10 +2,10 @@
 
 use super::Shortcuts;
 use super::bad_peers::{client_role, coordinator, join, runtime};
+use redistinto_net::LinkError;
 use redistinto_protocol::limits::{CLAIMS, CONNECTIONS, UNANSWERED};
 use redistinto_protocol::messages::client::{Call, Denial, News, Request, Wait};
 use redistinto_protocol::messages::{Terms, ToCoordinator};
-use redistinto_protocol::net::LinkError;
 use redistinto_protocol::{FailureKind, RequestId};
 use redistinto_testkit::{Cluster, Signal};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -55,7 +55,10 @@ fn a_connection_gets_a_million_tokens_and_no_more() {
         }
         let last = link.recv().await.unwrap();
         let News::Denied(_, Denial::Failed(failure)) = last else { panic!("{last:?}") };
-        assert!(failure.kind == FailureKind::TooManyTokens && failure.cause.contains("1000000"));
+        assert!(
+            failure.kind == FailureKind::TooManyTokens
+                && failure.cause.to_string().contains("1000000")
+        );
     });
 }
 

@@ -102,3 +102,15 @@ fn a_raw_value_is_copied_byte_for_byte() {
         assert_eq!(cluster.redistinto(&["get", "--raw", "k"]).exits(0).stdout, value);
     }
 }
+
+#[test]
+fn a_delegated_grant_opens_no_other_key_of_its_connection() {
+    let cluster = Cluster::with_instance(&[]);
+    let client = redistinto_client::blocking::Client::connect(&cluster.address).unwrap();
+    let (lent, other) = (client.lock("lent").unwrap(), client.lock("other").unwrap());
+    let text = lent.delegate().encode();
+    let altered = format!("{}:{}:other", other.fence(), text.split(':').nth(1).unwrap());
+    let written = client.write_under(&altered.parse().unwrap(), "x");
+    assert_eq!(written, Err(redistinto_client::Error::Lost(redistinto_client::Loss::Over)));
+    client.write_under(&text.parse().unwrap(), "x").unwrap();
+}

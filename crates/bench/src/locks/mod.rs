@@ -47,7 +47,7 @@ pub fn shared_rows(bench: &Bench) {
 pub fn tls_rows(bench: &Bench) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("cluster.pem");
-    redistinto_protocol::net::Credentials::generate(&file).unwrap();
+    redistinto_net::Credentials::generate(&file).unwrap();
     let flags = ["--credentials", file.to_str().unwrap()];
     let mut cluster = Cluster::start(&flags);
     cluster.start_instance("Inst1", &flags);

@@ -4,7 +4,7 @@
 use super::load::{Cycle, Load, Locker, Measured, Slot, measure};
 use crate::scale::free_address;
 use redis::aio::MultiplexedConnection;
-use redistinto_protocol::net::Credentials;
+use redistinto_net::Credentials;
 use redistinto_testkit::Process;
 use std::net::SocketAddr;
 use std::path::Path;

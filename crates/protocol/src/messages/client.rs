@@ -3,9 +3,10 @@
 //! A token belongs to a request, not to the connection, so many tasks can share one connection and
 //! even queue behind each other.
 
-use crate::console::TokenView;
-use crate::{Failure, Fence, InstanceName, Key, RequestId, Secret, Value};
+use crate::console::{Moved, TokenView};
+use crate::{Failure, Fence, InstanceName, Key, Refused, RequestId, Secret, Value};
 use serde::{Deserialize, Serialize};
+use siphasher::sip128::SipHasher13;
 use std::time::Duration;
 
 /// At most [`UNANSWERED`](crate::limits::UNANSWERED) calls may be open on a connection; past that
@@ -72,8 +73,16 @@ pub enum Call {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pass {
     pub fence: Fence,
-    /// That of the connection that got the grant.
     pub secret: Secret,
+}
+
+impl Pass {
+    /// The pass for a grant to the connection that was told `secret`. It holds a keyed hash of the
+    /// fencing number, so whoever borrows it learns nothing about that connection's other grants.
+    pub fn new(fence: Fence, secret: Secret) -> Self {
+        let hasher = SipHasher13::new_with_key(&secret.0.to_le_bytes());
+        Self { fence, secret: Secret(hasher.hash(&fence.0.to_le_bytes()).into()) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,8 +103,7 @@ pub enum News {
 pub enum Done {
     Value(Option<Value>),
     Written,
-    /// What became of the token, in words.
-    Unblocked(String),
+    Unlocked(Moved),
     Locks(Vec<TokenView>),
     /// How many keys were given up.
     Forgotten(usize),
@@ -114,6 +122,5 @@ pub enum Denial {
     /// The pass is not that of the token's present grant.
     OldGrant,
     Failed(Failure),
-    /// The call was not carried out, for this reason.
-    Refused(String),
+    Refused(Refused),
 }

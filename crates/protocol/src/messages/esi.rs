@@ -1,12 +1,12 @@
 //! Between an ESI and the planner.
 //!
 //! An ESI first dials the coordinator, which tells it a secret, and shows that secret to the
-//! planner. The planner gives it an id and vouches for it to the coordinator, so no connection can
+//! planner. The planner gives it an id and tells the coordinator which secret has that id, so no connection can
 //! choose which ESI it is. For each order it then sends the coordinator one
-//! [`Instruction`](crate::Instruction), and the coordinator reports to the planner.
+//! [`Instruction`], and the coordinator reports to the planner.
 
 use crate::event::Ending;
-use crate::{EsiId, Job, Label, Secret};
+use crate::{EsiId, Failure, Job, Label, Refused, Secret, Statement};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,10 +31,21 @@ pub enum Work {
 pub enum Order {
     Admitted(EsiId),
     /// Not admitted, for this reason.
-    Refused(String),
+    Refused(Refused),
     /// Run the next statement.
     Next,
     /// Run the `GET` that blocked once more.
     Again,
     Ended(Ending),
+}
+
+/// One line of a script that costs a tick. A bad line travels like a good one, because it fails
+/// only when it is reached.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Instruction {
+    /// Counted from 1.
+    pub line: u64,
+    pub statement: Result<Statement, Failure>,
+    /// Whether the ESI finishes if this succeeds.
+    pub last: bool,
 }

@@ -11,75 +11,10 @@
 //! | console, `ctl`, `run`, `web` | planner | [`operator`] |
 
 pub mod client;
+mod envelope;
 pub mod esi;
 pub mod instance;
 pub mod operator;
 pub mod planner;
 
-use crate::console::Command;
-use crate::{Instruction, Label, Layout, RequestId, Secret};
-use serde::{Deserialize, Serialize};
-use std::time::Duration;
-
-/// Everything that the coordinator can be sent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum ToCoordinator {
-    Hello(Role),
-    Esi(Instruction),
-    Planner(RequestId, planner::Request),
-    Instance(instance::Report),
-    Client(client::Request),
-}
-
-/// Who dials the coordinator.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    Planner,
-    Esi,
-    Instance(instance::Hello),
-    Client(Label),
-}
-
-/// Everything that the planner's listener can be sent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum ToPlanner {
-    /// An ESI's hello, and all that it ever says to the planner.
-    Esi(esi::Arrival),
-    /// An operator's hello.
-    Operator(operator::Watch),
-    Command(RequestId, Command),
-    /// How many events this operator has dealt with so far.
-    Seen(u64),
-}
-
-/// A server's answer to a hello.
-pub type Greeting<T> = Result<Welcome<T>, Refusal>;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Welcome<T> {
-    /// Either side treats the other as dead after a silence this long.
-    pub lease: Duration,
-    pub terms: T,
-}
-
-/// What the coordinator tells each newcomer. The planner's terms are `()`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Terms {
-    /// This connection's own.
-    pub secret: Secret,
-    pub layout: Layout,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{}", crate::text::printable(reason))]
-pub struct Refusal {
-    pub reason: String,
-    /// How long a newly started process should keep trying, if whoever is in the way may be its own
-    /// earlier connection, not yet known to be dead.
-    pub retry_for: Option<Duration>,
-}
-
-impl Refusal {
-    /// Long enough for the connection of a process that has just died to be seen to close.
-    pub const MOMENT: Duration = Duration::from_millis(500);
-}
+pub use envelope::{Greeting, Refusal, Role, Terms, ToCoordinator, ToPlanner, Welcome};

@@ -1,6 +1,7 @@
 //! The `planner` program.
 
-use redistinto_host::{run, settings};
+use redistinto_program::run;
+use redistinto_settings as settings;
 
 fn main() -> std::process::ExitCode {
     run("planner", async { redistinto_planner::serve(settings::load()?).await })

@@ -1,13 +1,13 @@
 //! `redistinto lock`: its arguments, and taking the token. [`redistinto_lock`] runs the command.
 
-use super::{Caller, GRANTS, fatal, inherited_grant};
+use super::caller::{Caller, GRANTS, fatal, inherited_grant};
 use clap::Args;
 use redistinto_client::{Client, Error, Guard, Options};
-use redistinto_host::settings::seconds;
-use redistinto_host::text::shown;
-use redistinto_host::{Code, Fatal, screen};
 use redistinto_lock::{Exit, Guardian};
+use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::Key;
+use redistinto_protocol::text::shown;
+use redistinto_settings::seconds;
 use rustix::fs::{MemfdFlags, memfd_create};
 use std::ffi::OsString;
 use std::fs::File;
@@ -75,11 +75,11 @@ impl Lock {
             Ok((redistinto_lock::start(self.key.as_str(), &self.words())?, piped_credentials))
         });
         // From here on this is the guardian's process, unless there was an error.
-        redistinto_host::run::<Code>("redistinto", async move {
+        redistinto_program::run::<Code>("redistinto", async move {
             let (forked, piped_credentials) = started?;
             if let Some(copy) = &piped_credentials {
                 let path = format!("/proc/{}/fd/{}", std::process::id(), copy.as_raw_fd());
-                self.caller.reach.member.common.credentials = Some(path.into());
+                self.caller.servers.member.common.credentials = Some(path.into());
             }
             let mut guardian = Guardian::new(forked)?;
             let exit = self.connect_and_run(&mut guardian).await;
@@ -107,7 +107,7 @@ impl Lock {
     /// too. So they are copied to a file in memory.
     fn read_piped_credentials(&self) -> Result<Option<File>, Fatal> {
         let is_pipe = |path: &&Path| path.metadata().is_ok_and(|file| file.file_type().is_fifo());
-        let path = self.caller.reach.member.common.credentials.as_deref();
+        let path = self.caller.servers.member.common.credentials.as_deref();
         let Some(path) = path.filter(is_pipe) else { return Ok(None) };
         let copy = || {
             let (pipe, mut copy) =
@@ -180,7 +180,7 @@ impl Lock {
 
     /// What is added to the command's environment.
     fn environment(&self, guard: &Guard) -> Result<Vec<(&'static str, OsString)>, Fatal> {
-        let member = &self.caller.reach.member;
+        let member = &self.caller.servers.member;
         let outer = std::env::var(GRANTS).unwrap_or_default();
         let mut variables = vec![
             ("REDISTINTO_KEY", guard.key().into()),

@@ -1,13 +1,13 @@
 //! `redistinto get` and `redistinto put`.
 
-use super::{Caller, fatal, inherited_grant};
+use super::caller::{Caller, fatal, inherited_grant};
 use clap::Args;
 use redistinto_client::Error;
-use redistinto_host::settings::seconds;
-use redistinto_host::{Code, Fatal, screen};
+use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::limits::VALUE_BYTES;
 use redistinto_protocol::text::printable;
 use redistinto_protocol::{FailureKind, Key, ValueTooLarge};
+use redistinto_settings::seconds;
 use std::io::Read;
 use std::time::Duration;
 

@@ -3,12 +3,11 @@
 use super::screen::{EarlyExit, Screen, stdout_style};
 use super::svg_file;
 use crate::ctl::planner_lost;
-use crate::launch::{Cluster, Site, events_to, play};
-use crate::scenario::{Options, Scenario, Source};
 use clap::Args;
 use redistinto_console::Operator;
-use redistinto_host::{Code, Fatal, Stop};
-use redistinto_protocol::Algorithm;
+use redistinto_core::planner::algorithms;
+use redistinto_launcher::{Cluster, Options, Scenario, Site, Source, events_to, play};
+use redistinto_program::{Code, Fatal, Stop};
 use redistinto_protocol::console::Command;
 use redistinto_protocol::messages::operator::Watch;
 use redistinto_view::report::{Entry, Format, Report};
@@ -67,13 +66,14 @@ impl Run {
         let Self { explain, compare, full, json, .. } = *self;
         let format = Format { explain, compare, full, json, style: stdout_style() };
         let variants = match compare {
-            true => Algorithm::ALL.iter().map(|algorithm| scenario.under(*algorithm)).collect(),
+            true => algorithms::ALL.iter().map(|algorithm| scenario.under(algorithm)).collect(),
             false => vec![scenario.clone()],
         };
         let (mut screen, mut reports, mut failed) = (Screen::open(), Vec::new(), false);
         for variant in variants {
             let Scenario { title, policy, steps, .. } = &variant;
-            let mut report = Report::new(title, policy.algorithm, policy.alpha, steps, format);
+            let mut report =
+                Report::new(title, policy.algorithm.names[0], policy.alpha, steps, format);
             let mut cluster = Cluster::new(variant, self.site())?;
             let ended = until_stopped(stop, follow(&mut cluster, &mut report, &mut screen)).await;
             failed |= !cluster.stop().await || report.failed();

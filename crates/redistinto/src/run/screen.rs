@@ -1,6 +1,6 @@
 //! Standard output, and a line of progress on standard error.
 
-use redistinto_host::{Code, Fatal};
+use redistinto_program::{Code, Fatal};
 use redistinto_view::style::{Style, truncate};
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;

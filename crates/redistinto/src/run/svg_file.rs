@@ -1,7 +1,8 @@
 //! The file for `--svg`: checked before the run, and written after it.
 
-use redistinto_host::text::{has_extension, shown};
-use redistinto_host::{Code, Fatal};
+use redistinto_program::{Code, Fatal};
+use redistinto_protocol::text::shown;
+use redistinto_settings::has_extension;
 use std::fs::{self, File};
 use std::path::Path;
 

@@ -10,7 +10,7 @@ mod values;
 
 use crate::plan::{LEASE, Moment};
 use crate::{Path, Reach};
-use redistinto_coordinator::{Input, Output, Reply};
+use redistinto_core::coordinator::{Input, Output, Reply};
 use redistinto_protocol::console::{Answer, Query};
 use redistinto_protocol::messages::client::{self, Call, Denial, Done};
 use redistinto_protocol::messages::planner::{self, Ran, Verdict};
@@ -293,7 +293,7 @@ impl Oracle {
                 self.values.stored(&write.expect("a write that succeeds reaches an instance"));
             }
             client::News::Done(id, Done::Value(value)) => self.answered((conn, *id), Some(value)),
-            client::News::Done(id, Done::Unblocked(_)) => {
+            client::News::Done(id, Done::Unlocked(_)) => {
                 if let Some(Party::Esi(_)) = self.tokens.unlocked((conn, *id)) {
                     self.check_no_statement_runs();
                 }

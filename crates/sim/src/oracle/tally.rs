@@ -1,7 +1,7 @@
 //! Which rare path a message shows to have been taken.
 
 use crate::Path;
-use redistinto_coordinator::Reply;
+use redistinto_core::coordinator::Reply;
 use redistinto_protocol::FailureKind;
 use redistinto_protocol::event::ClusterEvent;
 use redistinto_protocol::messages::client::{self, Denial, Done, Revocation};

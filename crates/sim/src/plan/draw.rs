@@ -5,12 +5,14 @@ use super::{
 };
 use crate::disk::Ailment;
 use fastrand::Rng;
-use redistinto_planner::{Config, Policy};
+use redistinto_core::planner::algorithms;
+use redistinto_core::planner::{Config, Policy};
 use redistinto_protocol::console::{Command, Query};
 use redistinto_protocol::{
-    Algorithm, Distribution, EsiId, Eviction, Job, Key, Layout, Prediction, Replacement,
+    Distribution, EsiId, Eviction, Job, Key, Layout, Prediction, Replacement,
 };
 use std::time::Duration;
+use strum::VariantArray;
 
 pub struct Draw {
     pub rng: Rng,
@@ -37,7 +39,7 @@ impl Draw {
     /// The coordinator, the planner and the instances, in that order.
     pub fn servers(&mut self, stormy: bool) -> Vec<Part> {
         let (distribution, delay) =
-            (self.pick(Distribution::ALL), ms(self.pick(&[0, 0, 1, 4, 12])));
+            (self.pick(Distribution::VARIANTS), ms(self.pick(&[0, 0, 1, 4, 12])));
         let fickle = stormy && self.one_in(3);
         let mut parts = vec![
             Part::Coordinator { distribution, delay, fickle },
@@ -60,7 +62,7 @@ impl Draw {
 
     fn planner(&mut self, paused: bool) -> Config {
         let policy = Policy {
-            algorithm: self.pick(Algorithm::ALL),
+            algorithm: self.pick(algorithms::ALL),
             alpha: self.pick(&[0.0, 30.0, 50.0, 100.0]),
             initial_estimate: self.pick(&[0.0, 2.5, 5.0]),
         };
@@ -73,7 +75,7 @@ impl Draw {
 
     fn instance(&mut self) -> Part {
         let dump_every = self.rng.bool().then(|| ms(1) + self.upto(LEASE));
-        Part::Instance { replacement: self.pick(Replacement::ALL), dump_every }
+        Part::Instance { replacement: self.pick(Replacement::VARIANTS), dump_every }
     }
 
     pub fn work(&mut self) -> Work {

@@ -50,7 +50,7 @@ pub enum Part {
         delay: Duration,
         fickle: bool,
     },
-    Planner(redistinto_planner::Config),
+    Planner(redistinto_core::planner::Config),
     Instance {
         replacement: Replacement,
         dump_every: Option<Duration>,

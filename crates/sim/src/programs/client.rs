@@ -7,8 +7,8 @@ use super::{Context, Inbox, Life, Line, Program};
 use crate::Path;
 use crate::net::Packet;
 use crate::plan::{Errand, Hold, How, Task, upto};
-use redistinto_client::session::{Event, Session};
-use redistinto_coordinator::Reply;
+use redistinto_core::client::{Event, Session};
+use redistinto_core::coordinator::Reply;
 use redistinto_protocol::messages::client::{Call, News, Pass, Request, Wait};
 use redistinto_protocol::messages::{Role, ToCoordinator};
 use redistinto_protocol::{Fence, Key, Label, RequestId, Secret, Value};
@@ -86,7 +86,7 @@ impl Client {
     fn granted(&mut self, id: RequestId, fence: Fence, cx: &mut Context) {
         let Connected { secret, jobs, .. } = self.connected();
         let job = jobs.get_mut(&id).expect("a waiting claim has its job");
-        let (key, pass, hold) = (job.key.clone(), Pass { fence, secret: *secret }, job.hold);
+        let (key, pass, hold) = (job.key.clone(), Pass::new(fence, *secret), job.hold);
         (job.pass, job.ends) = (Some(pass), Some(cx.now() + hold.work));
         self.believe(id, cx);
         cx.lent.insert(key.clone(), pass);
@@ -113,7 +113,7 @@ impl Client {
                 if let Some(&pass) = cx.lent.get(&key) {
                     cx.note(Path::DelegatedWrite);
                     // A borrower may also try to release, which the coordinator must refuse.
-                    let foreign = self.connected().secret != pass.secret;
+                    let foreign = Pass::new(pass.fence, self.connected().secret) != pass;
                     let (value, release) = (self.value(cx), foreign && cx.rng.u8(..4) == 0);
                     self.call(Call::Write { key, pass, value, release }, None, cx);
                 }

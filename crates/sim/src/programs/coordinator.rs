@@ -5,7 +5,7 @@ use crate::Path;
 use crate::disk::{Hardware, Journal};
 use crate::net::Packet;
 use crate::plan::{Folder, How, LEASE};
-use redistinto_coordinator::{
+use redistinto_core::coordinator::{
     Config, Coordinator, Effects, Input, Output, Record, Saved, SyncWhen,
 };
 use redistinto_protocol::{Distribution, Layout, Secret};

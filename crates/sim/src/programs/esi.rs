@@ -3,7 +3,7 @@
 use super::{Context, Inbox, Life, Line, Program};
 use crate::net::Packet;
 use crate::plan::{How, PLANNER, Work};
-use redistinto_esi::{Runner, Script};
+use redistinto_core::esi::{Runner, Script};
 use redistinto_protocol::Label;
 use redistinto_protocol::messages::esi::{self, Arrival, Order};
 use redistinto_protocol::messages::{Role, ToCoordinator, ToPlanner};

@@ -3,8 +3,8 @@
 use super::{Context, Inbox, Life, Line, Program};
 use crate::net::Packet;
 use crate::plan::How;
-use redistinto_coordinator::Reply;
-use redistinto_planner::{Config, Input, Output, Planner};
+use redistinto_core::coordinator::Reply;
+use redistinto_core::planner::{Config, Input, Output, Planner};
 use redistinto_protocol::ConnId;
 use redistinto_protocol::messages::esi::Order;
 use redistinto_protocol::messages::planner::News;
@@ -77,7 +77,7 @@ impl Program for Shell {
                 Output::Esi(conn, order) => cx.send(conn, Packet::Order(order)),
                 Output::Operator(conn, news) => cx.send(conn, Packet::News(news)),
                 Output::Close(conn) => cx.close(conn),
-                Output::Ready | Output::Quit => {}
+                Output::Log(_) | Output::Ready | Output::Quit => {}
             }
         }
         self.coordinator.join(|| Role::Planner, cx);

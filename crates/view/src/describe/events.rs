@@ -1,11 +1,10 @@
 //! One sentence for each event.
 
-use redistinto_protocol::console::WaitsFor;
 use redistinto_protocol::event::{
-    Candidate, Choice, ClusterEvent, Ending, Event, Outcome, Reason, Wait,
+    Candidate, Choice, ClusterEvent, Ending, Event, Outcome, Reason, Wait, WaitsFor,
 };
 use redistinto_protocol::text::{count, figure, listed};
-use redistinto_protocol::{Algorithm, EsiId, Label, Tick};
+use redistinto_protocol::{AlgorithmInfo, Criterion, EsiId, Figure, Label, Tick};
 
 /// The console's line for an event. Joining or losing the coordinator has none: it is logged.
 pub fn event(event: &Event) -> Option<String> {
@@ -35,7 +34,7 @@ pub fn sentence(event: &Event) -> Option<Sentence> {
             of(tick, esi, format!("ready ({why}, estimate {})", figure(*estimate)))
         }
         Event::Dispatch(Choice { tick, algorithm, winner, .. }) => {
-            of(tick, &winner.esi, format!("running ({})", score(*algorithm, winner)))
+            of(tick, &winner.esi, format!("running ({})", score(algorithm, winner)))
         }
         Event::Statement { tick, esi, line, what, outcome } => {
             let what = what.as_ref().map_or("a bad line".into(), |(op, key)| format!("{op} {key}"));
@@ -74,23 +73,37 @@ pub fn cluster(event: &ClusterEvent) -> String {
 }
 
 /// The figure by which `algorithm` judges a candidate.
-pub fn score(algorithm: Algorithm, candidate: &Candidate) -> String {
-    match algorithm {
-        Algorithm::Fifo => format!("waited {}", candidate.waited),
-        Algorithm::SjfSd | Algorithm::SjfCd => format!("remaining {}", figure(candidate.remaining)),
-        Algorithm::Hrrn => {
-            let (estimate, ratio) = (figure(candidate.estimate), figure(candidate.ratio));
-            format!("ratio ({} + {estimate}) / {estimate} = {ratio}", candidate.waited)
+pub fn figure_of(algorithm: &AlgorithmInfo, candidate: &Candidate) -> f64 {
+    match algorithm.criterion.figure() {
+        Figure::Waited => candidate.waited as f64,
+        Figure::Remaining => candidate.remaining,
+        Figure::Ratio => candidate.ratio,
+    }
+}
+
+/// That figure, with its name and its arithmetic.
+pub fn score(algorithm: &AlgorithmInfo, candidate: &Candidate) -> String {
+    let (shown, estimate) = (figure(figure_of(algorithm, candidate)), figure(candidate.estimate));
+    match algorithm.criterion.figure() {
+        Figure::Waited => format!("waited {shown}"),
+        Figure::Remaining => format!("remaining {shown}"),
+        Figure::Ratio => {
+            format!("ratio ({} + {estimate}) / {estimate} = {shown}", candidate.waited)
         }
     }
 }
 
 /// What `algorithm` looks for.
-pub fn criterion(algorithm: Algorithm) -> &'static str {
-    match algorithm {
-        Algorithm::Fifo => "the first in the ready queue",
-        Algorithm::SjfSd | Algorithm::SjfCd => "the least remaining estimate",
-        Algorithm::Hrrn => "the highest (waited + estimate) / estimate",
+pub fn criterion(algorithm: &AlgorithmInfo) -> String {
+    let name = match algorithm.criterion.figure() {
+        Figure::Waited => "wait",
+        Figure::Remaining => "remaining estimate",
+        Figure::Ratio => "(waited + estimate) / estimate",
+    };
+    match algorithm.criterion {
+        Criterion::FirstToEnter => "the first in the ready queue".into(),
+        Criterion::Least(_) => format!("the least {name}"),
+        Criterion::Highest(_) => format!("the highest {name}"),
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod events;
 mod replies;
+mod servers;
 
 pub use events::event;
-pub(crate) use events::{Sentence, cluster, criterion, score, sentence, wait};
+pub(crate) use events::{Sentence, cluster, criterion, figure_of, score, sentence, wait};
 pub use replies::{answer, locks, reply};
+pub use servers::{activity, instance_request, notice};

@@ -2,13 +2,13 @@
 
 use super::events::{criterion, edge, wait};
 use comfy_table::{Table, presets};
-use redistinto_protocol::InstanceName;
 use redistinto_protocol::console::{
-    Answer, Deadlocks, EntryTable, EsiState, EsiView, InstanceView, KeyStatus, Processes, Reply,
-    TokenView, WaiterView, Who,
+    Answer, Deadlocks, Done, EntryTable, EsiState, EsiView, InstanceView, KeyStatus, Processes,
+    Reply, TokenView, WaiterView,
 };
 use redistinto_protocol::event::{Candidate, Choice, Ending};
 use redistinto_protocol::text::{count, figure, listed};
+use redistinto_protocol::{InstanceName, Who};
 use std::time::Duration;
 
 pub fn reply(reply: &Reply) -> String {
@@ -17,7 +17,7 @@ pub fn reply(reply: &Reply) -> String {
 
 pub fn answer(answer: &Answer) -> String {
     match answer {
-        Answer::Done(text) => text.clone(),
+        Answer::Done(what) => done(what),
         Answer::Status(status) => self::status(status),
         Answer::List(key, None) => format!("{key} is free, and no one waits"),
         Answer::List(key, Some(token)) => {
@@ -34,6 +34,39 @@ pub fn answer(answer: &Answer) -> String {
         Answer::Keys(keys) => listed(keys),
         Answer::Ps(processes) => ps(processes),
         Answer::Why(choice) => why(choice),
+    }
+}
+
+fn done(what: &Done) -> String {
+    match what {
+        Done::Quietly => String::new(),
+        Done::Paused(tick) => format!("paused at tick {tick}"),
+        Done::Resumed(tick) => format!("running from tick {tick}"),
+        Done::Settled(tick) => format!("settled at tick {tick}"),
+        Done::NoChoiceYet => "no ESI has been chosen yet".into(),
+        Done::Stopping => "stopping".into(),
+        Done::Killed { esi, was_live, released, console_keeps } => {
+            let verb = if *was_live { "killed" } else { "cleared up after" };
+            let tokens = match released[..] {
+                [] => "it held no token".into(),
+                _ => format!("released {}", listed(released)),
+            };
+            let kept = |key| format!("; {key} stays with the console until `unblock {key}`");
+            format!(
+                "{verb} ESI {esi}; {tokens}{}",
+                console_keeps.as_ref().map_or(String::new(), kept)
+            )
+        }
+        Done::Parked(esi, key, Some(holder)) => {
+            format!("ESI {esi} is parked on {key}, which {holder} holds")
+        }
+        Done::Parked(esi, key, None) => {
+            format!("ESI {esi} is parked on {key}, whose token the console took")
+        }
+        Done::Woke(esi, key, Some(holder)) => format!("woke ESI {esi}; {key} stays with {holder}"),
+        Done::Woke(esi, key, None) => format!("woke ESI {esi}; {key} is free"),
+        Done::Moved(moved) => moved.to_string(),
+        Done::Locally(text) => text.clone(),
     }
 }
 
@@ -90,9 +123,12 @@ fn status(status: &KeyStatus) -> String {
     let value = match &status.value {
         Some(value) => value.to_string(),
         None if status.reachable => "(none)".into(),
+        None if status.instance.is_none() => {
+            "(unknown: an instance that may have it is down)".into()
+        }
         None => "(unknown: its instance is down)".into(),
     };
-    let down = if status.reachable { "" } else { " (down)" };
+    let down = if status.reachable || status.instance.is_none() { "" } else { " (down)" };
     let queue = status.token.iter().flat_map(|token| &token.queue).map(waiter);
     let queue = Some(listed(queue)).filter(|queue| !queue.is_empty());
     format!(
@@ -181,7 +217,7 @@ fn why(Choice { tick, algorithm, winner, rivals, ready }: &Choice) -> String {
     };
     let heading = ["ESI", "ESTIMATE", "REMAINING", "WAIT", "RATIO"];
     let table = table(heading, [winner].into_iter().chain(rivals).map(row));
-    let (esi, criterion) = (winner.esi, criterion(*algorithm));
+    let (esi, criterion) = (winner.esi, criterion(algorithm));
     format!(
         "at tick {tick} {algorithm} chose ESI {esi} of {ready} ready: {criterion}; a tie goes to the first to enter\n{table}"
     )

@@ -5,8 +5,12 @@ use crate::timeline::State::{self, Blocked, Io, QueuedForIo, Ready};
 use crate::timeline::Timeline;
 use redistinto_protocol::console::{EsiState, EsiView, Processes};
 use redistinto_protocol::event::{Candidate, Choice, Ending, Event, Reason, Wait};
-use redistinto_protocol::{Algorithm, EsiId, Label, Tick};
+use redistinto_protocol::{AlgorithmInfo, Criterion, EsiId, Label, Tick};
 use strum::IntoEnumIterator;
+
+fn fifo() -> AlgorithmInfo {
+    AlgorithmInfo { name: "FIFO".into(), criterion: Criterion::FirstToEnter }
+}
 
 fn ready(esi: u64, tick: Tick) -> Event {
     Event::Ready { tick, esi: EsiId(esi), reason: Reason::Woken, estimate: 1.0, averaged: None }
@@ -15,7 +19,7 @@ fn ready(esi: u64, tick: Tick) -> Event {
 fn runs(esi: u64, tick: Tick) -> Event {
     let winner =
         Candidate { esi: EsiId(esi), estimate: 1.0, remaining: 1.0, waited: 0, ratio: 1.0 };
-    Event::Dispatch(Choice { tick, algorithm: Algorithm::Fifo, winner, rivals: vec![], ready: 1 })
+    Event::Dispatch(Choice { tick, algorithm: fifo(), winner, rivals: vec![], ready: 1 })
 }
 
 fn blocks(esi: u64, tick: Tick, on: Wait) -> Event {
@@ -99,7 +103,7 @@ fn an_esi_older_than_the_known_past_gets_a_bar_across_it() {
         EsiView { esi, name, state, estimate: 5.0, remaining: 5.0, waited: None, tokens: vec![] }
     };
     let esis = [(2, EsiState::Ready(0)), (3, EsiState::Blocked(Wait::Io(99)))].map(old).into();
-    run.catch_up(&Processes { tick: 90, algorithm: Algorithm::Fifo, paused: true, esis });
+    run.catch_up(&Processes { tick: 90, algorithm: fifo(), paused: true, esis });
     let expected = [QueuedForIo, Ready, Io].map(|state| [(70, 90, state)]);
     assert_eq!([1, 2, 3].map(|esi| drawn(&run, esi)), expected);
 }

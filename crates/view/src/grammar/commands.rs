@@ -1,9 +1,9 @@
 //! The console's commands as people type them. Parsing, `help` and completion share one table.
 
-use super::suggestion::suggestion;
 use redistinto_protocol::console::{Command, Query};
 use redistinto_protocol::limits::TICKS;
 use redistinto_protocol::text::excerpt;
+use redistinto_protocol::text::suggestion;
 use redistinto_protocol::{EsiId, InstanceName, Key};
 
 /// A kind of argument, which tells completion what to offer.

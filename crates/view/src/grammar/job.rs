@@ -8,6 +8,10 @@ pub fn job_key(name: &str) -> Result<Key, String> {
     format!("job:{name}").parse().map_err(|error| format!("`job:NAME` must be a key: {error}"))
 }
 
+pub(super) fn parse_estimate(text: &str) -> Result<f64, String> {
+    Prediction::parse_estimate(text).map_err(|error| error.to_string())
+}
+
 /// Reads `NAME BURSTS [at TICK] [estimate E | previous E,BURST]`.
 pub fn parse_job(text: &str) -> Result<(String, Job), String> {
     let ticks = |word: &str| {
@@ -31,10 +35,10 @@ pub fn parse_job(text: &str) -> Result<(String, Job), String> {
         ) {
             ("at", Some((tick, _))) if job.arrival.is_none() => job.arrival = Some(ticks(tick)?),
             ("estimate", Some((estimate, _))) if !predicted => {
-                job.prediction = Prediction::First(Prediction::parse_estimate(estimate)?);
+                job.prediction = Prediction::First(parse_estimate(estimate)?);
             }
             ("previous", Some((_, Some((estimate, burst))))) if !predicted => {
-                let (estimate, burst) = (Prediction::parse_estimate(estimate)?, ticks(burst)?);
+                let (estimate, burst) = (parse_estimate(estimate)?, ticks(burst)?);
                 job.prediction = Prediction::Previous { estimate, burst };
             }
             _ => {
@@ -45,7 +49,7 @@ pub fn parse_job(text: &str) -> Result<(String, Job), String> {
             }
         }
     }
-    job.check()?;
+    job.check().map_err(|error| error.to_string())?;
     Ok((name.to_string(), job))
 }
 

@@ -3,9 +3,7 @@
 mod commands;
 mod job;
 mod steps;
-mod suggestion;
 
 pub use commands::{Argument, COMMANDS, Syntax, help, parse, split};
 pub use job::{job_key, parse_job};
 pub use steps::{Action, JobStep, STEPS, Step};
-pub use suggestion::suggestion;

@@ -95,7 +95,7 @@ fn action<S>(
         // A file's name may have spaces in it, with or without quotes around it.
         let name = name.join(" ").trim_matches(['"', '\'']).to_string();
         let source = find(&name)?;
-        let estimate = estimate.map(Prediction::parse_estimate).transpose()?;
+        let estimate = estimate.map(super::job::parse_estimate).transpose()?;
         Ok(Action::Start { name, source, estimate })
     };
     match (syntax.names[0], arguments) {

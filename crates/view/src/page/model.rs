@@ -111,7 +111,7 @@ impl Model {
             }
             Ok(Answer::List(key, Some(token))) if !self.lists(&key) => self.tokens.push(*token),
             Ok(_) => {}
-            Err(refusal) => self.refusal = Some(refusal),
+            Err(refusal) => self.refusal = Some(refusal.to_string()),
         }
         details
     }

@@ -5,7 +5,9 @@ use super::model::{MAX_INSTANCES, MAX_TOKENS, Memory, Model};
 use crate::describe;
 use crate::gantt::layout::{Bar, bars};
 use crate::timeline::{State, Timeline};
-use redistinto_protocol::console::{EsiState, EsiView, InstanceView, TokenView, WaitsFor, Who};
+use redistinto_protocol::Who;
+use redistinto_protocol::console::{EsiState, EsiView, InstanceView, TokenView};
+use redistinto_protocol::event::WaitsFor;
 use redistinto_protocol::event::{Choice, Ending, Wait};
 use redistinto_protocol::text::figure;
 use serde_json::{Value, json};
@@ -34,7 +36,7 @@ impl Model {
         Ok(json!({
             "connection": connection,
             "tick": processes.tick,
-            "algorithm": processes.algorithm,
+            "algorithm": processes.algorithm.name, "figure": processes.algorithm.criterion.figure(),
             "paused": processes.paused,
             "choice": self.choice.as_ref().map(choice),
             "queues": queues(&processes.esis),
@@ -98,7 +100,7 @@ fn limited<T>(
 }
 
 fn choice(Choice { tick, algorithm, winner, ready, .. }: &Choice) -> String {
-    let (criterion, score) = (describe::criterion(*algorithm), describe::score(*algorithm, winner));
+    let (criterion, score) = (describe::criterion(algorithm), describe::score(algorithm, winner));
     format!(
         "At tick {tick}, of {ready} ready, ESI {} was chosen: {criterion} ({score}).",
         winner.esi

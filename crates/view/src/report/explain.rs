@@ -1,11 +1,11 @@
 //! `--explain`: the arithmetic behind each estimate, choice and eviction.
 
-use crate::describe::{criterion, score};
+use crate::describe::{criterion, figure_of, score};
 use crate::style::{NAME_WIDTH, fit};
 use crate::timeline::Timeline;
 use redistinto_protocol::event::{Average, Candidate, Choice, ClusterEvent, Event, Reason, Victim};
 use redistinto_protocol::text::{count, figure};
-use redistinto_protocol::{Algorithm, EsiId, Replacement};
+use redistinto_protocol::{EsiId, Replacement};
 use unicode_width::UnicodeWidthStr;
 
 #[derive(Default)]
@@ -67,18 +67,13 @@ fn rivals(Choice { algorithm, winner, rivals, ready, .. }: &Choice, run: &Timeli
         format!(
             "  {}  {}{note}",
             fit(&run.label(candidate.esi), width),
-            score(*algorithm, candidate)
+            score(algorithm, candidate)
         )
     };
-    let rank = |candidate: &Candidate| match algorithm {
-        Algorithm::Fifo => candidate.waited as f64,
-        Algorithm::SjfSd | Algorithm::SjfCd => candidate.remaining,
-        Algorithm::Hrrn => candidate.ratio,
-    };
-    let (best, next) = (rank(winner), rank(&rivals[0]));
+    let (best, next) = (figure_of(algorithm, winner), figure_of(algorithm, &rivals[0]));
     let tied = best == next || (best - next).abs() < 1e-9;
     let mut lines = vec![
-        format!("of {ready} ready, {algorithm} picks {}:", criterion(*algorithm)),
+        format!("of {ready} ready, {algorithm} picks {}:", criterion(algorithm)),
         row(winner, if tied { "  ← tied, and first in the queue" } else { "  ←" }),
     ];
     lines.extend(rivals.iter().map(|rival| row(rival, "")));

@@ -6,7 +6,6 @@ use crate::grammar::{Action, Step};
 use crate::style::{BOLD, Style};
 use crate::timeline::{Schedule, Timeline};
 use crate::{json, tables};
-use redistinto_protocol::Algorithm;
 use redistinto_protocol::event::Event;
 use redistinto_protocol::text::{count, figure};
 use serde_json::{Value, json};
@@ -22,7 +21,7 @@ pub struct Format {
 }
 
 pub struct Report {
-    algorithm: Algorithm,
+    algorithm: &'static str,
     format: Format,
     timeline: Timeline,
     explainer: Explainer,
@@ -35,7 +34,7 @@ pub struct Report {
 impl Report {
     pub fn new<S>(
         title: &str,
-        algorithm: Algorithm,
+        algorithm: &'static str,
         alpha: f64,
         steps: &[Step<S>],
         format: Format,

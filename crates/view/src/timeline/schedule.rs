@@ -3,11 +3,11 @@
 use super::lane::{End, Lane, State};
 use redistinto_protocol::console::{EsiState, Processes};
 use redistinto_protocol::event::{Ending, Event, Reason, Wait};
-use redistinto_protocol::{Algorithm, EsiId, Tick};
+use redistinto_protocol::{EsiId, Tick};
 use std::collections::{BTreeMap, VecDeque};
 
-/// A timeline, and the algorithm that produced it.
-pub type Schedule<'a> = (Algorithm, &'a Timeline);
+/// A timeline, and the name of the algorithm that produced it.
+pub type Schedule<'a> = (&'static str, &'a Timeline);
 
 /// Its memory grows with the ESIs, but not with the ticks.
 #[derive(Default)]

@@ -1,8 +1,8 @@
 //! The real coordinator, with one key, no socket and no disk.
 
 use super::Id;
-use redistinto_coordinator::tokens::Party;
-use redistinto_coordinator::{Config, Coordinator, Input, Output, Reply, Saved};
+use redistinto_core::coordinator::token_table::Party;
+use redistinto_core::coordinator::{Config, Coordinator, Input, Output, Reply, Saved};
 use redistinto_protocol::messages::client::{News, Request, Wait};
 use redistinto_protocol::messages::{Role, ToCoordinator};
 use redistinto_protocol::{ConnId, Distribution, Eviction, Key, Label, Layout, RequestId, Secret};
@@ -32,7 +32,7 @@ impl Central {
             lease: Duration::from_secs(LEASE_S),
             narrate: false,
             started: Duration::ZERO,
-            secrets: Box::new(|| Secret(redistinto_host::random())),
+            secrets: Box::new(|| Secret(redistinto_net::random())),
             room: Box::new(|| Ok(())),
         };
         let mut central = Self {
@@ -82,7 +82,7 @@ impl Central {
     }
 
     pub fn queue(&self) -> Vec<Id> {
-        let queue = self.coordinator.tokens().get(&self.key).into_iter().flat_map(|t| t.queue());
+        let queue = self.coordinator.tokens().queue(&self.key);
         queue.filter_map(|waiter| process(waiter.party)).collect()
     }
 

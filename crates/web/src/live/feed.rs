@@ -3,9 +3,10 @@
 use super::publisher::Publisher;
 use super::session::{PageCommand, Session};
 use redistinto_console::Operator;
+use redistinto_net::{DialError, Endpoint};
+use redistinto_protocol::Refused;
 use redistinto_protocol::console::{Command, Reply};
 use redistinto_protocol::messages::operator::Watch;
-use redistinto_protocol::net::{DialError, Endpoint};
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{mpsc, oneshot};
 
@@ -35,7 +36,9 @@ impl Live {
     pub async fn command(&self, command: Command) -> Reply {
         let (reply, replied) = oneshot::channel();
         let _ = self.commands.send((command, reply)).await;
-        replied.await.unwrap_or_else(|_| Err("the planner was lost before it answered".into()))
+        replied.await.unwrap_or_else(|_| {
+            Err(Refused::Locally("the planner was lost before it answered".into()))
+        })
     }
 }
 
@@ -68,7 +71,7 @@ async fn follow(
         // Refuse commands meanwhile: if the planner restarts, their ids name other ESIs.
         let refuse = async {
             while let Some((_, reply)) = commands.recv().await {
-                let _ = reply.send(Err(trouble.clone()));
+                let _ = reply.send(Err(Refused::Locally(trouble.clone())));
             }
         };
         dialed = tokio::select! {

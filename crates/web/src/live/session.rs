@@ -2,11 +2,12 @@
 
 use super::publisher::Publisher;
 use redistinto_console::Operator;
+use redistinto_net::LinkError;
+use redistinto_protocol::Refused;
 use redistinto_protocol::RequestId;
 use redistinto_protocol::console::{Command, Query, Reply};
 use redistinto_protocol::limits::UNANSWERED;
 use redistinto_protocol::messages::operator::News;
-use redistinto_protocol::net::LinkError;
 use redistinto_view::page::{self, Model};
 use std::{collections::HashMap, convert::Infallible, time::Duration};
 use tokio::sync::{mpsc, oneshot};
@@ -89,7 +90,7 @@ impl<'a> Session<'a> {
                         self.commands.insert(self.operator.send(command), reply);
                     } else {
                         let refusal = format!("{MAX_COMMANDS} commands are unanswered, which is the limit");
-                        let _ = reply.send(Err(refusal));
+                        let _ = reply.send(Err(Refused::Locally(refusal)));
                     }
                 }
                 () = self.publisher.page_opened.notified() => {}

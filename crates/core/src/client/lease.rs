@@ -1,0 +1,87 @@
+//! Leases: how a token comes back from a holder that has died, without there ever being two holders.
+//!
+//! The coordinator cannot tell a dead client from one that is cut off. So a grant lasts only while
+//! the client keeps *renewing* it, and both sides count the time:
+//!
+//! - The coordinator keeps the token in place for a whole lease after it last *heard* the client.
+//! - The client counts from when it *sent* the last renewal that was answered, which is earlier. And
+//!   it gives up a fifth of a lease sooner still.
+//!
+//! So the client learns of a loss, and has time to stop its work, before the token can move. The two
+//! clocks need not agree. They need only run at about the same rate.
+
+use std::time::Duration;
+
+/// All times are on one clock of the caller's.
+#[derive(Clone, Copy, Debug)]
+pub struct Lease {
+    length: Duration,
+    /// When the last answered renewal was sent.
+    confirmed: Duration,
+    last_sent: Duration,
+}
+
+impl Lease {
+    /// The hello counts as the first renewal.
+    pub fn new(length: Duration, hello_sent: Duration) -> Self {
+        Self { length, confirmed: hello_sent, last_sent: hello_sent }
+    }
+
+    pub fn length(&self) -> Duration {
+        self.length
+    }
+
+    /// From then on every token is lost.
+    pub fn expiry(&self) -> Duration {
+        self.confirmed + self.length - self.length / 5
+    }
+
+    /// Until then the coordinator moves no token whose revocation has not been heard of yet.
+    ///
+    /// It answered the last confirmed renewal before it sent any such revocation, and both a
+    /// revocation and a silence leave the token in place for a whole lease. A hundredth of the
+    /// lease is left out, because the coordinator's clock may run faster than this one.
+    pub fn held_until(&self) -> Duration {
+        self.confirmed + self.length - self.length / 100
+    }
+
+    /// What the coordinator sends from now on, it sends after this time.
+    pub fn confirmed(&self) -> Duration {
+        self.confirmed
+    }
+
+    pub fn next_renewal(&self) -> Duration {
+        self.last_sent + self.length / 5
+    }
+
+    /// The number of a renewal is its time of sending, so nothing needs to be remembered about it.
+    pub fn renew(&mut self, now: Duration) -> u64 {
+        self.last_sent = now.max(self.last_sent + Duration::from_nanos(1));
+        self.last_sent.as_nanos() as u64
+    }
+
+    pub fn renewed(&mut self, number: u64) {
+        self.confirmed = Duration::from_nanos(number).clamp(self.confirmed, self.last_sent);
+    }
+
+    /// Whether the renewal with this number, or a later one, has been answered.
+    pub fn has_confirmed(&self, number: u64) -> bool {
+        self.confirmed >= Duration::from_nanos(number)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_counts_from_the_sending_of_the_last_answered_renewal() {
+        let second = Duration::from_secs;
+        let mut lease = Lease::new(second(10), second(0));
+        let first = lease.renew(second(2));
+        lease.renew(second(4));
+        assert_eq!((lease.expiry(), lease.next_renewal()), (second(8), second(6)));
+        lease.renewed(first);
+        assert_eq!(lease.expiry(), second(10));
+    }
+}

@@ -1,0 +1,144 @@
+//! Which instance has each key, and which may have an old copy of one.
+
+use super::record::{InstanceId, Record};
+use foldhash::HashMap;
+use redistinto_protocol::Key;
+use std::collections::BTreeSet;
+
+/// Where a key lives. It is kept to eight bytes, since there is one for each key.
+#[derive(Clone, Copy, Debug)]
+pub struct Home {
+    pub instance: InstanceId,
+    /// An ESI found the instance away, so the next `SET` may place the key anew.
+    pub movable: bool,
+    /// The record of it may not survive a loss of power yet.
+    pub unsynced: bool,
+    /// The instance has offered the key during its present join.
+    offered: bool,
+    /// A write has been sent there since the coordinator started, so no other copy is newer.
+    pub written: bool,
+}
+
+/// Every change goes into `records` as it is made.
+#[derive(Default)]
+pub struct Directory {
+    homes: HashMap<Key, Home>,
+    old_copies: BTreeSet<(InstanceId, Key)>,
+    /// Keys for each instance.
+    counts: Vec<usize>,
+}
+
+impl Directory {
+    pub fn home(&self, key: &Key) -> Option<Home> {
+        self.homes.get(key).copied()
+    }
+
+    pub fn home_mut(&mut self, key: &Key) -> Option<&mut Home> {
+        self.homes.get_mut(key)
+    }
+
+    /// In no order.
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = &Key> {
+        self.homes.keys()
+    }
+
+    pub fn count(&self, instance: InstanceId) -> usize {
+        self.counts.get(instance.index()).copied().unwrap_or(0)
+    }
+
+    pub fn old_copies(&self, instance: InstanceId) -> impl Iterator<Item = &Key> {
+        self.old_copies.iter().filter(move |copy| copy.0 == instance).map(|copy| &copy.1)
+    }
+
+    pub fn set_home(&mut self, key: &Key, instance: Option<InstanceId>, records: &mut Vec<Record>) {
+        self.rehome(key.clone(), instance, true);
+        records.push(Record::Home(key.clone(), instance));
+    }
+
+    pub fn set_old_copy(
+        &mut self,
+        at: InstanceId,
+        key: &Key,
+        old: bool,
+        records: &mut Vec<Record>,
+    ) {
+        let record = Record::OldCopy(at, key.clone(), old);
+        self.replay(record.clone());
+        records.push(record);
+    }
+
+    /// An instance starts to offer its keys.
+    pub fn begin_offer(&mut self, instance: InstanceId) {
+        let own = self.homes.values_mut().filter(|home| home.instance == instance);
+        own.for_each(|home| home.offered = false);
+    }
+
+    /// Adopts an offered key, unless the directory knows better. If the key is elsewhere and this
+    /// copy is `newer_than` that instance's, returns the instance that is left with an old copy.
+    pub fn offer(
+        &mut self,
+        instance: InstanceId,
+        key: Key,
+        newer_than: impl Fn(InstanceId) -> bool,
+        records: &mut Vec<Record>,
+    ) -> Option<InstanceId> {
+        match self.homes.get_mut(&key) {
+            Some(home) if home.instance == instance => {
+                home.offered = true;
+                // A crash came between the records of a move, so the key never left.
+                if self.old_copies.contains(&(instance, key.clone())) {
+                    self.set_old_copy(instance, &key, false, records);
+                }
+            }
+            Some(&mut Home { instance: other, written: false, .. }) if newer_than(other) => {
+                self.set_old_copy(other, &key, true, records);
+                self.set_old_copy(instance, &key, false, records);
+                self.set_home(&key, Some(instance), records);
+                return Some(other);
+            }
+            Some(_) => self.set_old_copy(instance, &key, true, records),
+            None if self.old_copies.contains(&(instance, key.clone())) => {}
+            None => self.set_home(&key, Some(instance), records),
+        }
+        None
+    }
+
+    /// The instance is back: forgets the keys that it did not offer, and lets none of the rest move. Returns
+    /// how many were forgotten.
+    pub fn end_offer(&mut self, instance: InstanceId, records: &mut Vec<Record>) -> usize {
+        let mut missing = Vec::new();
+        for (key, home) in self.homes.iter_mut().filter(|(_, home)| home.instance == instance) {
+            // The caller syncs before the instance is used.
+            (home.movable, home.unsynced) = (false, false);
+            missing.extend((!home.offered).then(|| key.clone()));
+        }
+        missing.sort_unstable();
+        missing.iter().for_each(|key| self.set_home(key, None, records));
+        missing.len()
+    }
+
+    /// Applies a record that is already on disk.
+    pub fn replay(&mut self, record: Record) {
+        match record {
+            Record::Home(key, instance) => self.rehome(key, instance, false),
+            Record::OldCopy(instance, key, true) => _ = self.old_copies.insert((instance, key)),
+            Record::OldCopy(instance, key, false) => _ = self.old_copies.remove(&(instance, key)),
+            _ => {}
+        }
+    }
+
+    fn rehome(&mut self, key: Key, instance: Option<InstanceId>, unsynced: bool) {
+        let old = match instance {
+            None => self.homes.remove(&key),
+            Some(instance) => {
+                self.counts.resize(self.counts.len().max(instance.index() + 1), 0);
+                self.counts[instance.index()] += 1;
+                let (movable, offered, written) = (false, true, false);
+                self.homes.insert(key, Home { instance, movable, unsynced, offered, written })
+            }
+        };
+        if let Some(old) = old {
+            self.counts[old.instance.index()] -= 1;
+        }
+    }
+}

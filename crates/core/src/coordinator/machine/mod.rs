@@ -1,0 +1,34 @@
+//! The coordinator's state machine: one input and the time in, [`Effects`] out.
+//!
+//! It has no socket, file or clock, and nothing that it does depends on hash order. Its only contact
+//! with a disk is the question whether there is room, through [`Config::room`].
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `state`, `peers` | what it remembers |
+//! | `step` | taking one input |
+//! | `grants` | moving tokens, and telling those whom they reach |
+//! | `statements` | ESIs and their statements |
+//! | `console` | the planner, and the commands that change something |
+//! | `queries` | the questions that change nothing |
+//! | `clients` | lock clients, their leases and longest holds |
+//! | `writes` | a value's way to an instance and back |
+//! | `instances` | requests to instances, and their answers |
+//! | `joining` | instances joining, leaving and being forgotten |
+
+mod clients;
+mod console;
+mod effects;
+mod grants;
+mod instances;
+mod joining;
+mod peers;
+mod queries;
+mod state;
+mod statements;
+mod step;
+mod writes;
+
+pub use effects::{Effects, Operation, Output, Reply, SyncWhen};
+pub use state::{Config, Coordinator};
+pub use step::Input;

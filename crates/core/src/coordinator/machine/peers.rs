@@ -1,0 +1,199 @@
+//! What the coordinator remembers of each peer: the planner, ESIs, lock clients and instances.
+
+use crate::coordinator::placement::Cursor;
+use crate::coordinator::record::InstanceId;
+use foldhash::HashMap;
+use redistinto_protocol::messages::client::Wait;
+use redistinto_protocol::messages::esi::Instruction;
+use redistinto_protocol::messages::planner::Request;
+use redistinto_protocol::{ConnId, Digest, EsiId, Fence, Key, Label, Op, RequestId, Secret};
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+/// Who is on a connection.
+#[derive(Clone, Copy, Debug)]
+pub enum Peer {
+    Planner,
+    /// Until the planner admits it, and after it has ended, an ESI has no id.
+    Esi(Secret, Option<EsiId>),
+    Instance(InstanceId),
+    Client,
+}
+
+/// Whom an answer is for.
+#[derive(Clone, Copy, Debug)]
+pub enum Asker {
+    Planner(ConnId, RequestId),
+    Client(ConnId, RequestId),
+}
+
+pub struct Planner {
+    /// Absent once it has left, while its last statement is still at an instance.
+    pub conn: Option<ConnId>,
+    /// Commands take effect between two statements, never inside one.
+    pub commands: VecDeque<(Asker, Request)>,
+    pub watching: bool,
+}
+
+pub struct Esi {
+    pub conn: ConnId,
+    pub drafts: HashMap<Key, Draft>,
+}
+
+/// A value under an ESI's token that it has not stored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Draft {
+    /// Its last `SET`, the only value that its `STORE` may confirm.
+    Set(Digest),
+    /// The value was dropped since its last `GET`.
+    Evicted,
+}
+
+/// Statements run one at a time. More than one waits only when an ESI was lost while its statement
+/// was on the way, or sent one without an order.
+#[derive(Default)]
+pub struct Statements {
+    pub waiting: VecDeque<(EsiId, Instruction)>,
+    /// When the first of them may start.
+    pub due: Option<Duration>,
+    /// The statement whose write is at an instance.
+    pub running: Option<Running>,
+    /// Instances that are still compacting. Every statement waits for them.
+    pub compacting: usize,
+}
+
+pub struct Running {
+    pub esi: EsiId,
+    pub line: u64,
+    pub last: bool,
+    pub what: Option<(Op, Key)>,
+    /// The statement as a script would have it, for the operations log.
+    pub text: Option<String>,
+    pub digest: Option<Digest>,
+}
+
+impl Statements {
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
+    /// The delay counts as part of its statement.
+    pub fn is_inside_statement(&self) -> bool {
+        self.is_running() || self.due.is_some()
+    }
+}
+
+pub struct Client {
+    pub label: Label,
+    pub secret: Secret,
+    /// Its lease runs from here.
+    pub heard: Duration,
+    pub claims: BTreeMap<RequestId, Claim>,
+    /// The id of its latest `Lock`.
+    pub latest: Option<RequestId>,
+    pub open_calls: usize,
+}
+
+/// One request for a token, from the queue to the release.
+pub struct Claim {
+    pub key: Key,
+    pub wait: Wait,
+    pub max_hold: Option<Duration>,
+    pub state: ClaimState,
+    /// When its timer is due: at its longest hold, or a lease after it was revoked.
+    pub timer: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ClaimState {
+    Queued,
+    Held(Fence),
+    /// The client has been told to let go, and can write no more.
+    Revoked(Fence),
+}
+
+impl Client {
+    pub fn new(label: Label, secret: Secret, now: Duration) -> Self {
+        Self { label, secret, heard: now, claims: BTreeMap::new(), latest: None, open_calls: 0 }
+    }
+}
+
+#[derive(Default)]
+pub struct Instance {
+    pub free: u64,
+    pub presence: Presence,
+    /// What each of its next answers is for.
+    pub pending: VecDeque<Pending>,
+    /// Since when it has owed an answer without giving any.
+    pub owing_since: Duration,
+    /// Whether the timer for its answer is set.
+    pub timed: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Presence {
+    #[default]
+    Away,
+    Joining(ConnId),
+    Up(ConnId),
+}
+
+pub enum Pending {
+    Offer,
+    SetAside(Vec<Key>),
+    /// With the new member whose join waits for this answer.
+    Roster {
+        introduces: Option<InstanceId>,
+    },
+    Write(SentWrite),
+    Read(ConnId, RequestId, Key),
+    Status(Asker, Key),
+    Entries(Asker),
+    Compact,
+}
+
+impl Instance {
+    pub fn is_up(&self) -> bool {
+        matches!(self.presence, Presence::Up(_))
+    }
+
+    pub fn begin_join(&mut self, conn: ConnId) {
+        self.presence = Presence::Joining(conn);
+        self.pending.push_back(Pending::Offer);
+    }
+
+    pub fn conn(&self) -> Option<ConnId> {
+        match self.presence {
+            Presence::Away => None,
+            Presence::Joining(conn) | Presence::Up(conn) => Some(conn),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// The running statement.
+    Statement,
+    Client(ConnId, RequestId),
+}
+
+/// The writes to one key that are at an instance. There can be several under one client's grant.
+#[derive(Default)]
+pub struct InFlight {
+    pub count: usize,
+    /// The key is in the directory but has no value yet. It is taken out unless a write succeeds.
+    pub vacant: bool,
+    /// The token moves on when the last of them ends.
+    pub then_release: bool,
+}
+
+/// One write at an instance.
+pub struct SentWrite {
+    pub key: Key,
+    pub origin: Origin,
+    /// It carries a value, which a `STORE` does not.
+    pub sets: bool,
+    /// The cursor before and after, if the write placed the key.
+    pub cursors: Option<(Cursor, Cursor)>,
+    pub moving_from: Option<InstanceId>,
+}

@@ -1,0 +1,225 @@
+//! Which instances make up the cluster, and whether the directory knows all their keys.
+//!
+//! A key that is not in the directory has no value, provided that the directory is complete. It is
+//! not if the coordinator's folder was lost, cleared or restored from a backup. So every instance
+//! keeps a copy of the [`Roster`], and shows it when it joins:
+//!
+//! - Its *identity* keeps the folders of two clusters apart.
+//! - Its *members* tell a coordinator that has no record whom else to wait for.
+//! - Its *generation* rises whenever an instance joins or leaves. An instance that has seen a later
+//!   one than is on record proves that the record is old.
+//!
+//! While any instance is *awaited*, a key that is not in the directory is unreachable, not empty.
+
+use super::record::{InstanceId, Record, Standing};
+use redistinto_protocol::messages::instance::{ClusterVersion, Roster};
+use redistinto_protocol::{ClusterId, FolderId, Generation, InstanceName};
+use std::time::Duration;
+
+pub struct Member {
+    pub name: InstanceName,
+    pub folder: FolderId,
+    pub standing: Standing,
+    /// It has joined or been forgotten since the coordinator started, so no roster knows better.
+    settled: bool,
+    /// The last generation in which its keys are known to have been the current copies.
+    current_at: Generation,
+}
+
+/// Every change goes into `records` as it is made.
+#[derive(Default)]
+pub struct Membership {
+    cluster: Option<ClusterId>,
+    generation: Generation,
+    /// The generation on record when the coordinator started.
+    at_start: Generation,
+    /// The latest that the record or any joining instance has shown.
+    latest_shown: Generation,
+    /// In the order of first joining.
+    members: Vec<Member>,
+    /// Whether an instance has joined since the start, and so has checked the record.
+    checked: bool,
+}
+
+impl Membership {
+    pub fn get(&self, id: InstanceId) -> &Member {
+        &self.members[id.index()]
+    }
+
+    /// How many instances have ever joined, the forgotten ones included.
+    pub fn count(&self) -> usize {
+        self.members.len()
+    }
+
+    /// All but the forgotten ones.
+    pub fn iter(&self) -> impl Iterator<Item = (InstanceId, &Member)> {
+        let all = (0..).map(InstanceId).zip(&self.members);
+        all.filter(|(_, member)| member.standing != Standing::Forgotten)
+    }
+
+    pub fn named(&self, name: &InstanceName) -> Option<InstanceId> {
+        self.members.iter().position(|member| member.name == *name).map(|at| InstanceId(at as u32))
+    }
+
+    /// `None` if the directory is known to be complete. Otherwise the instances that must join
+    /// first, which is none at all for a coordinator that has no record.
+    pub fn awaited(&self) -> Option<Vec<InstanceName>> {
+        let awaited = |member: &&Member| !self.checked || member.standing != Standing::Recorded;
+        let members = self.iter().map(|(_, member)| member);
+        let names: Vec<_> = members.filter(awaited).map(|member| member.name.clone()).collect();
+        (!names.is_empty() || self.members.is_empty()).then_some(names)
+    }
+
+    /// The cluster that this record belongs to. The first instance's folder gives it its identity.
+    pub fn cluster(&self) -> Option<ClusterId> {
+        self.cluster.or(self.members.first().map(|first| ClusterId(first.folder.0)))
+    }
+
+    /// Whether an instance that shows `version` has seen more than this record has.
+    pub fn is_behind(&self, version: ClusterVersion, member: Option<InstanceId>) -> bool {
+        let settled = member.is_some_and(|id| self.get(id).settled);
+        version.generation > if settled { self.generation } else { self.at_start }
+    }
+
+    /// Whether `version` is the best evidence yet of which folder this member has.
+    pub fn knows_folder_better(&self, version: ClusterVersion, member: InstanceId) -> bool {
+        version.generation > self.latest_shown && !self.get(member).settled
+    }
+
+    /// Whether `newcomer`'s copy of a key is newer than the one that the directory has at `home`.
+    /// A key moves only from an instance that is away, so the copy left behind is on the instance
+    /// that has seen the earlier generation.
+    pub fn has_newer_copy(&self, newcomer: InstanceId, home: InstanceId) -> bool {
+        let newcomer = self.get(newcomer);
+        matches!(newcomer.standing, Standing::Awaited(_))
+            && newcomer.current_at > self.get(home).current_at
+    }
+
+    /// An instance has said hello with this folder. Returns its number, and whether it has joined
+    /// since the directory's entries for it were made.
+    pub fn admit(
+        &mut self,
+        name: &InstanceName,
+        folder: FolderId,
+        version: Option<ClusterVersion>,
+        records: &mut Vec<Record>,
+    ) -> (InstanceId, bool) {
+        let known = self.named(name);
+        let id = known.unwrap_or(InstanceId(self.members.len() as u32));
+        if let Some(version) = version {
+            if self.cluster.is_none() {
+                self.write(Record::Cluster(version.cluster, self.generation), records);
+            }
+            if self.is_behind(version, known) {
+                self.doubt_all(records);
+            }
+        }
+        let standing = match known.map(|id| self.get(id).standing) {
+            None if version.is_some() => Standing::UNHEARD_OF,
+            None | Some(Standing::Forgotten) => Standing::Recorded,
+            Some(standing) => standing,
+        };
+        self.set(id, name.clone(), folder, standing, records);
+        let Some(version) = version else { return (id, false) };
+        self.generation = self.generation.max(version.generation);
+        let member = &mut self.members[id.index()];
+        let Standing::Awaited(as_of) = member.standing else { return (id, false) };
+        member.current_at = as_of.max(version.generation);
+        (id, version.generation > as_of)
+    }
+
+    /// Learns from a joining instance's roster of the members that the record lacks.
+    pub fn merge(&mut self, roster: Roster, records: &mut Vec<Record>) {
+        for (name, folder) in roster.members {
+            let known = self.named(&name);
+            let id = known.unwrap_or(InstanceId(self.members.len() as u32));
+            if known.is_none() || self.knows_folder_better(roster.version, id) {
+                let standing = known.map(|id| self.get(id).standing);
+                let standing = standing.filter(|standing| *standing != Standing::Forgotten);
+                self.set(id, name, folder, standing.unwrap_or(Standing::UNHEARD_OF), records);
+            }
+        }
+        self.latest_shown = self.latest_shown.max(roster.version.generation);
+    }
+
+    /// The record may be old: every instance that has not joined since the start is awaited.
+    pub fn doubt_all(&mut self, records: &mut Vec<Record>) {
+        for id in (0..self.members.len() as u32).map(InstanceId) {
+            if self.get(id).standing == Standing::Recorded && !self.get(id).settled {
+                self.set_standing(id, Standing::Awaited(self.at_start), records);
+            }
+        }
+    }
+
+    /// The instance has joined, or is to be forgotten.
+    pub fn settle(&mut self, id: InstanceId, standing: Standing, records: &mut Vec<Record>) {
+        self.members[id.index()].settled = true;
+        self.checked |= standing == Standing::Recorded;
+        self.set_standing(id, standing, records);
+    }
+
+    /// Begins a generation. Its record must be durable before any instance is sent the roster.
+    pub fn next_roster(&mut self, lease: Duration, records: &mut Vec<Record>) -> Roster {
+        let cluster = self.cluster().expect("a roster is for a member");
+        self.write(Record::Cluster(cluster, Generation(self.generation.0 + 1)), records);
+        let members = self.iter().map(|(_, member)| (member.name.clone(), member.folder)).collect();
+        Roster { version: ClusterVersion { cluster, generation: self.generation, lease }, members }
+    }
+
+    /// To be called once, after the last [`replay`](Self::replay) of a start.
+    pub fn start(&mut self) {
+        (self.at_start, self.latest_shown) = (self.generation, self.generation);
+        // In the middle of a rebuild, those that have joined may have been written to since.
+        let rebuilding = self.members.iter().any(|m| matches!(m.standing, Standing::Awaited(_)));
+        for member in self.members.iter_mut().filter(|m| m.standing == Standing::Recorded) {
+            member.current_at = if rebuilding { Generation(u64::MAX) } else { self.generation };
+        }
+    }
+
+    /// Applies a record, without writing it.
+    pub fn replay(&mut self, record: Record) {
+        match record {
+            Record::Instance(id, name, folder, standing) => {
+                let known = self.members.get(id.index());
+                let settled = known.is_some_and(|member| member.settled);
+                let current_at = match standing {
+                    Standing::Awaited(as_of) => as_of,
+                    _ => known.map_or(self.generation, |member| member.current_at),
+                };
+                let member = Member { name, folder, standing, settled, current_at };
+                match self.members.get_mut(id.index()) {
+                    Some(known) => *known = member,
+                    None => self.members.push(member),
+                }
+            }
+            Record::Cluster(cluster, generation) => {
+                (self.cluster, self.generation) = (Some(cluster), generation);
+            }
+            _ => {}
+        }
+    }
+
+    fn set_standing(&mut self, id: InstanceId, standing: Standing, records: &mut Vec<Record>) {
+        let Member { name, folder, .. } = self.get(id);
+        self.set(id, name.clone(), *folder, standing, records);
+    }
+
+    fn set(
+        &mut self,
+        id: InstanceId,
+        name: InstanceName,
+        folder: FolderId,
+        standing: Standing,
+        records: &mut Vec<Record>,
+    ) {
+        if self.members.get(id.index()).is_none_or(|m| (m.folder, m.standing) != (folder, standing))
+        {
+            self.write(Record::Instance(id, name, folder, standing), records);
+        }
+    }
+
+    fn write(&mut self, record: Record, records: &mut Vec<Record>) {
+        self.replay(record.clone());
+        records.push(record);
+    }
+}

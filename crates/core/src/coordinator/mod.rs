@@ -1,0 +1,19 @@
+//! The coordinator: the central server of the token mutex, and the directory of keys.
+//!
+//! Start with the [`token_mutex`], [`deadlock`] detection and the [`placement`] of new keys.
+//! [`Coordinator`] applies them to ESIs, the console and lock clients, and sends values to instances.
+
+pub mod deadlock;
+mod directory;
+mod epoch;
+mod machine;
+mod membership;
+pub mod placement;
+mod record;
+mod saved;
+pub mod token_mutex;
+pub mod token_table;
+
+pub use machine::{Config, Coordinator, Effects, Input, Operation, Output, Reply, SyncWhen};
+pub use record::{InstanceId, Record, Standing};
+pub use saved::Saved;

@@ -1,0 +1,94 @@
+//! The central-server algorithm for mutual exclusion.
+//!
+//! One server owns a *token*, and only the process that holds it may enter the critical section.
+//! It takes three messages:
+//!
+//! 1. A process *requests* the token. If it is taken, the process joins the tail of a queue.
+//! 2. The server *grants* it: at once if it is free, and otherwise when the process's turn comes.
+//! 3. The process *releases* it when it leaves the critical section.
+//!
+//! There is one token, so there is never a second holder. A released token is *handed off*: it goes
+//! straight to the head of the queue, and is never free in between. So no newcomer can slip in, and
+//! no one starves. The weaknesses are that everything depends on the server, and that a holder who
+//! never releases blocks everyone. Leases deal with the second, and are left out here: they only
+//! decide when [`release`](TokenMutex::release) is called.
+//!
+//! ```
+//! # use redistinto_core::coordinator::token_mutex::{Requested, TokenMutex};
+//! let mut mutex = TokenMutex::default();
+//! assert_eq!(mutex.request("A"), Requested::Granted);
+//! assert!(matches!(mutex.request("B"), Requested::Queued(_)));
+//! assert!(matches!(mutex.request("C"), Requested::Queued(_)));
+//! assert_eq!(mutex.release(), Some(&"B")); // A leaves, and the token goes straight to B
+//! ```
+
+use std::collections::BTreeMap;
+
+/// `P` is whatever identifies a process.
+#[derive(Debug)]
+pub struct TokenMutex<P> {
+    holder: Option<P>,
+    /// First come first. It is keyed by ticket so that a waiter can leave from the middle.
+    queue: BTreeMap<Ticket, P>,
+    last_ticket: Ticket,
+}
+
+/// A place in the queue. The lowest is served first.
+pub type Ticket = u64;
+
+/// The place ahead of all others, which no request is given.
+pub const FRONT: Ticket = 0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Requested {
+    Granted,
+    Queued(Ticket),
+}
+
+impl<P> TokenMutex<P> {
+    /// Grants the token if it is free, and otherwise queues the request.
+    pub fn request(&mut self, process: P) -> Requested {
+        if self.holder.is_none() {
+            self.holder = Some(process);
+            return Requested::Granted;
+        }
+        self.last_ticket += 1;
+        self.queue.insert(self.last_ticket, process);
+        Requested::Queued(self.last_ticket)
+    }
+
+    /// Hands the token from its holder to the head of the queue. Returns the new holder, if any.
+    pub fn release(&mut self) -> Option<&P> {
+        self.holder = self.queue.pop_first().map(|(_, process)| process);
+        self.holder.as_ref()
+    }
+
+    /// A waiter gives up its place.
+    pub fn cancel(&mut self, ticket: Ticket) {
+        self.queue.remove(&ticket);
+    }
+
+    /// Queues a request for a held token at the [`FRONT`]. Only the console may do this.
+    pub fn jump_queue(&mut self, process: P) {
+        self.queue.insert(FRONT, process);
+    }
+
+    pub fn holder(&self) -> Option<&P> {
+        self.holder.as_ref()
+    }
+
+    pub fn holder_mut(&mut self) -> Option<&mut P> {
+        self.holder.as_mut()
+    }
+
+    /// From its head to its tail.
+    pub fn queue(&self) -> impl ExactSizeIterator<Item = &P> {
+        self.queue.values()
+    }
+}
+
+impl<P> Default for TokenMutex<P> {
+    fn default() -> Self {
+        Self { holder: None, queue: BTreeMap::new(), last_ticket: FRONT }
+    }
+}

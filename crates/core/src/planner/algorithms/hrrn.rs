@@ -1,0 +1,43 @@
+//! HRRN, or highest response ratio next: favour short bursts, but let waiting make up for length.
+//!
+//! ```text
+//! response ratio = (ticks waited + estimate) / estimate
+//! ```
+//!
+//! Every ESI enters the ready queue with a ratio of 1. A short one's ratio grows quickly, so it
+//! soon runs, as under [SJF](super::sjf). But a long one's grows too, until it beats any newcomer.
+//! That is *aging*, and it is why no ESI starves.
+//!
+//! The chosen ESI runs until it blocks or ends. A tie goes to the first to enter the ready queue.
+//!
+//! ```
+//! # use redistinto_core::planner::{algorithm::Ready, algorithms::hrrn::hrrn};
+//! let long = Ready::new(1, 0, 10.0); // entered at tick 0, and needs 10 ticks
+//! let short = Ready::new(2, 8, 2.0); // entered at tick 8, and needs 2
+//! assert_eq!(hrrn(&[long, short], 9), Some(&long)); // (9 + 10) / 10 = 1.9 beats (1 + 2) / 2 = 1.5
+//! assert_eq!(hrrn(&[long, short], 12), Some(&short)); // but 2.2 loses to (4 + 2) / 2 = 3
+//! ```
+
+use crate::planner::algorithm::{Algorithm, Index, Ready, rounded};
+use redistinto_protocol::{Criterion, Figure, Tick};
+use std::cmp::Reverse;
+
+pub fn hrrn(ready: &[Ready], now: Tick) -> Option<&Ready> {
+    ready.iter().max_by_key(|esi| (rounded(response_ratio(esi, now)), Reverse(esi.entered)))
+}
+
+/// Infinite for an estimate of 0: an ESI that needs no time delays no one.
+pub fn response_ratio(esi: &Ready, now: Tick) -> f64 {
+    let waited = (now - esi.since) as f64;
+    if esi.estimate == 0.0 { f64::INFINITY } else { (waited + esi.estimate) / esi.estimate }
+}
+
+pub const ALGORITHM: Algorithm = Algorithm {
+    names: &["HRRN"],
+    criterion: Criterion::Highest(Figure::Ratio),
+    choose: hrrn,
+    preempts: None,
+    // Ratios grow at different speeds, so no order lasts. But of equal estimates, the first to
+    // enter has waited longest.
+    index: Index::GroupedBy(|esi| esi.estimate.to_bits().into()),
+};

@@ -1,0 +1,106 @@
+//! ESIs: their arrival, their orders and their end.
+
+use super::io::Output;
+use super::state::{Live, Planner, Purpose};
+use redistinto_protocol::activity::Notice;
+use redistinto_protocol::event::{Ending, Event, Outcome, Wait};
+use redistinto_protocol::messages::esi::{Arrival, Order, Work};
+use redistinto_protocol::messages::planner::{Ran, Request, Verdict};
+use redistinto_protocol::{ConnId, EsiId, Prediction, Refused};
+
+impl Planner {
+    /// Starts to admit the next arrival. The coordinator must know it before its first order.
+    pub(super) fn begin_admission(&mut self, conn: ConnId, arrival: Arrival) {
+        let clock = self.scheduler.clock();
+        let checked = match &arrival.work {
+            _ if !self.conns.contains_key(&conn) => return,
+            Work::Nothing => return self.admit(conn, arrival),
+            Work::Script { estimate } => {
+                estimate.map(Prediction::check_estimate).transpose().map(drop).map_err(Into::into)
+            }
+            // Two jobs of one name would ask for the same key, and block each other.
+            Work::Job(_) if let Some(esi) = self.jobs.get(arrival.name.as_str()) => {
+                Err(Refused::JobNameTaken(arrival.name.clone(), *esi))
+            }
+            Work::Job(job) => match job.arrival {
+                Some(at) if at < clock => Err(Refused::ArrivalPast { arrival: at, now: clock }),
+                _ => job.check().map_err(Into::into),
+            },
+        };
+        let request = Request::Admit(EsiId(self.last_esi + 1), arrival.secret);
+        match checked {
+            Ok(()) => self.await_request(request, Purpose::Admit(conn, arrival)),
+            Err(reason) => self.refuse(conn, reason),
+        }
+    }
+
+    pub(super) fn admit(&mut self, conn: ConnId, Arrival { name, work, .. }: Arrival) {
+        self.last_esi += 1;
+        let esi = EsiId(self.last_esi);
+        self.outputs.push(Output::Esi(conn, Order::Admitted(esi)));
+        if work == Work::Nothing {
+            self.outputs.push(Output::Esi(conn, Order::Ended(Ending::Finished)));
+        } else {
+            let job = matches!(work, Work::Job(_)).then(|| name.as_str().to_string());
+            self.jobs.extend(job.clone().map(|name| (name, esi)));
+            self.live.insert(esi, Live { conn, repeats: false, job });
+            match self.conns.get_mut(&conn) {
+                Some(id) => *id = Some(esi),
+                None => self.losses.push_back(esi),
+            }
+        }
+        self.scheduler.admit(esi, name, work);
+    }
+
+    pub(super) fn refuse(&mut self, conn: ConnId, reason: Refused) {
+        self.outputs.extend([Output::Esi(conn, Order::Refused(reason)), Output::Close(conn)]);
+    }
+
+    pub(super) fn order(&mut self, esi: EsiId) {
+        let Live { conn, repeats, .. } = self.live[&esi];
+        self.outputs.push(Output::Esi(conn, if repeats { Order::Again } else { Order::Next }));
+        self.ordered = Some(esi);
+    }
+
+    /// The coordinator reports a statement, having first told every wake-up that it caused.
+    pub(super) fn ran(&mut self, Ran { esi, line, what, verdict }: Ran) {
+        if self.ordered.take_if(|ordered| *ordered == esi).is_none() {
+            self.outputs.push(Output::Log(Notice::RanWithoutOrder(esi)));
+            return self.losses.push_back(esi);
+        }
+        let outcome = match verdict {
+            Verdict::Ok | Verdict::Finished => Outcome::Ok,
+            Verdict::Blocked(_) => Outcome::Blocked,
+            Verdict::Aborted { .. } => Outcome::Error,
+        };
+        let tick = self.scheduler.clock();
+        self.scheduler.events.push(Event::Statement { tick, esi, line, what, outcome });
+        self.scheduler.tick(esi, verdict == Verdict::Ok);
+        self.pace.spend(1);
+        if let Some(live) = self.live.get_mut(&esi) {
+            live.repeats = outcome == Outcome::Blocked;
+        }
+        match verdict {
+            Verdict::Ok => {}
+            Verdict::Blocked(key) => self.scheduler.block(esi, Wait::Token(key)),
+            Verdict::Finished => self.end(esi, Ending::Finished),
+            Verdict::Aborted { failure, tokens } => {
+                self.end(esi, Ending::Aborted { line, failure, tokens })
+            }
+        }
+        self.apply_wakes();
+        self.scheduler.wake_due_jobs();
+    }
+
+    /// Ends an ESI whose tokens the coordinator has dealt with, unless it has ended already.
+    pub(super) fn end(&mut self, esi: EsiId, ending: Ending) {
+        if let Some(Live { conn, job, .. }) = self.live.remove(&esi) {
+            if let Some(name) = job {
+                self.jobs.remove(&name);
+            }
+            self.ordered.take_if(|ordered| *ordered == esi);
+            self.outputs.push(Output::Esi(conn, Order::Ended(ending.clone())));
+            self.scheduler.end(esi, ending);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! One credentials file for a whole cluster: mutual TLS 1.3 with a private authority.
+//!
+//! The file holds the authority's certificate, one member certificate and the member's key. Every
+//! program shows that certificate and accepts no other authority, so having the file is what makes
+//! a member, and no host is named. The authority's own key is never saved.
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject};
+use rustls::{ClientConfig, RootCertStore, ServerConfig, server::WebPkiClientVerifier};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::{error::Error, fmt, fs, sync::Arc};
+use tokio::net::TcpStream;
+use tokio_rustls::{Accept, Connect, TlsAcceptor, TlsConnector, rustls};
+
+/// The name in every member certificate. `.invalid` can never be a real host's.
+const MEMBER: &str = "member.redistinto.invalid";
+/// Far more than a credentials file has, so that a wrong path is not read whole.
+const FILE_BYTES: u64 = 64 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum CredentialsError {
+    #[error("cannot read the credentials file {}: {cause}. `redistinto keygen FILE` makes one", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("{} is no credentials file: {cause}. Copy it again, or make one with `redistinto keygen FILE`", path.display())]
+    Invalid { path: PathBuf, cause: String },
+    #[error("other users have access to the credentials file {0} (mode {mode:04o}). Run `chmod 600 {0}`; a file that root owns may be 640, for a group", path.display())]
+    NotPrivate { path: PathBuf, mode: u32 },
+    #[error("cannot create {}: {cause}. Choose a new file in a writable folder", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+}
+
+#[derive(Clone)]
+pub struct Credentials {
+    connector: TlsConnector,
+    acceptor: TlsAcceptor,
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Credentials(..)")
+    }
+}
+
+impl Credentials {
+    /// Writes new credentials that only their owner can read. Never replaces a file.
+    pub fn generate(path: &Path) -> Result<(), CredentialsError> {
+        let write = || {
+            let text = new_pem().map_err(io::Error::other)?;
+            let mut file =
+                fs::File::options().write(true).create_new(true).mode(0o600).open(path)?;
+            file.write_all(text.as_bytes())?;
+            file.sync_all()
+        };
+        write().map_err(|cause| CredentialsError::Write { path: path.into(), cause })
+    }
+
+    pub fn load(path: &Path) -> Result<Self, CredentialsError> {
+        let mut pem = Vec::new();
+        let metadata = fs::File::open(path)
+            .and_then(|file| (&file).take(FILE_BYTES).read_to_end(&mut pem).and(file.metadata()))
+            .map_err(|cause| CredentialsError::Read { path: path.into(), cause })?;
+        let credentials = Self::parse(&pem).map_err(|cause| CredentialsError::Invalid {
+            path: path.into(),
+            cause: cause.to_string(),
+        })?;
+        // A pipe keeps nothing that anyone else could read later.
+        if metadata.is_file() && !is_private(metadata.uid(), metadata.mode()) {
+            let mode = metadata.mode() & 0o777;
+            return Err(CredentialsError::NotPrivate { path: path.into(), mode });
+        }
+        Ok(credentials)
+    }
+
+    fn parse(pem: &[u8]) -> Result<Self, Box<dyn Error>> {
+        let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
+        // The parser's own errors quote the file, which is a secret.
+        let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
+        let [authority, member] = <[_; 2]>::try_from(certificates.unwrap_or_default())
+            .map_err(|_| "it does not hold two certificates")?;
+        let key = PrivateKeyDer::from_pem_slice(pem).map_err(|_| "it holds no private key")?;
+        let mut roots = RootCertStore::empty();
+        roots.add(authority)?;
+        let roots = Arc::new(roots);
+        // Deprecated for its lack of post-quantum key exchange, but it builds in seconds anywhere.
+        #[allow(deprecated)]
+        let ring = Arc::new(rustls::crypto::ring::default_provider());
+        let members = WebPkiClientVerifier::builder_with_provider(roots.clone(), ring.clone());
+        let mut server = ServerConfig::builder_with_provider(ring.clone())
+            .with_safe_default_protocol_versions()?
+            .with_client_cert_verifier(members.build()?)
+            .with_single_cert(vec![member.clone()], key.clone_key())?;
+        server.send_tls13_tickets = 0;
+        let client = ClientConfig::builder_with_provider(ring)
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_client_auth_cert(vec![member], key)?;
+        Ok(Self { connector: Arc::new(client).into(), acceptor: Arc::new(server).into() })
+    }
+
+    /// Starts TLS as a member of the cluster, on a connection that this side opened.
+    pub fn connect(&self, socket: TcpStream) -> Connect<TcpStream> {
+        let name = ServerName::try_from(MEMBER).expect("the member name is a valid DNS name");
+        self.connector.connect(name, socket)
+    }
+
+    pub(crate) fn accept(&self, socket: TcpStream) -> Accept<TcpStream> {
+        self.acceptor.accept(socket)
+    }
+}
+
+/// PostgreSQL's rule for a private key: only its owner has access, except that root may let a
+/// group read it.
+fn is_private(owner: u32, mode: u32) -> bool {
+    mode & if owner == 0 { 0o037 } else { 0o077 } == 0
+}
+
+/// Bits from the operating system's generator, fit for secrets and identities.
+pub fn random() -> u128 {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).expect("the operating system has a random generator");
+    u128::from_ne_bytes(bytes)
+}
+
+fn new_pem() -> Result<String, rcgen::Error> {
+    let mut params = CertificateParams::default();
+    params.distinguished_name.push(DnType::CommonName, "Re Distinto cluster");
+    params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    let authority = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
+    let mut params = CertificateParams::new([MEMBER.to_string()])?;
+    params.distinguished_name.push(DnType::CommonName, "Re Distinto member");
+    let key = KeyPair::generate()?;
+    let member = params.signed_by(&key, &authority)?;
+    Ok([authority.pem(), member.pem(), key.serialize_pem()].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_root_may_share_the_file_with_a_group() {
+        let modes = [0o400, 0o600, 0o440, 0o640, 0o660, 0o650, 0o604, 0o602, 0o644];
+        let allowed = |owner| Vec::from_iter(modes.into_iter().filter(|&m| is_private(owner, m)));
+        assert_eq!(allowed(1000), [0o400, 0o600]);
+        assert_eq!(allowed(0), [0o400, 0o600, 0o440, 0o640]);
+    }
+}

@@ -1,0 +1,25 @@
+//! Connections: TCP, optional mutual TLS, frames and heartbeats.
+//!
+//! A server owns a [`Hub`]; everyone else calls [`Endpoint::dial`] and gets a [`Link`].
+
+mod alarm;
+mod busy_poll;
+mod clock;
+mod credentials;
+mod dial;
+mod error;
+pub mod frame;
+mod hub;
+mod link;
+mod listen;
+mod opening;
+
+pub use alarm::Alarm;
+pub use busy_poll::BusyPoll;
+pub use clock::Clock;
+pub use credentials::{Credentials, CredentialsError, random};
+pub use dial::{DialError, Endpoint, check_address};
+pub use error::{LinkError, Service};
+pub use hub::{Hub, HubEvent, ListenError};
+pub use link::{HeartbeatThread, Link, Sender};
+pub use listen::ListenAddresses;

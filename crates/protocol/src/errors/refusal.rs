@@ -1,0 +1,95 @@
+//! Why a server turned down a hello or a command.
+
+use super::failure::Failure;
+use crate::limits::TICKS;
+use crate::text::{count, listed};
+use crate::{EsiId, Fence, InstanceName, Key, Label, Tick, Who, WorkError};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Refused {
+    #[error("it already has a planner, and there can be only one. Stop the other first")]
+    SecondPlanner,
+    #[error("an instance called {0} is already connected. Choose another `--name`")]
+    NameTaken(InstanceName),
+    #[error(
+        "the folder of {0} belongs to another cluster. Check this `--mount` and the coordinator's \
+         `--data-dir`, which depend on the working directory. Or, to give up this instance's keys, \
+         start it with `--fresh`"
+    )]
+    OtherCluster(InstanceName),
+    /// With the number of its keys, if that is known.
+    #[error(
+        "it knows {} with another folder, which {}. Start it with that `--mount` (or from the same \
+         directory as before), or with `--fresh` to give those keys up",
+        .0,
+        .1.map_or("may have keys".into(), |keys| format!("has {}", count(keys, "key", "keys")))
+    )]
+    OtherFolder(InstanceName, Option<usize>),
+
+    #[error("the planner's coordinator does not know this ESI; give both the same `--coordinator`")]
+    UnknownConnection,
+    #[error(transparent)]
+    BadWork(#[from] WorkError),
+    #[error("the name {0} is in use by ESI {1}; give each job its own")]
+    JobNameTaken(Label, EsiId),
+    #[error("tick {arrival} is past: the clock is at {now}")]
+    ArrivalPast { arrival: Tick, now: Tick },
+
+    #[error("the planner is waiting for the coordinator")]
+    NotJoined,
+    #[error("the coordinator was lost")]
+    CoordinatorLost,
+    #[error("a step has at most {TICKS} ticks")]
+    StepTooLong,
+    /// By the command of this name.
+    #[error("`{0}` cut it short at tick {1}")]
+    Interrupted(String, Tick),
+    #[error("there is no ESI {0}")]
+    NoSuchEsi(EsiId),
+    #[error("ESI {0} has ended and left no token")]
+    NothingToKill(EsiId),
+    #[error("{0}; only a ready or running ESI can be blocked")]
+    CannotBlock(NotRunnable),
+
+    #[error("{0} is not blocked: its token is free")]
+    TokenFree(Key),
+    #[error(
+        "a client may still hold {0} from before the coordinator restarted; it moves on when that lease is over"
+    )]
+    InGrace(Key),
+    #[error(
+        "{key} is not held under fence {wanted}: {holder} has it, with {}",
+        .present.map_or("no fencing number".into(), |fence| format!("fence {fence}"))
+    )]
+    OtherFence { key: Key, wanted: Fence, holder: Who, present: Option<Fence> },
+    #[error("a delegated grant cannot release the lock on {0}")]
+    DelegatedRelease(Key),
+
+    #[error("no instance has joined")]
+    NoInstances,
+    #[error("no instance is called {}; there are: {}", .0, listed(.1))]
+    NoSuchInstance(InstanceName, Vec<InstanceName>),
+    #[error("{0} is down")]
+    InstanceDown(InstanceName),
+    #[error("{0} is connected. Stop it first")]
+    InstanceConnected(InstanceName),
+
+    #[error(transparent)]
+    Failed(#[from] Failure),
+    /// By the console or the launcher itself, which have their own words. No server sends it.
+    #[error("{0}")]
+    Locally(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum NotRunnable {
+    #[error("there is no ESI {0}")]
+    Unknown(EsiId),
+    #[error("ESI {0} arrives at tick {1}")]
+    Expected(EsiId, Tick),
+    #[error("ESI {0} is blocked already")]
+    Blocked(EsiId),
+    #[error("ESI {0} has ended")]
+    Ended(EsiId),
+}

@@ -1,0 +1,76 @@
+//! What every lock command needs: a connection, the grants around it, and an exit code for an error.
+
+use clap::Args;
+use redistinto_client::{Client, Config, Delegation, Error, FailureKind, Options};
+use redistinto_program::{Code, Fatal};
+use redistinto_protocol::Key;
+use redistinto_settings::ServerArgs;
+use std::time::{Duration, Instant};
+
+/// The grants of the `lock`s around this process, outermost first.
+pub const GRANTS: &str = "REDISTINTO_GRANTS";
+
+/// Who calls which coordinator.
+#[derive(Args, Debug)]
+pub struct Caller {
+    /// What to call this client in `locks` and `status` [default: HOST:PID]
+    #[arg(long, env = "REDISTINTO_LABEL")]
+    pub label: Option<String>,
+    #[command(flatten)]
+    pub servers: ServerArgs,
+}
+
+impl Caller {
+    pub async fn connect(&self) -> Result<Client, Fatal> {
+        Ok(self.connect_within(std::process::id(), None).await?.0)
+    }
+
+    /// Connects for the process `pid`. With the options that it returns, `wait` bounds connecting
+    /// and waiting for a token together. A `wait` of zero means not to queue, and bounds nothing.
+    pub async fn connect_within(
+        &self,
+        pid: u32,
+        wait: Option<Duration>,
+    ) -> Result<(Client, Options), Fatal> {
+        let label = self.label.clone().unwrap_or_else(|| Config::label_of(pid));
+        let mut config = Config::new(&self.servers.member.coordinator).label(label);
+        if let Some(file) = &self.servers.member.common.credentials {
+            config = config.credentials(file);
+        }
+        let mut options = Options::new();
+        if wait == Some(Duration::ZERO) {
+            options = options.timeout(Duration::ZERO);
+        } else if let Some(deadline) = wait.and_then(|wait| Instant::now().checked_add(wait)) {
+            (config, options) = (config.deadline(deadline), options.deadline(deadline));
+        }
+        Ok((Client::connect(config).await.map_err(fatal)?, options))
+    }
+}
+
+/// The innermost grant of `key` among the `lock`s around this process.
+pub fn inherited_grant(key: &Key) -> Result<Option<Delegation>, Fatal> {
+    let spoiled = |_| Code::Usage.because(format!("{GRANTS} is not as `redistinto lock` left it"));
+    for word in std::env::var(GRANTS).unwrap_or_default().split_whitespace().rev() {
+        let grant: Delegation = word.parse().map_err(spoiled)?;
+        if grant.key() == key.as_str() {
+            return Ok(Some(grant));
+        }
+    }
+    Ok(None)
+}
+
+pub fn fatal(error: Error) -> Fatal {
+    use FailureKind::{KeyUnreachable, NoInstance, OutcomeUnknown};
+    let code = match &error {
+        Error::Lost(_) => Code::LockLost,
+        Error::Invalid(_) => Code::Usage,
+        Error::Unreachable(_) => Code::Unreachable,
+        Error::Failed(failure)
+            if matches!(failure.kind, KeyUnreachable | NoInstance | OutcomeUnknown) =>
+        {
+            Code::Unreachable
+        }
+        _ => Code::Failed,
+    };
+    code.because(error)
+}

@@ -1,0 +1,76 @@
+//! `get`, `put`, `locks`, `unlock` and `forget`.
+
+use super::caller::{Caller, fatal};
+use super::values;
+use clap::Subcommand;
+use redistinto_program::{Code, Fatal, screen};
+use redistinto_protocol::text::{count, printable};
+use redistinto_protocol::{InstanceName, Key};
+use redistinto_view::{describe, json};
+use std::process::ExitCode;
+
+#[derive(Debug, Subcommand)]
+pub enum Locking {
+    Get(values::Get),
+    Put(values::Put),
+    /// List every held token, with its holder, its age and its queue
+    #[command(after_help = "Example:\n  redistinto locks --json")]
+    Locks {
+        /// Print one JSON object for each token
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        caller: Caller,
+    },
+    /// Take a token from its holder and hand it on; returns when it has moved
+    #[command(after_help = "Example:\n  redistinto unlock deploy")]
+    Unlock {
+        /// The key whose token to move
+        key: Key,
+        /// Only if the token is still held under this fencing number, which `locks` shows
+        #[arg(long, value_name = "N")]
+        fence: Option<u64>,
+        #[command(flatten)]
+        caller: Caller,
+    },
+    /// Give up on an instance that is away for good; its keys then have no value
+    #[command(after_help = "Example:\n  redistinto forget Inst2")]
+    Forget {
+        /// The instance's name
+        instance: InstanceName,
+        #[command(flatten)]
+        caller: Caller,
+    },
+}
+
+impl Locking {
+    pub async fn run(self) -> Result<ExitCode, Fatal> {
+        match self {
+            Self::Get(get) => get.run().await?,
+            Self::Put(put) => put.run().await?,
+            Self::Locks { json, caller } => {
+                let tokens = caller.connect().await?.locks().await.map_err(fatal)?;
+                if !json {
+                    screen::print(describe::locks(&tokens))?;
+                } else if !tokens.is_empty() {
+                    let lines: Vec<_> = tokens.iter().map(|t| json::token(t).to_string()).collect();
+                    screen::print(lines.join("\n"))?;
+                }
+            }
+            Self::Unlock { key, fence, caller } => {
+                let client = caller.connect().await?;
+                let moved = match fence {
+                    Some(fence) => client.unlock_fence(key.as_str(), fence).await,
+                    None => client.unlock(key.as_str()).await,
+                };
+                screen::print(printable(&moved.map_err(fatal)?))?;
+            }
+            Self::Forget { instance, caller } => {
+                let keys =
+                    caller.connect().await?.forget(instance.as_str()).await.map_err(fatal)?;
+                screen::print(format!("forgot {instance}, with {}", count(keys, "key", "keys")))?;
+            }
+        }
+        Ok(Code::Done.into())
+    }
+}

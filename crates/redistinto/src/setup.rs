@@ -1,0 +1,74 @@
+//! The subcommands that only write files: `init`, `keygen` and `completions`.
+
+use crate::init::init;
+use clap::{Command, CommandFactory, Subcommand, ValueEnum};
+use clap_complete::Shell;
+use redistinto_net::Credentials;
+use redistinto_program::{Code, Fatal, screen};
+use redistinto_protocol::text::shown;
+use std::path::PathBuf;
+
+#[derive(Debug, Subcommand)]
+pub enum Setup {
+    /// Write commented settings, example scripts and scenarios to start from
+    #[command(after_help = "Example:\n  redistinto init demo")]
+    Init {
+        /// The folder to fill; it is created if need be
+        dir: PathBuf,
+    },
+    /// Write one credentials file for a whole cluster, to copy to each machine
+    #[command(after_help = "Example:\n  redistinto keygen cluster.pem")]
+    Keygen {
+        /// The file to create
+        file: PathBuf,
+    },
+    /// Print a shell's completions for one of the five programs
+    #[command(after_help = "Example:\n  source <(redistinto completions bash)")]
+    Completions {
+        /// The shell to complete in
+        shell: Shell,
+        /// The program to complete
+        #[arg(default_value = "redistinto")]
+        program: Program,
+    },
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Program {
+    Redistinto,
+    Coordinator,
+    Planner,
+    Instance,
+    Esi,
+}
+
+impl Setup {
+    /// `own` describes the `redistinto` program itself.
+    pub fn run(self, own: Command) -> Result<Code, Fatal> {
+        let said = match self {
+            Self::Init { dir } => init(&dir)?,
+            Self::Keygen { file } => {
+                Credentials::generate(&file)?;
+                let file = shown(&file);
+                format!(
+                    "wrote {file}; keep it secret, and give every program `--credentials {file}`"
+                )
+            }
+            Self::Completions { shell, program } => completions(shell, program, own),
+        };
+        screen::print(said).map(|()| Code::Done)
+    }
+}
+
+fn completions(shell: Shell, program: Program, own: Command) -> String {
+    let mut command = match program {
+        Program::Redistinto => own,
+        Program::Coordinator => redistinto_coordinator::Settings::command(),
+        Program::Planner => redistinto_planner::Settings::command(),
+        Program::Instance => redistinto_instance::Settings::command(),
+        Program::Esi => redistinto_esi::Settings::command(),
+    };
+    let (name, mut script) = (command.get_name().to_string(), Vec::new());
+    clap_complete::generate(shell, &mut command, name, &mut script);
+    String::from_utf8_lossy(&script).into()
+}

@@ -1,0 +1,73 @@
+//! The settings that several programs share.
+
+use clap::Args;
+use redistinto_net::{Credentials, Endpoint, Service, check_address};
+use redistinto_program::Fatal;
+use redistinto_protocol::{DEFAULT_COORDINATOR, DEFAULT_PLANNER};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// What every program takes.
+#[derive(Args, Clone, Debug)]
+pub struct Common {
+    /// A TOML file of settings, named as the flags are but with underscores
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The cluster's file from `redistinto keygen`; turns on mutual TLS
+    #[arg(long, env = "REDISTINTO_CREDENTIALS", value_name = "FILE")]
+    pub credentials: Option<PathBuf>,
+}
+
+impl Common {
+    pub fn load_credentials(&self) -> Result<Option<Credentials>, Fatal> {
+        Ok(self.credentials.as_deref().map(Credentials::load).transpose()?)
+    }
+
+    pub fn endpoint(&self, service: Service, address: &str) -> Result<Endpoint, Fatal> {
+        Ok(Endpoint { service, address: address.into(), credentials: self.load_credentials()? })
+    }
+}
+
+/// How to reach the coordinator.
+#[derive(Args, Clone, Debug)]
+pub struct CoordinatorArgs {
+    /// The coordinator's host and port
+    #[arg(long, env = "REDISTINTO_COORDINATOR", value_name = "HOST:PORT")]
+    #[arg(default_value = DEFAULT_COORDINATOR, value_parser = check_address)]
+    pub coordinator: String,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+impl CoordinatorArgs {
+    pub fn coordinator(&self) -> Result<Endpoint, Fatal> {
+        self.common.endpoint(Service::Coordinator, &self.coordinator)
+    }
+}
+
+/// How to reach both servers. Every tool takes all of it, so that one file serves them all.
+#[derive(Args, Clone, Debug)]
+pub struct ServerArgs {
+    /// The planner's host and port
+    #[arg(long, env = "REDISTINTO_PLANNER", value_name = "HOST:PORT")]
+    #[arg(default_value = DEFAULT_PLANNER, value_parser = check_address)]
+    pub planner: String,
+    #[command(flatten)]
+    pub member: CoordinatorArgs,
+}
+
+impl ServerArgs {
+    pub fn planner(&self) -> Result<Endpoint, Fatal> {
+        self.member.common.endpoint(Service::Planner, &self.planner)
+    }
+}
+
+/// Reads a possibly fractional number of seconds, of at most ten years.
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    match text.parse::<f64>() {
+        Ok(seconds) if (0.0..=315_360_000.0).contains(&seconds) => {
+            Ok(Duration::from_secs_f64(seconds))
+        }
+        _ => Err("write a number of seconds from 0 to 315360000, such as 10 or 0.5".into()),
+    }
+}

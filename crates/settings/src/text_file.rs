@@ -1,0 +1,85 @@
+//! Reading a settings or scenario file, with errors that name the line and the cause.
+
+use redistinto_program::{Code, Fatal};
+use redistinto_protocol::text::{decoded, excerpt, printable, shown};
+use std::io::Read;
+use std::{fs::File, ops::Range, path::Path};
+
+/// The largest settings or scenario file. It has room for a script's longest line, and parsing
+/// it can take a few hundred times its size in memory.
+const FILE_BYTES: u64 = 2 << 20;
+
+/// The error for bytes that are not UTF-8, outside a comment.
+pub const NOT_UTF8: &str = "this is not UTF-8. Save the file as UTF-8";
+
+/// A settings or scenario file, read whole.
+pub struct TextFile {
+    /// Safe to print.
+    pub name: String,
+    /// With U+FFFD in place of bytes that are not UTF-8, which are fine in a comment.
+    pub text: String,
+    is_utf8: bool,
+}
+
+impl TextFile {
+    pub fn read(path: &Path) -> Result<Self, Fatal> {
+        let name = shown(path);
+        let refuse = |cause: String| Code::Usage.because(format!("{name}{cause}"));
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| decoded(file).take(FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| refuse(format!(": cannot read it: {error}")))?;
+        if bytes.len() as u64 > FILE_BYTES {
+            return Err(refuse(format!(
+                " is over the limit of {} MiB. Put long scripts in files of their own",
+                FILE_BYTES >> 20
+            )));
+        }
+        let is_utf8 = str::from_utf8(&bytes).is_ok();
+        Ok(Self { name, text: String::from_utf8_lossy(&bytes).into(), is_utf8 })
+    }
+
+    /// Whether `part`, which was parsed from this file, had bytes that are not UTF-8.
+    pub fn is_garbled(&self, part: &str) -> bool {
+        !self.is_utf8 && part.contains(char::REPLACEMENT_CHARACTER)
+    }
+
+    /// The number of the line that this byte is on.
+    pub fn line_at(&self, offset: usize) -> usize {
+        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    }
+
+    pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T, Fatal> {
+        toml::from_str(&self.text).map_err(|error| {
+            let line = self.line_at(error.span().map_or(0, |span| span.start));
+            let source = excerpt(self.text.lines().nth(line - 1).unwrap_or_default().trim(), 60);
+            let cause = self.diagnose(error.span().unwrap_or_default());
+            let cause = printable(cause.as_deref().unwrap_or(error.message().trim()));
+            Code::Usage.because(format!("{}:{line}: {cause}, in `{source}`", self.name))
+        })
+    }
+
+    /// Names the cause when a syntax error at `span` comes from how the file was saved or pasted.
+    fn diagnose(&self, span: Range<usize>) -> Option<String> {
+        if self.text.split("\r\n").any(|part| part.contains('\r')) {
+            let cause = "the file holds a bare carriage return. Save it with LF or CRLF line ends";
+            return Some(cause.into());
+        }
+        // An empty span points at the character that follows it.
+        let end = self.text.ceil_char_boundary(span.end.max(span.start + 1));
+        let culprit = self.text.get(span.start..end)?;
+        if self.is_garbled(culprit) {
+            return Some(NOT_UTF8.into());
+        }
+        let space = culprit.chars().find(|c| c.is_whitespace() && !c.is_ascii())?;
+        Some(format!(
+            "the line holds the invisible character U+{:04X}; type it again",
+            space as u32
+        ))
+    }
+}
+
+/// Whether the file's name ends in a dot and `extension`, in any case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
