@@ -157,7 +157,7 @@ fn every_program_has_help_and_a_version() {
 fn an_alpha_that_could_be_a_fraction_is_refused() {
     let cluster = Cluster::start(&[]);
     for (alpha, remedy) in
-        [("0.5", "write 50 (or \"0.5%\""), ("0.07", "write 7 ("), ("1", "write 100 (")]
+        [("0.5", "write 50 (or \"0.5%\""), ("0.07", "write 7 ("), ("0.99", "write 99 (")]
     {
         cluster.write("p.toml", format!("alpha = {alpha}"));
         for flags in [["--alpha", alpha], ["--config", "p.toml"]] {

@@ -67,7 +67,7 @@ fn alpha(text: &str) -> Result<f64, String> {
     if percent.is_none() && alpha > 0.0 && alpha < 1.0 {
         // Rounded, because 0.07 × 100 is 7.000000000000001 in floating point.
         let scaled = (alpha * 1e11).round() / 1e9;
-        let scaled = if scaled <= 1.0 { format!("\"{scaled}%\"") } else { scaled.to_string() };
+        let scaled = if scaled < 1.0 { format!("\"{scaled}%\"") } else { scaled.to_string() };
         return Err(format!(
             "alpha is a percentage. For a textbook's {alpha} write {scaled} (or \"{alpha}%\" if you mean that little)"
         ));

@@ -35,7 +35,7 @@ impl<'de> Deserializer<'de> for &mut Sampler {
     type Error = Error;
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i32 i64 u8 u16 u32 u64 u128 f32 f64 bytes byte_buf unit_struct tuple_struct map
+        i8 i16 i32 i64 u8 u16 u32 u64 u128 f32 f64 bytes byte_buf tuple_struct map
         identifier ignored_any
     }
 
@@ -66,6 +66,10 @@ impl<'de> Deserializer<'de> for &mut Sampler {
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Visited<'de, V> {
+        visitor.visit_unit()
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Visited<'de, V> {
         visitor.visit_unit()
     }
 
