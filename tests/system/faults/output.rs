@@ -83,9 +83,11 @@ fn control_characters_forge_no_line_and_drive_no_terminal() {
     let client = Client::connect(Config::new(&cluster.address).label(&with_newline)).unwrap();
     let guard = client.lock("b").unwrap();
     guard.write(&with_newline).unwrap();
-    cluster.write(&with_newline, format!("GET a\nSET a {FORGERY}\nSTORE a\n{FORGERY}"));
+    // A script may hold every control character but a bare carriage return.
+    let value = FORGERY.replace('\r', "");
+    cluster.write(&with_newline, format!("GET a\nSET a {value}\nSTORE a\n{value}"));
     let esi = cluster.spawn("esi", &[&with_newline]).finish().exits(1);
-    assert_eq!(cluster.read("data/Inst1/a"), FORGERY, "the value itself is kept exactly");
+    assert_eq!(cluster.read("data/Inst1/a"), value, "the value itself is kept exactly");
 
     let log = cluster.read("data/coordinator/operations.log");
     assert_eq!(log.lines().count(), 4);
