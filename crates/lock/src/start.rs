@@ -23,8 +23,7 @@ pub struct Forked {
 /// Forks the processes that run `command` under the lock on `key`. It succeeds only in the
 /// guardian: the calling process stays inside, and exits when the guardian has finished.
 ///
-/// # Panics
-/// If the process has a second thread.
+/// Call it before the program starts any thread.
 pub fn start(key: &str, command: &[OsString]) -> Result<Forked, Fatal> {
     let own = std::fs::read_link("/proc/self").unwrap_or_default();
     if own.as_os_str() != getpid().to_string().as_str() {

@@ -8,9 +8,9 @@ use std::io;
 
 /// Returns the child's id in the parent, and `None` in the child.
 pub fn fork() -> io::Result<Option<Pid>> {
-    let threads = std::fs::read_dir("/proc/self/task")?.count();
-    assert_eq!(threads, 1, "`lock` forks before it starts any thread");
-    // SAFETY: this is the only thread, so the child inherits no lock that another thread holds.
+    // Not checked in a release, where an emulator such as QEMU may add a thread of its own.
+    debug_assert_eq!(std::fs::read_dir("/proc/self/task")?.count(), 1);
+    // SAFETY: `start` is called before any other thread exists, so the child inherits no locked mutex.
     match unsafe { libc::fork() } {
         -1 => Err(io::Error::last_os_error()),
         child => Ok(Pid::from_raw(child)),

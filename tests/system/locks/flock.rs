@@ -11,7 +11,7 @@ fn sh(cluster: &Cluster, script: &str) -> Finished {
 #[test]
 fn a_line_is_run_by_the_users_shell() {
     let cluster = Cluster::start(&[]);
-    let line = "redistinto lock -x -o k -c 'echo $0 $REDISTINTO_KEY; exit 4'";
+    let line = "redistinto lock -x -o -n -n k -c 'echo $0 $REDISTINTO_KEY; exit 4'";
     assert_eq!(sh(&cluster, &format!("SHELL= {line}")).exits(4).stdout, "/bin/sh k\n");
     assert_eq!(sh(&cluster, "SHELL=echo redistinto lock k --command 'a b'").stdout, "-c a b\n");
     cluster.redistinto(&["lock", "k", "-c", "true", "more"]).exits(2);

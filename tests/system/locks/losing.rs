@@ -148,12 +148,13 @@ fn a_process_that_we_may_not_signal_keeps_the_token_if_it_can_and_is_named() {
     // Without CAP_KILL, even root may not signal another user's process.
     let job = |command: &str| {
         let line = format!(
-            "exec setpriv --bounding-set -kill --inh-caps -kill redistinto lock --kill-after 0 k \
+            "exec setpriv --bounding-set -kill --inh-caps -kill redistinto lock k \
              setpriv --reuid 65534 sh -c '{command}'"
         );
         outside(&cluster, "sh", &["-c", &line])
     };
-    if run(&mut job("true")).code != 0 {
+    let probe = "setpriv --bounding-set -kill setpriv --reuid 65534 true";
+    if run(&mut outside(&cluster, "sh", &["-c", probe])).code != 0 {
         return eprintln!("skipped: this needs root and `setpriv`");
     }
 

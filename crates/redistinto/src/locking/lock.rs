@@ -24,6 +24,7 @@ const CREDENTIALS_BYTES: u64 = 64 << 10;
 
 /// Run a command while holding a key's token
 #[derive(Args, Debug)]
+#[command(args_override_self = true)]
 #[command(after_help = "\
 Exits as the command did, or with 75 if the lock was lost.
 The command gets REDISTINTO_KEY and REDISTINTO_FENCE.
