@@ -10,7 +10,7 @@ use std::io;
 pub fn fork() -> io::Result<Option<Pid>> {
     // Not checked in a release, where an emulator such as QEMU may add a thread of its own.
     debug_assert_eq!(std::fs::read_dir("/proc/self/task")?.count(), 1);
-    // SAFETY: `start` is called before any other thread exists, so the child inherits no locked mutex.
+    // SAFETY: `start` is called before any other thread exists, so the child inherits no held mutex.
     match unsafe { libc::fork() } {
         -1 => Err(io::Error::last_os_error()),
         child => Ok(Pid::from_raw(child)),

@@ -153,7 +153,7 @@ fn a_process_that_we_may_not_signal_keeps_the_token_if_it_can_and_is_named() {
         );
         outside(&cluster, "sh", &["-c", &line])
     };
-    let probe = "setpriv --bounding-set -kill setpriv --reuid 65534 true";
+    let probe = "test $(id -u) = 0 && setpriv --bounding-set -kill setpriv --reuid 65534 true";
     if run(&mut outside(&cluster, "sh", &["-c", probe])).code != 0 {
         return eprintln!("skipped: this needs root and `setpriv`");
     }
