@@ -74,10 +74,10 @@ fn an_esi_killed_while_blocked_leaves_its_queue_and_frees_its_tokens() {
     let cluster = Cluster::complete(&[], &["--blocked-keys", "gate"]);
     let mut victim = cluster.esi("GET a\nGET gate");
     cluster.ctl("settle");
-    let mut heir = cluster.esi("GET a");
+    let mut successor = cluster.esi("GET a");
     cluster.ctl("resume");
     victim.signal(Signal::KILL);
-    heir.finish().exits(0);
+    successor.finish().exits(0);
     assert_eq!(cluster.ctl("list gate")["waiting"], json!([]));
     assert_eq!(cluster.ctl("ps")["esis"][0]["status"], "lost");
 }
@@ -87,9 +87,9 @@ fn an_esi_killed_while_running_frees_the_cpu() {
     let cluster = Cluster::complete(&[], &[]);
     let mut victim = cluster.spawn("esi", &["--job", "A 1000000000"]);
     eventually("the job runs", || (cluster.ctl("status job:A")["holder"] == "ESI 1").then_some(()));
-    let mut heir = cluster.esi("GET job:A");
+    let mut successor = cluster.esi("GET job:A");
     victim.signal(Signal::KILL);
-    heir.finish().exits(0);
+    successor.finish().exits(0);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Where settings come from, and how bad ones are refused.
 
-use redistinto_testkit::{Cluster, PATIENCE, Process, program, run};
+use redistinto_testkit::{Cluster, Process, TIMEOUT, program, run};
 use serde_json::json;
 use std::io::Read;
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
@@ -226,7 +226,7 @@ fn a_name_is_listened_on_at_each_of_its_addresses() {
         for address in &addresses {
             // Only a server that accepts there ever closes the connection.
             let mut stream = TcpStream::connect((address.ip(), port)).unwrap();
-            stream.set_read_timeout(Some(PATIENCE)).unwrap();
+            stream.set_read_timeout(Some(TIMEOUT)).unwrap();
             stream.shutdown(Shutdown::Write).unwrap();
             stream.read_to_end(&mut Vec::new()).unwrap();
         }

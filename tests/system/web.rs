@@ -1,6 +1,6 @@
 //! `redistinto web`, over plain HTTP. What the pages draw is tested in `tests/browser`.
 
-use redistinto_testkit::{Cluster, PATIENCE, Process, Signal};
+use redistinto_testkit::{Cluster, Process, Signal, TIMEOUT};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -21,7 +21,7 @@ impl Web {
     fn send(&self, request: &str, headers: &[&str], body: &str) -> TcpStream {
         let headers = headers.join("\r\n").replace("OWN", &self.address);
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         let length = body.len();
         let text =
             format!("{request} HTTP/1.0\r\n{headers}\r\nContent-Length: {length}\r\n\r\n{body}");
@@ -64,7 +64,7 @@ impl Page {
     fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         let (start, mut picture) = (Instant::now(), Value::Null);
         let lines = (&mut self.0).lines().map_while(Result::ok);
-        for line in lines.take_while(|_| start.elapsed() < PATIENCE) {
+        for line in lines.take_while(|_| start.elapsed() < TIMEOUT) {
             if let Some(data) = line.strip_prefix("data: ") {
                 picture = serde_json::from_str(data).unwrap();
                 if wanted(&picture) {

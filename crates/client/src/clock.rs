@@ -24,7 +24,7 @@ pub fn now() -> Duration {
 mod tests {
     use super::*;
     use crate::{Client, Loss};
-    use redistinto_testkit::{Cluster, PATIENCE};
+    use redistinto_testkit::{Cluster, TIMEOUT};
     use std::cell::Cell;
     use std::process::Command;
 
@@ -42,7 +42,7 @@ mod tests {
         let holder = tokio::spawn(async move { (guard.lost().await, guard.time_left()) });
         tokio::task::yield_now().await;
         SUSPENDED.set(Duration::from_secs(3600));
-        let woken = tokio::time::timeout(PATIENCE, holder).await.expect("it was never woken");
+        let woken = tokio::time::timeout(TIMEOUT, holder).await.expect("it was never woken");
         assert_eq!(woken.unwrap(), (Loss::LeaseExpired, Duration::ZERO));
     }
 

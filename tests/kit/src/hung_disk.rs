@@ -1,7 +1,7 @@
 //! A disk that hangs, without root: ptrace holds a process's main thread at its next sync, and its
 //! other threads run on.
 
-use crate::{PATIENCE, Process};
+use crate::{Process, TIMEOUT};
 use nix::libc::{SYS_fdatasync, SYS_fsync};
 use nix::sys::ptrace::{self, Options};
 use nix::sys::wait::{WaitStatus, waitpid};
@@ -15,7 +15,7 @@ pub struct HungDisk {
 }
 
 impl HungDisk {
-    pub fn under(process: &Process) -> Self {
+    pub fn attach(process: &Process) -> Self {
         let pid = Pid::from_raw(process.id() as i32);
         let ((stage, stages), (_resume, resumed)) = (mpsc::channel(), mpsc::channel());
         // Every ptrace call must come from the thread that attached.
@@ -35,13 +35,13 @@ impl HungDisk {
             // Ignore the error: the test may have killed the process.
             let _ = ptrace::detach(pid, None);
         });
-        stages.recv_timeout(PATIENCE).expect("the process can be traced");
+        stages.recv_timeout(TIMEOUT).expect("the process can be traced");
         Self { stages, _resume }
     }
 
     /// Waits until the process is held in a sync.
-    pub fn hangs(&self) {
-        self.stages.recv_timeout(PATIENCE).expect("the process syncs");
+    pub fn wait_for_sync(&self) {
+        self.stages.recv_timeout(TIMEOUT).expect("the process syncs");
     }
 }
 

@@ -1,6 +1,6 @@
 //! One child process, with its output collected as it comes.
 
-use crate::{PATIENCE, Signal};
+use crate::{Signal, TIMEOUT};
 use rustix::process::{Pid, WaitId, WaitIdOptions, kill_process, waitid};
 use std::fs::File;
 use std::io::{Read, Write};
@@ -85,11 +85,11 @@ pub struct Process {
 impl Process {
     /// Starts it on pipes.
     pub fn spawn(command: &mut Command) -> Self {
-        Self::spawn_onto(command, Stdio::piped(), Stdio::piped())
+        Self::spawn_with_output(command, Stdio::piped(), Stdio::piped())
     }
 
     /// Starts it with its output going elsewhere. Only what is [`Stdio::piped`] is collected.
-    pub fn spawn_onto(command: &mut Command, stdout: Stdio, stderr: Stdio) -> Self {
+    pub fn spawn_with_output(command: &mut Command, stdout: Stdio, stderr: Stdio) -> Self {
         keep_ignored_signals_from_children();
         command.stdin(Stdio::piped()).stdout(stdout).stderr(stderr);
         let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
@@ -176,7 +176,7 @@ impl Process {
         if self.is_running() {
             let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
             std::thread::spawn(move || exited.send(waitid(WaitId::Pid(pid), options).is_ok()));
-            if exit.recv_timeout(PATIENCE).is_err() {
+            if exit.recv_timeout(TIMEOUT).is_err() {
                 self.give_up("its exit");
             }
         }
@@ -252,7 +252,7 @@ impl Output {
     fn wait_for<T>(&self, find: impl Fn(&Collected) -> Option<T>) -> Option<T> {
         let (collected, grown) = &*self.collected;
         let waiting = |collected: &mut Collected| !collected.1 && find(collected).is_none();
-        find(&grown.wait_timeout_while(collected.lock().unwrap(), PATIENCE, waiting).unwrap().0)
+        find(&grown.wait_timeout_while(collected.lock().unwrap(), TIMEOUT, waiting).unwrap().0)
     }
 
     /// What comes before the next `text`.

@@ -1,7 +1,7 @@
 //! A go-between that stops a conversation at a chosen message, so that a test can kill a process
 //! at an exact stage, or that delays every message. It understands plain connections only.
 
-use crate::{Cluster, PATIENCE};
+use crate::{Cluster, TIMEOUT};
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, mpsc};
@@ -59,9 +59,9 @@ impl Relay {
     }
 
     /// Waits until a message has been kept back.
-    pub fn holds(&self) {
+    pub fn wait_for_dropped_message(&self) {
         let (state, changed) = &*self.shared;
-        let waited = changed.wait_timeout_while(state.lock().unwrap(), PATIENCE, |s| !s.holding);
+        let waited = changed.wait_timeout_while(state.lock().unwrap(), TIMEOUT, |s| !s.holding);
         assert!(!waited.unwrap().1.timed_out(), "no message came to be kept back");
     }
 

@@ -1,6 +1,6 @@
 //! A peer that breaks the protocol loses its own connection, and nothing else happens.
 
-use super::Shortcuts;
+use super::ClusterExt;
 use redistinto_client::blocking::Client;
 use redistinto_net::{Endpoint, Link, LinkError, Service, frame};
 use redistinto_protocol::event::Ending;
@@ -9,7 +9,7 @@ use redistinto_protocol::messages::esi::Instruction;
 use redistinto_protocol::messages::esi::{Arrival, Order, Work};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, ToPlanner, operator, planner};
 use redistinto_protocol::{EsiId, FailureKind, Fence, Label, RequestId, Secret, Statement};
-use redistinto_testkit::{Cluster, PATIENCE, Process, Rng, eventually, program};
+use redistinto_testkit::{Cluster, Process, Rng, TIMEOUT, eventually, program};
 use serde::Serialize;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -36,7 +36,7 @@ pub fn client_role() -> Role {
 /// Connects, and returns the server's opening, which is also a valid one to send it.
 fn connect(address: &str) -> (TcpStream, [u8; 8]) {
     let (mut socket, mut opening) = (TcpStream::connect(address).unwrap(), [0; 8]);
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     socket.read_exact(&mut opening).unwrap();
     (socket, opening)
 }
@@ -47,7 +47,7 @@ fn assert_closes(mut socket: TcpStream) {
     loop {
         match socket.read(&mut [0; 4096]) {
             Ok(0) => return,
-            Ok(_) => assert!(started.elapsed() < PATIENCE, "the server keeps the connection"),
+            Ok(_) => assert!(started.elapsed() < TIMEOUT, "the server keeps the connection"),
             Err(error) => return assert_eq!(error.kind(), ErrorKind::ConnectionReset),
         }
     }
@@ -179,7 +179,7 @@ fn no_connection_can_act_as_another_esi_or_as_the_planner() {
         ] {
             let (mut link, _) = join(&cluster, role).await;
             messages.iter().for_each(|message| link.sender().send(message));
-            let answer = tokio::time::timeout(PATIENCE, link.recv::<News>()).await;
+            let answer = tokio::time::timeout(TIMEOUT, link.recv::<News>()).await;
             assert!(matches!(answer, Ok(Err(LinkError::Closed))), "{messages:?}: {answer:?}");
         }
 

@@ -1,6 +1,6 @@
 //! What a statement or a read is told when a server dies around it.
 
-use super::Shortcuts;
+use super::ClusterExt;
 use redistinto_store::{Durability, Folder, Store};
 use redistinto_testkit::{Cluster, Relay, Signal};
 use std::time::{Duration, UNIX_EPOCH};
@@ -65,7 +65,7 @@ fn an_instance_lost_during_a_store_leaves_either_value_whole() {
         let mut esi = cluster.esi_after(2, UPDATE);
         relay.allow(passing);
         cluster.ctl("resume");
-        relay.holds();
+        relay.wait_for_dropped_message();
         cluster.crash_instance("Inst1");
         esi.finish().exits(1).says("stdin:3: outcome_unknown");
         cluster.start_instance("Inst1", &[]);
@@ -81,7 +81,7 @@ fn no_token_moves_on_while_a_write_under_it_is_in_flight() {
     let (guard, other) = (cluster.client().lock("a").unwrap(), cluster.client());
     relay.allow(1);
     let writer = std::thread::spawn(move || guard.write_and_release("new"));
-    relay.holds();
+    relay.wait_for_dropped_message();
     assert_eq!(other.try_lock("a").unwrap_err(), redistinto_client::Error::Busy);
     relay.reset();
     assert!(writer.join().unwrap().unwrap_err().to_string().contains("outcome_unknown"));

@@ -1,6 +1,6 @@
 //! `keygen`, and mutual TLS on every kind of connection.
 
-use super::Shortcuts;
+use super::ClusterExt;
 use redistinto_client::{Config, Error, blocking::Client};
 use redistinto_testkit::{Cluster, Signal};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};

@@ -1,6 +1,6 @@
 //! Folders that are damaged, that only look so, or that are of a newer format.
 
-use super::{Contents, Shortcuts, contents, lay_out};
+use super::{ClusterExt, Contents, contents, replace_contents};
 use redistinto_testkit::{Cluster, Finished, Signal};
 use std::{fs, path::Path};
 
@@ -12,7 +12,7 @@ const FORMAT: &str = ".redistinto/format.toml";
 #[track_caller]
 pub fn refused(cluster: &Cluster, server: &str, files: &Contents, flags: &[&str]) -> Finished {
     let (folder, port) = (cluster.path("tried"), Cluster::any_port());
-    lay_out(&folder, files);
+    replace_contents(&folder, files);
     let place = match server {
         "coordinator" => &["--data-dir", "tried", "--listen", &port][..],
         _ => &["--mount", "tried"],
@@ -124,7 +124,7 @@ fn a_torn_write_is_dropped_unless_it_was_confirmed() {
 
     // Had the power failed during that write's sync, nothing after the sync would have happened.
     files.extend(before.into_iter().filter(|(path, _)| path.ends_with("synced") || path == "a"));
-    lay_out(&cluster.path("data/Inst1"), &files);
+    replace_contents(&cluster.path("data/Inst1"), &files);
     cluster.start_instance("Inst1", &[]).logs("0 files differed");
     assert_eq!(cluster.get("a").unwrap(), "confirmed");
 }

@@ -1,7 +1,7 @@
 //! A store whose files cannot grow. `scripts/disk-test` has the faults that need root.
 #![cfg(target_os = "linux")]
 
-use super::{Shortcuts, contents};
+use super::{ClusterExt, contents};
 use redistinto_testkit::{Cluster, Finished, Process};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use std::process::Command;

@@ -1,6 +1,6 @@
 //! The key files: when they are written, and when they or the store count.
 
-use super::Shortcuts;
+use super::ClusterExt;
 use redistinto_testkit::{Cluster, Signal, eventually};
 use std::fs;
 use std::os::unix::fs::symlink;

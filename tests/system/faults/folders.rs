@@ -1,7 +1,7 @@
 //! Who may use a folder or a name, and the way out of an earlier run's state.
 
 use super::damage::refused;
-use super::{Shortcuts, contents};
+use super::{ClusterExt, contents};
 use redistinto_testkit::{Cluster, Signal};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -174,7 +174,10 @@ fn an_instance_back_from_a_reset_waits_out_its_old_lease() {
     let mut cluster = Cluster::with_instance(&["--lease-s", "3"]);
     cluster.put("a", "1");
     cluster.instance("Inst1").signal(Signal::STOP);
-    super::lay_out(&cluster.path("rebooted"), &super::contents(&cluster.path("data/Inst1")));
+    super::replace_contents(
+        &cluster.path("rebooted"),
+        &super::contents(&cluster.path("data/Inst1")),
+    );
     let mut rebooted = cluster.spawn("instance", &["--mount", "rebooted"]);
     rebooted.prints("joined ");
     assert_eq!(cluster.get("a").unwrap(), "1");

@@ -1,6 +1,6 @@
 //! An instance whose disk hangs while its heartbeats go on.
 
-use super::Shortcuts;
+use super::ClusterExt;
 use redistinto_testkit::{Cluster, HungDisk, Signal};
 
 const LEASE: [&str; 2] = ["--lease-s", "3"];
@@ -9,9 +9,9 @@ const LEASE: [&str; 2] = ["--lease-s", "3"];
 fn a_hung_write_ends_as_outcome_unknown_and_frees_its_token() {
     let mut cluster = Cluster::with_instance(&LEASE);
     cluster.put("a", "old");
-    let disk = HungDisk::under(cluster.instance("Inst1"));
+    let disk = HungDisk::attach(cluster.instance("Inst1"));
     cluster.redistinto(&["put", "a", "late"]).exits(69).says("outcome_unknown");
-    disk.hangs();
+    disk.wait_for_sync();
     // The token is free, and no later write gets in ahead of the hung one.
     cluster.redistinto(&["put", "-w", "0", "a", "early"]).exits(69).says("key_unreachable");
     drop(disk);
@@ -25,7 +25,7 @@ fn the_planner_goes_on_and_a_hung_store_does_not_overtake_a_later_one() {
     let mut cluster = Cluster::complete(&LEASE, &[]);
     cluster.put("a", "old");
     cluster.start_instance("Inst2", &[]);
-    let disk = HungDisk::under(cluster.instance("Inst1"));
+    let disk = HungDisk::attach(cluster.instance("Inst1"));
     let update = |value| format!("GET a\nSET a {value}\nSTORE a");
     cluster.esi(&update("late")).finish().exits(1).says("stdin:3: outcome_unknown");
     cluster.ctl("kill 1");
@@ -45,9 +45,9 @@ fn a_reload_of_any_length_is_not_death() {
     cluster.start_planner(&[]);
     cluster.set("a", "only in memory");
     // Other sizes have it save its values and load them again.
-    let disk = HungDisk::under(cluster.instance("Inst1"));
+    let disk = HungDisk::attach(cluster.instance("Inst1"));
     cluster.restart_coordinator(&[&LEASE[..], &["--entries", "9"]].concat());
-    disk.hangs();
+    disk.wait_for_sync();
     // The reload lasts as long as it takes another instance to die three times.
     cluster.start_instance("Frozen", &[]);
     for _ in 0..3 {

@@ -1,6 +1,6 @@
 //! Up to a limit all works, and past it comes a refusal that names it.
 
-use super::Shortcuts;
+use super::ClusterExt;
 use super::bad_peers::{client_role, coordinator, join, runtime};
 use redistinto_net::LinkError;
 use redistinto_protocol::limits::{CLAIMS, CONNECTIONS, UNANSWERED};

@@ -1,6 +1,6 @@
 //! Who waits for whom, and who is taken for dead.
 
-use super::Shortcuts;
+use super::ClusterExt;
 use redistinto_client::{Error, FailureKind};
 use redistinto_testkit::{Cluster, Signal};
 
@@ -78,9 +78,9 @@ fn a_frozen_esi_with_an_order_loses_the_cpu_and_its_tokens() {
     let cluster = Cluster::complete(&FAIR_LEASE, &[]);
     let mut frozen = cluster.esi_after(1, "GET a\nSET a stale\nSTORE a");
     frozen.signal(Signal::STOP);
-    let mut heir = cluster.esi("GET a\nSET a new\nSTORE a");
+    let mut successor = cluster.esi("GET a\nSET a new\nSTORE a");
     cluster.ctl("resume");
-    heir.finish().exits(0);
+    successor.finish().exits(0);
     frozen.signal(Signal::CONT).finish().exits(69);
     assert_eq!(cluster.get("a").unwrap(), "new");
 }

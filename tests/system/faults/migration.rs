@@ -1,7 +1,7 @@
 //! Folders of format 1. `tests/data/README.md` says what they hold.
 
 use super::damage::{SERVERS, damage_to_any_file_is_refused, refused, tear};
-use super::{Contents, Shortcuts, contents, lay_out};
+use super::{ClusterExt, Contents, contents, replace_contents};
 use redistinto_testkit::{Cluster, Signal, root};
 use std::fs::{self, File};
 use std::path::Path;
@@ -15,7 +15,7 @@ fn stored(folder: &str) -> Contents {
 /// A cluster whose `data/` holds these files, with its coordinator started on them.
 fn cluster_on(files: &Contents) -> Cluster {
     let mut cluster = Cluster::start(&["--data-dir", "unused"]);
-    lay_out(&cluster.path("data"), files);
+    replace_contents(&cluster.path("data"), files);
     for journal in files.keys().filter(|path| path.ends_with("1.jnl")) {
         let journal = File::options().write(true).open(cluster.path("data").join(journal));
         journal.unwrap().set_len(64 << 20).unwrap();
@@ -104,7 +104,7 @@ fn a_migration_that_was_cut_short_is_finished() {
             files.into_iter().partition(|(path, _)| rename(path, from, to) != *path);
         kept.extend(moved.into_iter().map(|(path, bytes)| (rename(&path, from, to), bytes)));
         files = kept;
-        lay_out(&cluster.path("data/Inst1"), &files);
+        replace_contents(&cluster.path("data/Inst1"), &files);
         cluster.start_instance("Inst1", &[]).logs("the store of format 1 is now in");
         has_the_crashed_values(&cluster);
         cluster.crash_instance("Inst1");
@@ -134,7 +134,7 @@ fn a_torn_write_in_format_1_is_dropped_unless_it_was_confirmed() {
     // As if `long` and `last` had never been confirmed.
     let synced = u64::from_be_bytes(synced.try_into().unwrap()) - 2;
     files.insert(SYNCED.into(), synced.to_be_bytes().into());
-    lay_out(&cluster.path("data/Inst1"), &files);
+    replace_contents(&cluster.path("data/Inst1"), &files);
     cluster.start_instance("Inst1", &[]).logs("recovered 3 keys");
     assert_eq!(["changed", "empty"].map(|key| cluster.get(key).unwrap()), ["new", ""]);
 }

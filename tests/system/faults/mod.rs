@@ -24,7 +24,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// What these tests keep asking of a cluster.
-trait Shortcuts {
+trait ClusterExt {
     fn client(&self) -> Client;
     /// Writes through a lock client, which leaves no lease behind for a restart to wait out.
     fn put(&self, key: &str, value: &str);
@@ -41,7 +41,7 @@ trait Shortcuts {
     fn set_aside(&self, instance: &str, name: &str) -> Vec<String>;
 }
 
-impl Shortcuts for Cluster {
+impl ClusterExt for Cluster {
     fn client(&self) -> Client {
         Client::connect(&self.address).unwrap()
     }
@@ -110,7 +110,7 @@ fn contents(folder: &Path) -> Contents {
 }
 
 /// Makes a folder hold exactly these files.
-fn lay_out(folder: &Path, files: &Contents) {
+fn replace_contents(folder: &Path, files: &Contents) {
     let _ = fs::remove_dir_all(folder);
     for (path, bytes) in files {
         let path = folder.join(path);

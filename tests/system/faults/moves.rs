@@ -1,6 +1,6 @@
 //! A key moves from `Old` to `New`, and a process is killed at each message on the way.
 
-use super::Shortcuts;
+use super::ClusterExt;
 use redistinto_testkit::{Cluster, Process, Relay, Signal};
 
 const MOVE: &str = "GET a\nSET a new\nGET done";
@@ -33,7 +33,7 @@ fn rejoin(cluster: &Cluster, messages: usize) -> (Process, Relay) {
     let relay = Relay::to(&cluster.address);
     relay.allow(messages);
     let old = cluster.spawn("instance", &["--name", "Old", "--coordinator", &relay.address]);
-    relay.holds();
+    relay.wait_for_dropped_message();
     (old, relay)
 }
 
@@ -79,7 +79,7 @@ fn a_move_that_was_cut_short_leaves_one_copy() {
             let (mut cluster, relay) = marked();
             relay.allow(passing);
             let mut esi = cluster.esi(MOVE);
-            relay.holds();
+            relay.wait_for_dropped_message();
             if victim == Victim::New {
                 cluster.crash_instance("New");
                 esi.finish().exits(1).says("outcome_unknown");

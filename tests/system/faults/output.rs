@@ -1,6 +1,6 @@
 //! Output that no one reads, and text that tries to be more than text.
 
-use super::Shortcuts;
+use super::ClusterExt;
 use redistinto_client::{Config, blocking::Client};
 use redistinto_testkit::{Cluster, Process, Signal, eventually};
 use rustix::fs::{OFlags, fcntl_setfl};
@@ -18,7 +18,7 @@ fn unread(cluster: &Cluster, program: &str, flags: &[&str]) -> (Process, PipeRea
     fcntl_setfl(&writer, OFlags::empty()).unwrap();
     let mut command = cluster.command(program, flags);
     let stdout = writer.try_clone().unwrap().into();
-    (Process::spawn_onto(command.env("RUST_LOG", "debug"), stdout, writer.into()), reader)
+    (Process::spawn_with_output(command.env("RUST_LOG", "debug"), stdout, writer.into()), reader)
 }
 
 #[track_caller]
@@ -61,7 +61,7 @@ fn output_whose_reader_has_left_stops_no_server() {
     let writer = std::io::pipe().unwrap().1;
     let stdout = Stdio::from(writer.try_clone().unwrap());
     let mut instance =
-        Process::spawn_onto(&mut cluster.command("instance", &[]), stdout, writer.into());
+        Process::spawn_with_output(&mut cluster.command("instance", &[]), stdout, writer.into());
     cluster.coordinator.logs("Inst1 joined");
     cluster.put("a", "1");
     instance.signal(Signal::TERM).finish().exits(0);

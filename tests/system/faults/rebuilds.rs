@@ -1,6 +1,6 @@
 //! A coordinator whose folder is lost, cleared, old or another cluster's.
 
-use super::{Contents, Shortcuts, contents, lay_out};
+use super::{ClusterExt, Contents, contents, replace_contents};
 use redistinto_testkit::{Cluster, Finished, Signal};
 
 const LEASE: [&str; 2] = ["--lease-s", "3"];
@@ -36,7 +36,7 @@ fn back_up(cluster: &mut Cluster) -> Contents {
 
 fn restore(cluster: &mut Cluster, backup: &Contents) {
     cluster.coordinator.signal(Signal::KILL).finish();
-    lay_out(&cluster.path("data/coordinator"), backup);
+    replace_contents(&cluster.path("data/coordinator"), backup);
     cluster.restart_coordinator(&LEASE);
 }
 

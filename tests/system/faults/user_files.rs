@@ -1,6 +1,6 @@
 //! Files that a user wrote are never destroyed, and only edits made during a stop count.
 
-use super::{Shortcuts, contents};
+use super::{ClusterExt, contents};
 use redistinto_testkit::{Cluster, Signal};
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, symlink};

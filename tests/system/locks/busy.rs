@@ -1,8 +1,8 @@
 //! *Busy* means that someone holds the key, and never that the answer was slow.
 
-use super::{holder, lock, queued};
+use super::{holder, lock, wait_for_queue};
 use redistinto_client::{Client, Error, Options};
-use redistinto_testkit::{Cluster, PATIENCE, Relay};
+use redistinto_testkit::{Cluster, Relay, TIMEOUT};
 use std::time::Duration;
 
 /// A coordinator that restarted while another key was held, and now waits out that lease.
@@ -63,7 +63,7 @@ fn a_wait_whose_request_is_never_answered_is_not_busy() {
     let mut put =
         cluster.spawn("redistinto", &["put", "-w", "2", "--coordinator", &relay.address, "k", "v"]);
     put.finish().exits(69).says("in time");
-    queued(&cluster, 0);
+    wait_for_queue(&cluster, 0);
 }
 
 #[tokio::test]
@@ -74,7 +74,7 @@ async fn an_untimed_lock_that_queues_takes_only_a_request_and_a_grant() {
     let first = client.lock("k").await.unwrap();
     // The second request, the first one's release, and the grant.
     relay.allow(3);
-    let second = tokio::time::timeout(PATIENCE, client.lock("k"));
+    let second = tokio::time::timeout(TIMEOUT, client.lock("k"));
     let (second, ()) = tokio::join!(biased; second, async { drop(first) });
     assert!(matches!(second, Ok(Ok(_))), "{second:?}");
 }

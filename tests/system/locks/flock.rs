@@ -1,11 +1,11 @@
 //! `redistinto lock` in the place of `flock`: its flags, and what the command inherits.
 
-use super::{lock, outside};
+use super::{lock, other_program};
 use redistinto_testkit::{Cluster, Finished, Relay, run};
 use std::os::unix::fs::PermissionsExt;
 
 fn sh(cluster: &Cluster, script: &str) -> Finished {
-    run(&mut outside(cluster, "sh", &["-c", script]))
+    run(&mut other_program(cluster, "sh", &["-c", script]))
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_guard_dropped_as_its_runtime_ends_still_releases() {
         .block_on(async { drop(Client::connect(&cluster.address).await.unwrap().lock("k").await) });
     drop(runtime);
     let blocking = redistinto_client::blocking::Client::connect(&cluster.address).unwrap();
-    drop(blocking.lock_with("k", Options::new().timeout(redistinto_testkit::PATIENCE)).unwrap());
+    drop(blocking.lock_with("k", Options::new().timeout(redistinto_testkit::TIMEOUT)).unwrap());
     drop(blocking);
     cluster.redistinto(&["lock", "k", "true"]).exits(0);
 }

@@ -1,7 +1,7 @@
 //! Every way in which `redistinto lock` can lose its lock. In each, the next holder checks that
 //! the previous one's processes are gone.
 
-use super::{holder, lock, named_redistinto, outside, pid, queued, stop, tree};
+use super::{holder, lock, named_redistinto, other_program, pid, stop, tree, wait_for_queue};
 use redistinto_testkit::{Cluster, Process, Relay, Signal, run};
 use rustix::process::{Pid, kill_process, kill_process_group};
 
@@ -25,7 +25,7 @@ fn successor(cluster: &Cluster) -> Process {
 /// A successor that is already in the queue, and so looks at the very moment that the token moves.
 fn waiting_successor(cluster: &Cluster) -> Process {
     let next = successor(cluster);
-    queued(cluster, 1);
+    wait_for_queue(cluster, 1);
     next
 }
 
@@ -82,7 +82,7 @@ fn a_waiter_whose_guardian_is_killed_never_runs_its_command() {
     let cluster = Cluster::start(&[]);
     let _held = holder(&cluster, &["k"]);
     let mut waiter = lock(&cluster, &["k"], "echo ran");
-    queued(&cluster, 1);
+    wait_for_queue(&cluster, 1);
     kill_process(tree(pid(&waiter))[2], Signal::KILL).unwrap();
     assert_eq!(waiter.finish().exits(75).stdout, "");
 }
@@ -92,7 +92,7 @@ fn stopped_waiters_delay_no_one_and_run_when_continued() {
     let cluster = Cluster::start(&["--lease-s", "3600"]);
     let mut first = holder(&cluster, &["k"]);
     let mut waiters: Vec<_> = (0..5).map(|_| lock(&cluster, &["k"], "echo ran")).collect();
-    queued(&cluster, 5);
+    wait_for_queue(&cluster, 5);
     waiters.iter().map(pid).for_each(stop);
     first.finish().exits(0);
     lock(&cluster, &["k"], "true").finish().exits(0);
@@ -151,10 +151,10 @@ fn a_process_that_we_may_not_signal_keeps_the_token_if_it_can_and_is_named() {
             "exec setpriv --bounding-set -kill --inh-caps -kill redistinto lock k \
              setpriv --reuid 65534 sh -c '{command}'"
         );
-        outside(&cluster, "sh", &["-c", &line])
+        other_program(&cluster, "sh", &["-c", &line])
     };
     let probe = "test $(id -u) = 0 && setpriv --bounding-set -kill setpriv --reuid 65534 true";
-    if run(&mut outside(&cluster, "sh", &["-c", probe])).code != 0 {
+    if run(&mut other_program(&cluster, "sh", &["-c", probe])).code != 0 {
         return eprintln!("skipped: this needs root and `setpriv`");
     }
 
@@ -221,7 +221,7 @@ fn a_restarted_coordinator_waits_out_the_leases_and_its_fences_rise() {
     let mut fence = 0;
     for flags in [&["--lease-s", "3"][..], &["--lease-s", "3", "--fresh"]] {
         let (mut job, _) = stubborn(&cluster, &["k"]);
-        let held = queued(&cluster, 0)["fence"].as_u64().unwrap();
+        let held = wait_for_queue(&cluster, 0)["fence"].as_u64().unwrap();
         cluster.restart_coordinator(flags).logs("granting none for 3s");
         let next: u64 = successor(&cluster).finish().exits(0).stdout.trim().parse().unwrap();
         job.finish().exits(75).says("connection to the coordinator broke");

@@ -22,7 +22,7 @@ fn lock(cluster: &Cluster, arguments: &[&str], script: &str) -> Process {
 }
 
 /// Another program, set up so that a `redistinto` that it starts finds this cluster.
-fn outside(cluster: &Cluster, program: &str, arguments: &[&str]) -> std::process::Command {
+fn other_program(cluster: &Cluster, program: &str, arguments: &[&str]) -> std::process::Command {
     let model = cluster.command("redistinto", &[]);
     let mut command = std::process::Command::new(program);
     command.args(arguments).current_dir(cluster.dir());
@@ -79,7 +79,7 @@ fn holder(cluster: &Cluster, arguments: &[&str]) -> Process {
 }
 
 /// Waits until the only held token has this many in its queue, and returns it.
-fn queued(cluster: &Cluster, waiters: usize) -> Value {
+fn wait_for_queue(cluster: &Cluster, waiters: usize) -> Value {
     eventually("the queue has its length", || {
         let token = cluster.redistinto(&["locks", "--json"]).json().pop()?;
         (token["waiting"].as_array()?.len() == waiters).then_some(token)

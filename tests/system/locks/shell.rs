@@ -1,6 +1,6 @@
 //! `lock`, `get`, `put`, `locks` and `unlock` when nothing goes wrong with the lock itself.
 
-use super::{holder, lock, queued};
+use super::{holder, lock, wait_for_queue};
 use redistinto_testkit::{Cluster, Process, Signal};
 use serde_json::json;
 
@@ -29,11 +29,11 @@ fn grants_follow_arrival_and_a_dead_waiter_delays_no_one() {
     let mut waiters = Vec::new();
     for number in 0..6 {
         waiters.push(lock(&cluster, &["k"], &format!("printf {number} >> order")));
-        queued(&cluster, number + 1);
+        wait_for_queue(&cluster, number + 1);
     }
     waiters.remove(0).signal(Signal::KILL).finish();
     waiters.remove(2).signal(Signal::TERM).finish().dies_of(Signal::TERM);
-    let token = queued(&cluster, 4);
+    let token = wait_for_queue(&cluster, 4);
     assert_eq!(token["holder"], r"client first\n");
     assert!(token["waiting"][0].as_str().unwrap().ends_with(&format!(":{}", waiters[0].id())));
     first.finish().exits(0);
@@ -53,7 +53,7 @@ fn the_short_flags_mean_what_they_mean_to_flock() {
         ""
     );
     cluster.redistinto(&["put", "-w", "1", "k", "v"]).exits(1).says("k is busy");
-    queued(&cluster, 0);
+    wait_for_queue(&cluster, 0);
     held.finish().exits(0);
     lock(&cluster, &["-n", "k"], "true").finish().exits(0);
 }
@@ -113,7 +113,7 @@ fn an_esi_and_a_client_wait_for_each_other() {
     let mut esi = cluster.esi("GET k\nSET k from the ESI\nGET gate\nSTORE k");
     cluster.ctl("settle");
     let mut reader = lock(&cluster, &["--label", "two", "k"], "redistinto get k");
-    queued(&cluster, 2);
+    wait_for_queue(&cluster, 2);
     let status = cluster.ctl("status k");
     assert_eq!(
         [&status["holder"], &status["waiting"]],
@@ -122,7 +122,7 @@ fn an_esi_and_a_client_wait_for_each_other() {
     cluster.redistinto(&["ctl", "list", "k"]).says("2. client two (for ");
     client.finish().exits(0);
     cluster.ctl("resume");
-    assert_eq!(queued(&cluster, 1)["holder"], "ESI 1");
+    assert_eq!(wait_for_queue(&cluster, 1)["holder"], "ESI 1");
     cluster.redistinto(&["unlock", "gate"]).exits(0);
     esi.finish().exits(0);
     assert_eq!(reader.finish().exits(0).stdout, "from the ESI\n");

@@ -1,6 +1,6 @@
 //! Signals to `redistinto lock`: each process gets one exactly once, and none outlives the token.
 
-use super::{lock, named_redistinto, outside, pid, queued, stop, tree};
+use super::{lock, named_redistinto, other_program, pid, stop, tree, wait_for_queue};
 use redistinto_testkit::{Cluster, Process, Signal, run};
 use rustix::process::{Pid, kill_process, kill_process_group};
 
@@ -98,7 +98,7 @@ fn the_orphans_of_a_killed_command_end_before_the_token_moves() {
         lock(&cluster, &["k"], "sleep 600 & echo $! > pid; echo held; read go; kill -9 $$");
     job.prints("held");
     let mut next = lock(&cluster, &["k"], "! kill -0 $(cat pid)");
-    queued(&cluster, 1);
+    wait_for_queue(&cluster, 1);
     job.types("go\n");
     next.finish().exits(0);
     job.finish().dies_of(Signal::KILL);
@@ -127,7 +127,7 @@ fn lock_dies_of_the_same_signal_as_its_command() {
 fn a_signal_that_was_ignored_at_start_stays_ignored() {
     let cluster = Cluster::start(&[]);
     let line = "trap '' HUP; redistinto lock k sh -c 'kill -HUP 0; echo alive'";
-    run(&mut outside(&cluster, "setsid", &["-w", "sh", "-c", line])).exits(0).says("alive");
+    run(&mut other_program(&cluster, "setsid", &["-w", "sh", "-c", line])).exits(0).says("alive");
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn ctrl_z_and_fg_work_on_a_pipeline() {
     cluster.write("pager", "read line; echo paged $line; read key </dev/tty; echo pressed $key");
     let script = "set -m; redistinto lock k sh -c 'echo ready >&2; read line; echo $line' | sh pager; \
         echo stopped; redistinto lock -n k true; fg; echo ended $?";
-    let mut shell = Process::on_terminal(&outside(&cluster, "sh", &["-c", script]));
+    let mut shell = Process::on_terminal(&other_program(&cluster, "sh", &["-c", script]));
     shell.prints("ready").types("\x1a").prints("stopped").prints("k is busy");
     shell.types("text\n").prints("paged text").types("q\n").prints("pressed q").prints("ended 0");
 }

@@ -1,6 +1,6 @@
 //! `redistinto unlock` moves the token of the holder that it was meant for, between two statements.
 
-use super::{holder, lock, queued};
+use super::{holder, lock, wait_for_queue};
 use redistinto_client::Client;
 use redistinto_testkit::{Cluster, Relay};
 use std::time::Duration;
@@ -13,7 +13,7 @@ fn it_moves_the_token_past_a_parked_esi() {
     let mut esi = cluster.esi("GET other\n");
     cluster.ctl("block k 1");
     let mut next = lock(&cluster, &["--label", "next", "k"], "true");
-    queued(&cluster, 2);
+    wait_for_queue(&cluster, 2);
     cluster.redistinto(&["unlock", "k"]).exits(0).says("k passed from client old to client next");
     held.finish().exits(75);
     next.finish().exits(0);
@@ -25,13 +25,13 @@ fn it_moves_the_token_past_a_parked_esi() {
 fn with_a_fence_it_spares_a_later_holder() {
     let cluster = Cluster::start(&["--lease-s", "3600"]);
     let mut first = holder(&cluster, &["k"]);
-    let old = queued(&cluster, 0)["fence"].to_string();
+    let old = wait_for_queue(&cluster, 0)["fence"].to_string();
     first.finish().exits(0);
     let _second = holder(&cluster, &["k"]);
-    let new = queued(&cluster, 0)["fence"].to_string();
+    let new = wait_for_queue(&cluster, 0)["fence"].to_string();
     cluster.redistinto(&["locks"]).says(&new);
     cluster.redistinto(&["unlock", "--fence", &old, "k"]).exits(1).says(&format!("fence {new}"));
-    assert_eq!(queued(&cluster, 0)["fence"].to_string(), new);
+    assert_eq!(wait_for_queue(&cluster, 0)["fence"].to_string(), new);
     cluster.redistinto(&["unlock", "--fence", &new, "k"]).exits(0).says("is free");
 }
 
@@ -46,7 +46,7 @@ async fn it_waits_for_the_statement_that_is_at_an_instance() {
     cluster.ctl("step 2");
     relay.allow(0);
     cluster.ctl("resume");
-    relay.holds();
+    relay.wait_for_dropped_message();
 
     let client = Client::connect(&cluster.address).await.unwrap();
     let (moved, ()) = tokio::join!(biased; client.unlock("b"), async {

@@ -6,7 +6,7 @@
 mod load;
 mod witness;
 
-use super::Shortcuts;
+use super::ClusterExt;
 use load::Load;
 use redistinto_testkit::{Cluster, Process, Rng, Signal, eventually};
 use std::collections::BTreeMap;
