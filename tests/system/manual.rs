@@ -3,36 +3,36 @@
 use redistinto_testkit::{Cluster, Finished, Process, program, root, run};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Someone who types each line of a page's `sh` blocks, opening a terminal for each that stays.
-struct Reader {
+/// Runs each line of a page's `sh` blocks. Servers and ESIs stay running in the background.
+struct PageRunner {
     folder: PathBuf,
-    /// The only liberty taken: free ports for the usual ones, and no delay.
+    /// The only differences from the manual: free ports instead of the default ones, and no delay.
     variables: Vec<(&'static str, String)>,
-    terminals: Vec<Process>,
+    servers: Vec<Process>,
     esis: Vec<Process>,
     output: String,
 }
 
-impl Reader {
-    fn follow(page: &str, folder: PathBuf, coordinator: &str) -> String {
+impl PageRunner {
+    fn run_page(page: &str, folder: PathBuf, coordinator: &str) -> String {
         let variables = vec![
             ("REDISTINTO_LISTEN", "127.0.0.1:0".into()),
             ("REDISTINTO_DELAY_MS", "0".into()),
             ("REDISTINTO_COORDINATOR", coordinator.into()),
         ];
-        let (terminals, esis, output) = Default::default();
-        let mut reader = Self { folder, variables, terminals, esis, output };
+        let (servers, esis, output) = Default::default();
+        let mut runner = Self { folder, variables, servers, esis, output };
         let page = fs::read_to_string(root().join(page)).unwrap();
         let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-        blocks.flat_map(str::lines).for_each(|line| reader.types(line));
-        reader.esis.iter_mut().for_each(|esi| drop(esi.finish().exits(0)));
-        reader.output
+        blocks.flat_map(str::lines).for_each(|line| runner.run_line(line));
+        runner.esis.iter_mut().for_each(|esi| drop(esi.finish().exits(0)));
+        runner.output
     }
 
-    fn types(&mut self, line: &str) {
+    fn run_line(&mut self, line: &str) {
         let mut shell = Command::new("sh");
         shell.envs(
             program("redistinto").get_envs().filter_map(|(name, value)| Some((name, value?))),
@@ -52,15 +52,15 @@ impl Reader {
             ["cd", folder] => self.folder.push(folder),
             ["esi", ..] => _ = self.esis.push_mut(Process::spawn(&mut shell)).prints("ESI 1"),
             [server @ ("coordinator" | "planner" | "instance"), ..] => {
-                let terminal = self.terminals.push_mut(Process::spawn(&mut shell));
+                let process = self.servers.push_mut(Process::spawn(&mut shell));
                 match server {
                     "coordinator" => self
                         .variables
-                        .push(("REDISTINTO_COORDINATOR", terminal.line_after("listening on "))),
+                        .push(("REDISTINTO_COORDINATOR", process.line_after("listening on "))),
                     "planner" => self
                         .variables
-                        .push(("REDISTINTO_PLANNER", terminal.line_after("listening on "))),
-                    _ => _ = terminal.prints("joined "),
+                        .push(("REDISTINTO_PLANNER", process.line_after("listening on "))),
+                    _ => _ = process.prints("joined "),
                 }
             }
             _ => self.output += &run(&mut shell).exits(0).stdout,
@@ -71,7 +71,7 @@ impl Reader {
 #[test]
 fn the_readme_works() {
     let folder = tempfile::tempdir().unwrap();
-    let output = Reader::follow("README.md", folder.path().into(), "127.0.0.1:0");
+    let output = PageRunner::run_page("README.md", folder.path().into(), "127.0.0.1:0");
     assert!(output.contains("menu passed from console to ESI 1"), "{output}");
     assert!(output.ends_with("soup, then rice1\n"), "{output}");
     assert!(folder.path().join("demo/chart.svg").exists());
@@ -80,7 +80,7 @@ fn the_readme_works() {
 #[test]
 fn the_spanish_guide_works() {
     let folder = tempfile::tempdir().unwrap();
-    let output = Reader::follow("docs/es.md", folder.path().into(), "127.0.0.1:0");
+    let output = PageRunner::run_page("docs/es.md", folder.path().into(), "127.0.0.1:0");
     assert!(output.contains("menu passed from console to ESI 1"), "{output}");
 }
 
@@ -91,22 +91,33 @@ fn the_lock_recipes_work_and_the_daily_job_runs_once() {
         let script = cluster.write(&format!("{job}.sh"), format!("echo {job} $1"));
         fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
     }
-    let follow = || Reader::follow("docs/locks.md", cluster.dir().into(), &cluster.address);
+    let follow = || PageRunner::run_page("docs/locks.md", cluster.dir().into(), &cluster.address);
     assert_eq!(follow(), "backup\n1\ndeploy v1.4.0\nno token is held\n");
     assert_eq!(follow(), "2\ndeploy v1.4.0\nno token is held\n");
 }
 
 #[test]
-fn every_link_between_pages_leads_somewhere() {
+fn every_link_between_pages_leads_to_a_file_and_a_heading() {
     let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = ["README.md", "ARCHITECTURE.md", "CHANGELOG.md"].map(|name| root().join(name));
     for page in docs.filter(|path| path.is_file()).chain(pages) {
         let text = fs::read_to_string(&page).unwrap();
-        for target in text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
-            let exists = target.contains("://") || page.with_file_name(target).exists();
-            assert!(exists, "{} links to {target}", page.display());
+        for target in text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()) {
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let exists = file.exists() && (anchor.is_empty() || has_heading(&file, anchor));
+            assert!(exists || target.contains("://"), "{} links to {target}", page.display());
         }
     }
+}
+
+/// Whether a page has a heading to which GitHub gives this anchor.
+fn has_heading(page: &Path, anchor: &str) -> bool {
+    let text = fs::read_to_string(page).unwrap();
+    text.lines().filter(|line| line.starts_with('#')).any(|heading| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "") == anchor
+    })
 }
 
 #[test]

@@ -11,7 +11,7 @@ store = "GET k\nSET k one\nSTORE k"
 hold = "GET k\nSET k two\nGET gate"
 bad = "SET k x"
 "#;
-const GATED: [&str; 2] = ["--set", "planner.blocked_keys=gate"];
+const BLOCK_GATE: [&str; 2] = ["--set", "planner.blocked_keys=gate"];
 const UP: [&str; 5] = ["up", "--coordinator", "127.0.0.1:0", "--planner", "127.0.0.1:0"];
 
 #[test]
@@ -25,7 +25,7 @@ fn the_exit_code_tells_how_the_esis_ended() {
         ("start bad\nquit\nkill 9", 0, "unfinished"),
     ] {
         let dir = Workdir::with_scenario(steps, SCRIPTS);
-        dir.run(&["s.toml", GATED[0], GATED[1]]).exits(code).says(words);
+        dir.run(&["s.toml", BLOCK_GATE[0], BLOCK_GATE[1]]).exits(code).says(words);
         assert_eq!(dir.path("tmp").read_dir().unwrap().count(), 0, "a temporary folder is left");
     }
 }
@@ -139,19 +139,19 @@ fn a_stopped_instance_saves_what_a_crashed_one_loses() {
             "start store\nstart hold\nsettle\n{how}-instance Inst1\nstatus k\nstart-instance Inst1\nstatus k\nkill 2"
         );
         let dir = Workdir::with_scenario(&steps, SCRIPTS);
-        let events = dir.run(&["s.toml", "--json", GATED[0], GATED[1]]).exits(0).json();
+        let events = dir.run(&["s.toml", "--json", BLOCK_GATE[0], BLOCK_GATE[1]]).exits(0).json();
         assert_eq!(fields(&events, "reply", "reachable")[1..3], [false, true]);
         assert_eq!(fields(&events, "reply", "value")[1..3], [json!(null), json!(value)]);
     }
 }
 
 #[test]
-fn a_scenario_tells_the_same_every_time() {
+fn a_scenario_gives_the_same_output_every_time() {
     for name in ["deadlock", "replacement", "instance-returns"] {
         for flag in ["--json", "--explain"] {
-            let told = || Workdir::new().run(&[&example(name), flag]).exits(0).stdout;
-            let first = told();
-            (0..2).for_each(|_| assert_eq!(told(), first));
+            let output = || Workdir::new().run(&[&example(name), flag]).exits(0).stdout;
+            let first = output();
+            (0..2).for_each(|_| assert_eq!(output(), first));
         }
     }
 }
@@ -165,7 +165,7 @@ fn no_process_outlives_the_launcher() {
         {
             let dir =
                 Workdir::with_scenario("start hold\nsettle\njob A 1000000000\nsettle", SCRIPTS);
-            let line = format!("exec redistinto {launch} s.toml {} 3>&1", GATED.join(" "));
+            let line = format!("exec redistinto {launch} s.toml {} 3>&1", BLOCK_GATE.join(" "));
             let mut launcher = Process::spawn(&mut dir.shell(&line));
             launcher
                 .prints("blocked on gate")
@@ -282,7 +282,11 @@ fn up_says_that_a_server_died_why_and_how_to_start_it() {
     signal("coordinator", Signal::KILL);
     up.logs("coordinator died of signal: 9").logs("`redistinto up` again");
     let logs = up.types("quit\n").finish().exits(0).stderr;
-    assert_eq!(logs.matches("Inst1 died").count(), 1, "a step is no surprise: {logs}");
+    assert_eq!(
+        logs.matches("Inst1 died").count(),
+        1,
+        "`crash-instance` is not reported as a death: {logs}"
+    );
 }
 
 #[cfg(target_os = "linux")]

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::process::Command;
 
-/// A program that would stay off the default ports even if it took what it should refuse.
+/// A command that listens on a free port and exits at once, should it wrongly accept a bad setting.
 fn command(cluster: &Cluster, name: &str, arguments: &[&str]) -> Command {
     let mut command = cluster.command(name, arguments);
     command.env("REDISTINTO_LISTEN", Cluster::any_port());
@@ -212,7 +212,7 @@ fn the_template_serves_any_number_of_instances() {
         });
 }
 
-/// This needs a machine on which `localhost` has two addresses to tell much.
+/// This can catch a fault only on a machine where `localhost` has two addresses.
 #[test]
 fn a_name_is_listened_on_at_each_of_its_addresses() {
     let cluster = Cluster::start(&["--data-dir", "other"]);

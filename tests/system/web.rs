@@ -121,7 +121,7 @@ fn a_job_that_is_queued_for_io_is_not_drawn_as_doing_it() {
 fn only_the_servers_own_pages_may_command() {
     let cluster = Cluster::complete(&[], &["--paused"]);
     let web = Web::start(&cluster);
-    let strangers: [&[&str]; 6] = [
+    let foreign_headers: [&[&str]; 6] = [
         &["Host: OWN"],
         &["Host: OWN", "Origin: null"],
         &["Host: OWN", "Origin: http://other.example"],
@@ -129,13 +129,13 @@ fn only_the_servers_own_pages_may_command() {
         &["Host: rebound.example", "Origin: http://rebound.example"],
         &["Origin: http://OWN"],
     ];
-    for headers in strangers {
+    for headers in foreign_headers {
         assert_eq!(web.status("POST /command", headers, "step"), 403, "{headers:?}");
     }
     assert_eq!(web.status("GET /events", &["Host: rebound.example"], ""), 403);
-    let from_afar = |dest| ["Host: OWN", "Sec-Fetch-Site: cross-site", dest];
-    assert_eq!(web.status("GET /events", &from_afar("Sec-Fetch-Dest: empty"), ""), 403);
-    assert_eq!(web.status("GET /", &from_afar("Sec-Fetch-Dest: document"), ""), 200);
+    let cross_site = |dest| ["Host: OWN", "Sec-Fetch-Site: cross-site", dest];
+    assert_eq!(web.status("GET /events", &cross_site("Sec-Fetch-Dest: empty"), ""), 403);
+    assert_eq!(web.status("GET /", &cross_site("Sec-Fetch-Dest: document"), ""), 200);
     assert_eq!(web.status("GET /command", OWN, "step"), 405);
     assert_eq!(web.status("POST /command", OWN, &format!("step{}", " ".repeat(9000))), 413);
     for line in ["quit", "status k", "", "kill x"] {

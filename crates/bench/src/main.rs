@@ -1,4 +1,4 @@
-//! The benchmark: our programs, the peers and the machine's limits, measured in turn in one run.
+//! The benchmark: our programs, Redis, PostgreSQL and the machine's limits, measured in turn in one run.
 //!
 //! Every run checks its own result and panics if that is wrong. Each row is printed as it is ready.
 
@@ -71,7 +71,7 @@ fn pair((name, figure): (&String, &Value)) -> String {
     format!("  {name} {}", figure.as_str().map_or_else(|| figure.to_string(), Into::into))
 }
 
-/// Three significant digits are more than any run repeats.
+/// Rounds to about three significant digits, since runs vary by more than that.
 fn rounded(figure: f64) -> Value {
     match figure.abs() {
         100.0.. => (figure.round() as i64).into(),
@@ -105,7 +105,7 @@ fn median_time(runs: impl Into<usize>, mut run: impl FnMut() -> Duration) -> Dur
     median((0..runs.into()).map(|_| run()).collect(), Duration::as_secs_f64)
 }
 
-/// Runs async work on one thread, as a task like any other.
+/// Runs async work as a spawned task on a runtime with one thread.
 fn block_on<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(runtime.spawn(work)).unwrap()
@@ -127,7 +127,7 @@ fn main() {
                 Group::Tls => locks::tls_rows(&bench),
                 Group::Scripts => scripts::rows(&bench),
                 Group::Crowds => scale::crowds::rows(&bench),
-                Group::Wide => scale::wide::rows(&bench),
+                Group::Wide => scale::features::rows(&bench),
                 Group::Keys => scale::keys::rows(&bench),
                 Group::Long => scripts::long_row(&bench),
             }

@@ -18,7 +18,8 @@ pub fn rows(bench: &Bench) {
     });
     let updates =
         (1..=STATEMENTS / 3).map(|n| format!("GET k\nSET k {}\nSTORE k\n", value(n))).collect();
-    // The floors are for three statements: nine round trips, or eight and a sync.
+    // The least that three statements would cost with blocking calls: nine round trips, or eight
+    // and a sync.
     for (name, script, last, trips, syncs) in [
         ("script, SET", sets, STATEMENTS, 9.0, 0.0),
         ("script, GET/SET/STORE", updates, STATEMENTS / 3, 8.0, 1.0),

@@ -1,4 +1,4 @@
-//! The servers, each started by itself as a person would.
+//! A test cluster: each server is a separate process, started from its command line.
 
 use crate::{Finished, Process, Signal, program, run};
 use std::collections::BTreeMap;
@@ -12,7 +12,7 @@ pub struct Cluster {
     pub planner: Option<Process>,
     pub instances: BTreeMap<String, Process>,
     pub coordinator: Process,
-    /// The coordinator's, which stays the same across restarts.
+    /// The coordinator's address, which stays the same across restarts.
     pub address: String,
     pub planner_address: String,
     folder: TempDir,

@@ -8,8 +8,9 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 use std::sync::mpsc;
 
-/// The sync goes ahead when this is dropped.
+/// Dropping this lets the sync continue.
 pub struct HungDisk {
+    /// One message when ptrace has attached, and one when the process is held in a sync.
     stages: mpsc::Receiver<()>,
     _resume: mpsc::Sender<()>,
 }

@@ -24,8 +24,8 @@ pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// Asks until there is an answer, for a state that no output announces. `check` should itself
-/// block for a while, as running a command does.
+/// Polls `check` until it returns `Some`, for a state that no output announces. There is no sleep
+/// between tries, so `check` should itself take a while, as running a command does.
 pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {

@@ -83,14 +83,14 @@ pub struct Process {
 }
 
 impl Process {
-    /// Starts it on pipes.
+    /// Starts the command with its standard input, output and error on pipes.
     pub fn spawn(command: &mut Command) -> Self {
         Self::spawn_with_output(command, Stdio::piped(), Stdio::piped())
     }
 
-    /// Starts it with its output going elsewhere. Only what is [`Stdio::piped`] is collected.
+    /// Starts the command with these outputs. Only what is [`Stdio::piped`] is collected.
     pub fn spawn_with_output(command: &mut Command, stdout: Stdio, stderr: Stdio) -> Self {
-        keep_ignored_signals_from_children();
+        catch_ignored_signals();
         command.stdin(Stdio::piped()).stdout(stdout).stderr(stderr);
         let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let input = child.stdin.take().map(|pipe| OwnedFd::from(pipe).into());
@@ -98,21 +98,21 @@ impl Process {
         Self { child, input, stdout, stderr }
     }
 
-    /// Starts it in a session of its own on a new terminal, where all its output counts as standard output.
+    /// Starts the command on a new pseudo-terminal. All its output then counts as standard output.
     pub fn on_terminal(command: &Command) -> Self {
-        keep_ignored_signals_from_children();
-        let (terminal, its_end) = pty_process::blocking::open().unwrap();
+        catch_ignored_signals();
+        let (terminal, child_end) = pty_process::blocking::open().unwrap();
         terminal.resize(pty_process::Size::new(50, 200)).unwrap();
-        let mut inside = pty_process::blocking::Command::new(command.get_program());
-        inside = inside.args(command.get_args()).env("TERM", "xterm");
-        inside = inside.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
+        let mut on_pty = pty_process::blocking::Command::new(command.get_program());
+        on_pty = on_pty.args(command.get_args()).env("TERM", "xterm");
+        on_pty = on_pty.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
         for (name, value) in command.get_envs() {
-            inside = match value {
-                Some(value) => inside.env(name, value),
-                None => inside.env_remove(name),
+            on_pty = match value {
+                Some(value) => on_pty.env(name, value),
+                None => on_pty.env_remove(name),
             };
         }
-        let child = inside.spawn(its_end).unwrap();
+        let child = on_pty.spawn(child_end).unwrap();
         let input = Some(terminal.as_fd().try_clone_to_owned().unwrap().into());
         Self { child, input, stdout: Output::of(Some(terminal)), stderr: Output::of(None::<File>) }
     }
@@ -136,7 +136,7 @@ impl Process {
     #[track_caller]
     pub fn prints(&mut self, text: &str) -> &mut Self {
         if self.stdout.until(text).is_none() {
-            self.give_up(text);
+            self.fail_waiting_for(text);
         }
         self
     }
@@ -145,14 +145,14 @@ impl Process {
     #[track_caller]
     pub fn line_after(&mut self, text: &str) -> String {
         let rest = self.prints(text).stdout.until("\n");
-        rest.unwrap_or_else(|| self.give_up("the end of the line")).trim().into()
+        rest.unwrap_or_else(|| self.fail_waiting_for("the end of the line")).trim().into()
     }
 
     /// Waits for `text` on standard error, after whatever was last waited for.
     #[track_caller]
     pub fn logs(&mut self, text: &str) -> &mut Self {
         if self.stderr.until(text).is_none() {
-            self.give_up(text);
+            self.fail_waiting_for(text);
         }
         self
     }
@@ -168,7 +168,7 @@ impl Process {
         self.child.try_wait().unwrap().is_none()
     }
 
-    /// Closes its input, and waits for its end and that of its output.
+    /// Closes its input, and waits until it has exited and its outputs are closed.
     #[track_caller]
     pub fn finish(&mut self) -> Finished {
         self.input = None;
@@ -177,7 +177,7 @@ impl Process {
             let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
             std::thread::spawn(move || exited.send(waitid(WaitId::Pid(pid), options).is_ok()));
             if exit.recv_timeout(TIMEOUT).is_err() {
-                self.give_up("its exit");
+                self.fail_waiting_for("its exit");
             }
         }
         let status = self.child.wait().unwrap();
@@ -185,14 +185,14 @@ impl Process {
         let signal = status.signal().and_then(Signal::from_named_raw);
         match (self.stdout.whole(), self.stderr.whole()) {
             (Some(stdout), Some(stderr)) => Finished { code, signal, stdout, stderr },
-            _ => self.give_up("the end of its output, which a descendant holds open"),
+            _ => self.fail_waiting_for("the end of its output, which a descendant holds open"),
         }
     }
 
     #[track_caller]
-    fn give_up(&self, what: &str) -> ! {
+    fn fail_waiting_for(&self, what: &str) -> ! {
         let (stdout, stderr) = (self.stdout.so_far(), self.stderr.so_far());
-        panic!("waited in vain for {what:?}\n--- stdout\n{stdout}\n--- stderr\n{stderr}");
+        panic!("timed out waiting for {what:?}\n--- stdout\n{stdout}\n--- stderr\n{stderr}");
     }
 }
 
@@ -205,7 +205,7 @@ impl Drop for Process {
 
 /// `scripts/test &` starts with SIGINT and SIGQUIT ignored, `nohup` adds SIGHUP, and children would
 /// inherit that. A handler that does nothing has the same effect here, and is not inherited.
-fn keep_ignored_signals_from_children() {
+fn catch_ignored_signals() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
@@ -219,12 +219,12 @@ fn keep_ignored_signals_from_children() {
     });
 }
 
-/// The bytes so far, and whether that is all.
+/// The bytes read so far, and whether the output has ended.
 type Collected = (Vec<u8>, bool);
 
 struct Output {
     collected: Arc<(Mutex<Collected>, Condvar)>,
-    /// How much has been waited for.
+    /// The offset from which the next wait searches.
     seen: usize,
 }
 
@@ -236,7 +236,7 @@ impl Output {
             std::thread::spawn(move || {
                 let (mut chunk, mut ended) = ([0; 8192], false);
                 while !ended {
-                    // A terminal ends with an error.
+                    // A closed pseudo-terminal gives an error instead of an end of file.
                     let read = source.read(&mut chunk).unwrap_or(0);
                     ended = read == 0;
                     let mut collected = shared.0.lock().unwrap();
@@ -255,7 +255,7 @@ impl Output {
         find(&grown.wait_timeout_while(collected.lock().unwrap(), TIMEOUT, waiting).unwrap().0)
     }
 
-    /// What comes before the next `text`.
+    /// Waits for the next `text`, and returns what came before it.
     fn until(&mut self, text: &str) -> Option<String> {
         let before = self.wait_for(|(bytes, _)| {
             let unseen = &bytes[self.seen..];

@@ -1,5 +1,5 @@
-//! A go-between that stops a conversation at a chosen message, so that a test can kill a process
-//! at an exact stage, or that delays every message. It understands plain connections only.
+//! A TCP proxy that delays messages, or drops all from a chosen one on, so that a test can kill a
+//! process at an exact stage. It does not understand TLS.
 
 use crate::{Cluster, TIMEOUT};
 use std::io::{self, Read, Write};
@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 pub struct Relay {
-    /// To dial instead of the server's.
+    /// The address to connect to instead of the server's.
     pub address: String,
     shared: Arc<(Mutex<State>, Condvar)>,
 }
@@ -17,7 +17,7 @@ pub struct Relay {
 struct State {
     /// Messages that may still pass, in both directions together. Heartbeats do not count.
     allowance: Option<usize>,
-    holding: bool,
+    has_dropped: bool,
     delay: Duration,
     sockets: Vec<TcpStream>,
 }
@@ -29,10 +29,10 @@ impl Relay {
         let relay = Self { address, shared: Arc::default() };
         let (server, shared) = (server.to_owned(), Arc::downgrade(&relay.shared));
         std::thread::spawn(move || {
-            for near in listener.incoming().flatten() {
+            for client in listener.incoming().flatten() {
                 let Some(shared) = shared.upgrade() else { return };
-                let Ok(far) = TcpStream::connect(&server) else { continue };
-                for (from, to) in [(&near, &far), (&far, &near)] {
+                let Ok(upstream) = TcpStream::connect(&server) else { continue };
+                for (from, to) in [(&client, &upstream), (&upstream, &client)] {
                     let [from, to, kept] = [from, to, to].map(|socket| socket.try_clone().unwrap());
                     shared.0.lock().unwrap().sockets.push(kept);
                     let shared = shared.clone();
@@ -48,7 +48,7 @@ impl Relay {
         relay
     }
 
-    /// Lets this many more messages through, and loses all the later ones.
+    /// Lets this many more messages through, and drops all later ones.
     pub fn allow(&self, messages: usize) {
         self.shared.0.lock().unwrap().allowance = Some(messages);
     }
@@ -58,14 +58,14 @@ impl Relay {
         self.shared.0.lock().unwrap().delay = one_way;
     }
 
-    /// Waits until a message has been kept back.
+    /// Waits until a message has been dropped.
     pub fn wait_for_dropped_message(&self) {
         let (state, changed) = &*self.shared;
-        let waited = changed.wait_timeout_while(state.lock().unwrap(), TIMEOUT, |s| !s.holding);
-        assert!(!waited.unwrap().1.timed_out(), "no message came to be kept back");
+        let waited = changed.wait_timeout_while(state.lock().unwrap(), TIMEOUT, |s| !s.has_dropped);
+        assert!(!waited.unwrap().1.timed_out(), "no message was dropped");
     }
 
-    /// Breaks the present connections, and lets new ones through in full.
+    /// Closes the open connections, and ends the delaying and dropping.
     pub fn reset(&self) {
         let mut state = self.shared.0.lock().unwrap();
         for socket in std::mem::take(&mut *state).sockets {
@@ -103,7 +103,7 @@ fn receive(
         let mut state = state.lock().unwrap();
         match &mut state.allowance {
             Some(0) if body > 0 => {
-                state.holding = true;
+                state.has_dropped = true;
                 changed.notify_all();
                 continue;
             }

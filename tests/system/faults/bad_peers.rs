@@ -33,7 +33,7 @@ pub fn client_role() -> Role {
     Role::Client(Label::new("raw"))
 }
 
-/// Connects, and returns the server's opening, which is also a valid one to send it.
+/// Connects, and returns the server's first eight bytes, which a client may also send as its own.
 fn connect(address: &str) -> (TcpStream, [u8; 8]) {
     let (mut socket, mut opening) = (TcpStream::connect(address).unwrap(), [0; 8]);
     socket.set_read_timeout(Some(TIMEOUT)).unwrap();
@@ -145,7 +145,7 @@ fn a_peer_that_never_reads_is_dropped_before_it_fills_the_memory() {
     socket
         .write_all(&[&opening[..], &framed(&ToCoordinator::Hello(client_role()))].concat())
         .unwrap();
-    // Held back and sent together, its reads would be refused for their number instead.
+    // With Nagle's algorithm the reads would arrive together, and hit the limit on unanswered calls.
     socket.set_nodelay(true).unwrap();
     let read = Call::Read { key: "large".parse().unwrap(), pass: None };
     let reads = framed(&ToCoordinator::Client(Request::Call(RequestId(1), read))).repeat(8);
@@ -193,7 +193,7 @@ fn no_connection_can_act_as_another_esi_or_as_the_planner() {
         };
         assert!(matches!(arrive(Secret(1)).await.0, Order::Refused(_)));
 
-        // An ESI in good standing has its own id, and so not the token.
+        // A properly admitted ESI gets a new id, so it does not hold the first ESI's token.
         let (link, secret) = join(&cluster, Role::Esi).await;
         let (admitted, mut orders) = arrive(secret).await;
         assert_eq!(admitted, Order::Admitted(EsiId(2)));

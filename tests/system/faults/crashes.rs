@@ -1,4 +1,4 @@
-//! What a statement or a read is told when a server dies around it.
+//! The results of statements and reads when a server crashes before, during or after them.
 
 use super::ClusterExt;
 use redistinto_store::{Durability, Folder, Store};
@@ -55,7 +55,7 @@ fn an_instance_that_is_back_before_its_key_is_used_goes_unnoticed() {
 #[test]
 fn an_instance_lost_during_a_store_leaves_either_value_whole() {
     // The `STORE` is lost on its way, or its answer is.
-    for (passing, stands) in [(0, "old"), (1, "new")] {
+    for (allowed, expected) in [(0, "old"), (1, "new")] {
         let mut cluster = Cluster::start(&[]);
         let relay = Relay::to(&cluster.address);
         cluster
@@ -63,13 +63,13 @@ fn an_instance_lost_during_a_store_leaves_either_value_whole() {
         cluster.start_planner(&[]);
         cluster.put("a", "old");
         let mut esi = cluster.esi_after(2, UPDATE);
-        relay.allow(passing);
+        relay.allow(allowed);
         cluster.ctl("resume");
         relay.wait_for_dropped_message();
         cluster.crash_instance("Inst1");
         esi.finish().exits(1).says("stdin:3: outcome_unknown");
         cluster.start_instance("Inst1", &[]);
-        assert_eq!([cluster.get("a").unwrap(), cluster.read("data/Inst1/a")], [stands; 2]);
+        assert_eq!([cluster.get("a").unwrap(), cluster.read("data/Inst1/a")], [expected; 2]);
     }
 }
 

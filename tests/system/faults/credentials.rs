@@ -9,7 +9,7 @@ use std::path::PathBuf;
 const OURS: [&str; 2] = ["--credentials", "ours.pem"];
 const THEIRS: [&str; 2] = ["--credentials", "theirs.pem"];
 
-/// A whole cluster, with or without credentials, beside the files of two.
+/// A whole cluster started with these flags, in a folder with two different credentials files.
 fn cluster(flags: &[&str]) -> Cluster {
     let mut cluster = Cluster::start(&[]);
     for file in ["ours.pem", "theirs.pem"] {
@@ -26,7 +26,7 @@ fn chmod(path: PathBuf, mode: u32) {
     std::fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
 }
 
-/// Every kind of peer is turned away with these flags, and gets nothing done.
+/// Asserts that every kind of peer is refused when it has these flags, and writes nothing.
 fn all_are_refused(cluster: &Cluster, flags: &[&str], reason: &str) {
     for (program, arguments) in [
         ("instance", &["--name", "Inst2"][..]),
@@ -58,7 +58,7 @@ fn keygen_writes_a_private_file_and_never_replaces_one() {
 fn every_kind_of_connection_works_over_tls_and_no_secret_is_logged() {
     let mut cluster = cluster(&OURS);
     let pem = cluster.read("ours.pem");
-    // As it arrives after a trip through Windows.
+    // A copy as a Windows editor saves it: with a byte-order mark and CRLF.
     chmod(cluster.write("copy.pem", format!("\u{feff}{}", pem.replace('\n', "\r\n"))), 0o600);
     let mut esi = cluster.command("esi", &["write.esi", "--credentials", "copy.pem"]);
     let esi = redistinto_testkit::run(esi.env("RUST_LOG", "trace")).exits(0);
@@ -84,7 +84,7 @@ fn a_peer_with_no_credentials_or_other_ones_is_refused() {
     cluster.coordinator.logs("it does not use credentials");
     all_are_refused(&cluster, &THEIRS, "its credentials are not ours");
 
-    // Trusting our authority, which is no secret, gets past the dialer's check but not the server's.
+    // With our public authority and their key, the client accepts the server but is itself refused.
     let end = "-----END CERTIFICATE-----\n";
     let (ours, theirs) = (cluster.read("ours.pem"), cluster.read("theirs.pem"));
     let mixed = [ours.split_once(end).unwrap().0, end, theirs.split_once(end).unwrap().1];

@@ -1,4 +1,4 @@
-//! Folders that are damaged, that only look so, or that are of a newer format.
+//! Damaged folders, harmless torn writes, and folders of a newer format.
 
 use super::{ClusterExt, Contents, contents, replace_contents};
 use redistinto_testkit::{Cluster, Finished, Signal};
@@ -130,7 +130,7 @@ fn a_torn_write_is_dropped_unless_it_was_confirmed() {
 }
 
 #[test]
-fn a_garbled_count_of_synced_commits_does_not_condemn_the_store() {
+fn a_garbled_count_of_synced_commits_does_not_stop_the_store_from_opening() {
     let mut cluster = stopped_by(Signal::KILL);
     for (path, bytes) in contents(cluster.dir()).iter().filter(|file| file.0.ends_with("synced")) {
         fs::write(cluster.dir().join(path), vec![0x55; bytes.len()]).unwrap();

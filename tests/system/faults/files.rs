@@ -1,4 +1,4 @@
-//! The key files: when they are written, and when they or the store count.
+//! The key files: when they are written, and whether they or the store win at a start.
 
 use super::ClusterExt;
 use redistinto_testkit::{Cluster, Signal, eventually};
@@ -56,7 +56,7 @@ fn after_a_clean_stop_the_files_count() {
     cluster.write("data/Inst1/empty", "");
     fs::remove_file(cluster.path("data/Inst1/removed")).unwrap();
 
-    // The second start follows a crash, so the store must have taken all of it over.
+    // The second start follows a crash, so it shows that the store imported every edit.
     for said in ["4 files differed", "0 files differed"] {
         cluster.start_instance("Inst1", &[]).logs("recovered 4 keys").logs(said);
         let values = ["edited", "a/b", "empty", "kept", "removed"].map(|key| cluster.get(key));

@@ -1,4 +1,4 @@
-//! Who may use a folder or a name, and the way out of an earlier run's state.
+//! Who may use a folder or a name, and starting over with `--fresh`.
 
 use super::damage::refused;
 use super::{ClusterExt, contents};

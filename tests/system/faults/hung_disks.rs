@@ -44,11 +44,11 @@ fn a_reload_of_any_length_is_not_death() {
     cluster.start_instance("Inst1", &["--dump-interval-s", "0"]);
     cluster.start_planner(&[]);
     cluster.set("a", "only in memory");
-    // Other sizes have it save its values and load them again.
+    // A new number of entries makes the instance save its values and load them again.
     let disk = HungDisk::attach(cluster.instance("Inst1"));
     cluster.restart_coordinator(&[&LEASE[..], &["--entries", "9"]].concat());
     disk.wait_for_sync();
-    // The reload lasts as long as it takes another instance to die three times.
+    // Keep the reload hung for three leases, timed by freezing another instance until it is dropped.
     cluster.start_instance("Frozen", &[]);
     for _ in 0..3 {
         cluster.instance("Frozen").signal(Signal::STOP);

@@ -1,4 +1,4 @@
-//! Up to a limit all works, and past it comes a refusal that names it.
+//! Each limit can be reached, and going past it gives an error that names it.
 
 use super::ClusterExt;
 use super::bad_peers::{client_role, coordinator, join, runtime};

@@ -1,4 +1,4 @@
-//! Who waits for whom, and who is taken for dead.
+//! Start order, reconnection, and when a silent peer counts as dead.
 
 use super::ClusterExt;
 use redistinto_client::{Error, FailureKind};
@@ -6,7 +6,7 @@ use redistinto_testkit::{Cluster, Signal};
 
 const SHORT_LEASE: [&str; 2] = ["--lease-s", "1.5"];
 /// Long enough that a busy machine starves no healthy process for all of it.
-const FAIR_LEASE: [&str; 2] = ["--lease-s", "3.5"];
+const LONGER_LEASE: [&str; 2] = ["--lease-s", "3.5"];
 
 #[test]
 fn servers_start_in_any_order_and_say_once_that_they_wait() {
@@ -63,7 +63,7 @@ fn a_dead_planner_takes_its_esis_and_their_tokens_along() {
 
 #[test]
 fn a_frozen_instance_is_dead_and_comes_back_with_its_memory() {
-    let mut cluster = Cluster::complete(&FAIR_LEASE, &[]);
+    let mut cluster = Cluster::complete(&LONGER_LEASE, &[]);
     cluster.set("a", "only in memory");
     cluster.instance("Inst1").signal(Signal::STOP);
     cluster.coordinator.logs("it was silent for 3.5s");
@@ -75,7 +75,7 @@ fn a_frozen_instance_is_dead_and_comes_back_with_its_memory() {
 
 #[test]
 fn a_frozen_esi_with_an_order_loses_the_cpu_and_its_tokens() {
-    let cluster = Cluster::complete(&FAIR_LEASE, &[]);
+    let cluster = Cluster::complete(&LONGER_LEASE, &[]);
     let mut frozen = cluster.esi_after(1, "GET a\nSET a stale\nSTORE a");
     frozen.signal(Signal::STOP);
     let mut successor = cluster.esi("GET a\nSET a new\nSTORE a");
@@ -87,7 +87,7 @@ fn a_frozen_esi_with_an_order_loses_the_cpu_and_its_tokens() {
 
 #[test]
 fn a_frozen_planner_loses_its_tokens_and_takes_them_again() {
-    let mut cluster = Cluster::complete(&FAIR_LEASE, &["--blocked-keys", "gate"]);
+    let mut cluster = Cluster::complete(&LONGER_LEASE, &["--blocked-keys", "gate"]);
     let mut esi = cluster.esi("GET gate");
     cluster.planner().signal(Signal::STOP);
     cluster.client().lock("gate").unwrap().release().unwrap();
@@ -109,8 +109,9 @@ fn a_frozen_coordinator_is_left_and_rejoined() {
 
 #[test]
 fn a_delay_or_a_pause_longer_than_the_lease_kills_no_one() {
-    let mut delayed = Cluster::complete(&[&FAIR_LEASE[..], &["--delay-ms", "5000"]].concat(), &[]);
-    let mut paused = Cluster::complete(&FAIR_LEASE, &[]);
+    let mut delayed =
+        Cluster::complete(&[&LONGER_LEASE[..], &["--delay-ms", "5000"]].concat(), &[]);
+    let mut paused = Cluster::complete(&LONGER_LEASE, &[]);
     let mut waiting = paused.esi_after(2, "GET a\nSET a 1\nSTORE a");
     delayed.esi("GET a").finish().exits(0);
     paused.ctl("resume");

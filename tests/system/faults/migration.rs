@@ -8,7 +8,7 @@ use std::path::Path;
 
 const SYNCED: &str = ".redistinto/synced";
 
-fn stored(folder: &str) -> Contents {
+fn fixture(folder: &str) -> Contents {
     contents(&root().join("tests/data").join(folder))
 }
 
@@ -33,7 +33,7 @@ fn only_set_aside(cluster: &Cluster, folder: &str) -> String {
 }
 
 #[track_caller]
-fn has_the_crashed_values(cluster: &Cluster) {
+fn assert_has_the_crashed_folders_values(cluster: &Cluster) {
     let values = ["table", "changed", "empty", "long", "last"].map(|key| cluster.get(key).unwrap());
     assert_eq!(values, ["from a table", "new", "", &"x".repeat(1000), "confirmed last"]);
     assert_eq!(cluster.get("removed"), None);
@@ -41,7 +41,7 @@ fn has_the_crashed_values(cluster: &Cluster) {
 
 #[test]
 fn folders_of_format_1_still_open_whole() {
-    let mut cluster = cluster_on(&stored("format-1"));
+    let mut cluster = cluster_on(&fixture("format-1"));
     cluster.coordinator.logs("from format 1 to format 2").logs("Inst1 (3 keys), Inst2 (1 key)");
     cluster.start_instance("Inst1", &[]).logs("after a clean stop").logs("0 files differed");
     cluster.start_instance("Inst2", &[]).logs("after a crash").logs("0 files differed");
@@ -57,22 +57,22 @@ fn folders_of_format_1_still_open_whole() {
 
 #[test]
 fn crashed_folders_of_format_1_still_open_whole() {
-    let mut cluster = cluster_on(&stored("format-1-crashed"));
+    let mut cluster = cluster_on(&fixture("format-1-crashed"));
     cluster.start_instance("Inst1", &[]).logs("after a crash").logs("0 files differed");
-    has_the_crashed_values(&cluster);
+    assert_has_the_crashed_folders_values(&cluster);
     let fence = cluster.redistinto(&["lock", "held", "--", "printenv", "REDISTINTO_FENCE"]);
     assert!(fence.exits(0).stdout.trim().parse::<u64>().unwrap() > 1798899769359095);
 }
 
 #[test]
 fn the_old_stores_are_set_aside_and_still_open() {
-    let mut cluster = cluster_on(&stored("format-1"));
+    let mut cluster = cluster_on(&fixture("format-1"));
     cluster.start_instance("Inst1", &[]).logs("the store of format 1 is now in");
     cluster.put("menu", "after the migration");
     cluster.stop_instance("Inst1", Signal::TERM).exits(0);
     let [coordinator, instance] = SERVERS.map(|(_, folder)| only_set_aside(&cluster, folder));
     let format = cluster.read(&format!("{instance}/.redistinto/format.toml"));
-    assert_eq!(format.as_bytes(), stored("format-1/Inst1")[Path::new(".redistinto/format.toml")]);
+    assert_eq!(format.as_bytes(), fixture("format-1/Inst1")[Path::new(".redistinto/format.toml")]);
     cluster.restart_coordinator(&["--data-dir", &coordinator]).logs("Inst1 (3 keys)");
     cluster.start_instance("Inst1", &["--mount", &instance]).logs("recovered 3 keys");
     assert_eq!(cluster.get("menu").unwrap(), "caña fría");
@@ -82,10 +82,10 @@ fn the_old_stores_are_set_aside_and_still_open() {
 /// `scripts/migration-test` kills a migration at each of its system calls.
 #[test]
 fn a_migration_that_was_cut_short_is_finished() {
-    let mut cluster = cluster_on(&stored("format-1-crashed"));
+    let mut cluster = cluster_on(&fixture("format-1-crashed"));
     cluster.start_instance("Inst1", &[]);
     cluster.stop_instance("Inst1", Signal::TERM).exits(0);
-    let (old, new) = (stored("format-1-crashed/Inst1"), contents(&cluster.path("data/Inst1")));
+    let (old, new) = (fixture("format-1-crashed/Inst1"), contents(&cluster.path("data/Inst1")));
     // Each step renames something into place, or out of it.
     let mut files = old;
     let database = new.iter().filter(|(path, _)| path.starts_with(".redistinto/db"));
@@ -106,7 +106,7 @@ fn a_migration_that_was_cut_short_is_finished() {
         files = kept;
         replace_contents(&cluster.path("data/Inst1"), &files);
         cluster.start_instance("Inst1", &[]).logs("the store of format 1 is now in");
-        has_the_crashed_values(&cluster);
+        assert_has_the_crashed_folders_values(&cluster);
         cluster.crash_instance("Inst1");
         let left = fs::read_dir(cluster.path("data/Inst1/.redistinto")).unwrap();
         let mut left: Vec<_> = left.map(|entry| entry.unwrap().file_name()).collect();
@@ -124,8 +124,8 @@ fn rename(path: &Path, from: &str, to: &str) -> std::path::PathBuf {
 
 #[test]
 fn a_torn_write_in_format_1_is_dropped_unless_it_was_confirmed() {
-    let mut cluster = cluster_on(&stored("format-1-crashed"));
-    let mut files = stored("format-1-crashed/Inst1");
+    let mut cluster = cluster_on(&fixture("format-1-crashed"));
+    let mut files = fixture("format-1-crashed/Inst1");
     tear(&mut files, b'x');
     refused(&cluster, "instance", &files, &[]).says("lacks writes that it had confirmed");
     let synced = files.remove(Path::new(SYNCED)).unwrap();
@@ -141,30 +141,30 @@ fn a_torn_write_in_format_1_is_dropped_unless_it_was_confirmed() {
 
 #[test]
 fn a_garbled_count_of_synced_commits_does_not_stop_the_migration() {
-    let mut files = stored("format-1-crashed");
+    let mut files = fixture("format-1-crashed");
     for (_, folder) in SERVERS {
         files.insert(Path::new(folder).join(SYNCED), vec![0x55; 8]);
     }
     let mut cluster = cluster_on(&files);
     cluster.start_instance("Inst1", &[]);
-    has_the_crashed_values(&cluster);
+    assert_has_the_crashed_folders_values(&cluster);
 }
 
 #[test]
 fn damage_to_format_1_is_refused_by_name_and_left_untouched() {
     let cluster = Cluster::start(&[]);
     for (server, folder) in SERVERS {
-        damage_to_any_file_is_refused(&cluster, server, &stored(&format!("format-1/{folder}")));
+        damage_to_any_file_is_refused(&cluster, server, &fixture(&format!("format-1/{folder}")));
     }
-    let mut files = stored("format-1-crashed/Inst1");
+    let mut files = fixture("format-1-crashed/Inst1");
     files.get_mut(Path::new(".redistinto/store/keyspaces/1/tables/1")).unwrap()[60] ^= 1;
     refused(&cluster, "instance", &files, &[]).says("is damaged");
 }
 
 #[test]
 fn another_folders_store_of_format_1_is_refused() {
-    let mut files = stored("format-1/Inst2");
+    let mut files = fixture("format-1/Inst2");
     let format = Path::new(".redistinto/format.toml");
-    files.insert(format.into(), stored("format-1/Inst1")[format].clone());
+    files.insert(format.into(), fixture("format-1/Inst1")[format].clone());
     refused(&Cluster::start(&[]), "instance", &files, &[]).says("another folder's store");
 }

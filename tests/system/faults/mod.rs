@@ -1,4 +1,4 @@
-//! Crashes, silence, old state, strangers and bad bytes.
+//! Crashes, frozen processes, stale or damaged folders, and peers that misbehave.
 
 mod bad_peers;
 mod crashes;
@@ -13,8 +13,8 @@ mod liveness;
 mod migration;
 mod moves;
 mod output;
+mod random_kills;
 mod rebuilds;
-mod storm;
 mod user_files;
 
 use redistinto_client::blocking::Client;
@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// What these tests keep asking of a cluster.
+/// Operations on a cluster that many of these tests need.
 trait ClusterExt {
     fn client(&self) -> Client;
     /// Writes through a lock client, which leaves no lease behind for a restart to wait out.

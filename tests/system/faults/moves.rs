@@ -13,7 +13,7 @@ enum Victim {
 }
 
 /// `a` is "old" on `Old`, which is dead, and an ESI has found that out. `New` is behind the relay.
-fn marked() -> (Cluster, Relay) {
+fn cluster_with_movable_key() -> (Cluster, Relay) {
     let mut cluster = Cluster::start(&[]);
     let relay = Relay::to(&cluster.address);
     cluster.start_instance("Old", &[]);
@@ -23,7 +23,7 @@ fn marked() -> (Cluster, Relay) {
     cluster.crash_instance("Old");
     cluster.esi(MOVE).finish().exits(1).says("stdin:2: key_unreachable").says("on Old");
     cluster.ctl("kill 1");
-    // Answered after the roster that says that `Old` has left, so the relay is quiet from here on.
+    // `New` answers this after it has saved the new roster, so no more messages cross the relay.
     cluster.ctl("entries New");
     (cluster, relay)
 }
@@ -37,7 +37,8 @@ fn rejoin(cluster: &Cluster, messages: usize) -> (Process, Relay) {
     (old, relay)
 }
 
-/// Kills everything, and brings `Old` back first: alone it has its best chance to be believed.
+/// Kills everything, and starts `Old` first, when its stale copy is most likely to be served.
+/// Returns what `a` reads as then (`None` if it is unreachable), and after `New` has joined too.
 fn restart_all(cluster: &mut Cluster) -> [Option<String>; 2] {
     cluster.instances.clear();
     cluster.restart_coordinator(&[]);
@@ -56,7 +57,7 @@ fn assert_moved(cluster: &mut Cluster, case: impl std::fmt::Debug) {
 
 #[test]
 fn a_moving_set_is_durable_without_a_store() {
-    let (mut cluster, _relay) = marked();
+    let (mut cluster, _relay) = cluster_with_movable_key();
     assert!(cluster.client().put("a", "only ESIs move keys").is_err());
     cluster.set("a", "new");
     assert_eq!(cluster.ctl("status a")["instance"], "New");
@@ -64,8 +65,8 @@ fn a_moving_set_is_durable_without_a_store() {
 }
 
 #[test]
-fn an_instance_that_returns_clears_its_marks() {
-    let (mut cluster, _relay) = marked();
+fn a_key_is_no_longer_movable_once_its_instance_returns() {
+    let (mut cluster, _relay) = cluster_with_movable_key();
     cluster.start_instance("Old", &[]);
     cluster.crash_instance("Old");
     cluster.esi(MOVE).finish().exits(1).says("key_unreachable");
@@ -74,10 +75,10 @@ fn an_instance_that_returns_clears_its_marks() {
 #[test]
 fn a_move_that_was_cut_short_leaves_one_copy() {
     // The `SET` is lost on its way, or its answer is.
-    for passing in [0, 1] {
+    for allowed in [0, 1] {
         for victim in [Victim::Coordinator, Victim::New] {
-            let (mut cluster, relay) = marked();
-            relay.allow(passing);
+            let (mut cluster, relay) = cluster_with_movable_key();
+            relay.allow(allowed);
             let mut esi = cluster.esi(MOVE);
             relay.wait_for_dropped_message();
             if victim == Victim::New {
@@ -88,9 +89,9 @@ fn a_move_that_was_cut_short_leaves_one_copy() {
                 esi.finish().exits(69);
             }
             let old = Some("old".to_string());
-            assert_eq!(restart_all(&mut cluster), [old.clone(), old], "{passing} {victim:?}");
+            assert_eq!(restart_all(&mut cluster), [old.clone(), old], "{allowed} {victim:?}");
             assert!(!cluster.path("data/New/a").exists());
-            assert_eq!(cluster.set_aside("New", "a"), vec!["new"; passing]);
+            assert_eq!(cluster.set_aside("New", "a"), vec!["new"; allowed]);
         }
     }
 }
@@ -100,7 +101,7 @@ fn the_old_value_never_returns_wherever_its_instances_return_is_cut() {
     // A join is hello, welcome, roster, offer, end of offer, set aside, done, joined.
     for messages in 2..8 {
         for victim in [Victim::Coordinator, Victim::Old, Victim::New] {
-            let (mut cluster, _relay) = marked();
+            let (mut cluster, _relay) = cluster_with_movable_key();
             cluster.set("a", "new");
             let (mut old, relay) = rejoin(&cluster, messages);
             match victim {
@@ -126,7 +127,7 @@ fn the_old_value_never_returns_wherever_its_instances_return_is_cut() {
 
 #[test]
 fn the_old_copy_is_not_adopted_even_when_the_new_one_is_given_up() {
-    let (mut cluster, _relay) = marked();
+    let (mut cluster, _relay) = cluster_with_movable_key();
     cluster.set("a", "new");
     cluster.start_instance("New", &["--fresh"]);
     cluster.restart_coordinator(&[]);

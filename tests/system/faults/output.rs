@@ -1,4 +1,4 @@
-//! Output that no one reads, and text that tries to be more than text.
+//! Output that no one reads, and control characters in keys, values and labels.
 
 use super::ClusterExt;
 use redistinto_client::{Config, blocking::Client};
@@ -11,7 +11,7 @@ use std::process::Stdio;
 const FORGERY: &str = "x\x1b[2J\x07\u{9b}\rFORGED";
 
 /// Starts a server with both outputs on a pipe that is already full.
-fn unread(cluster: &Cluster, program: &str, flags: &[&str]) -> (Process, PipeReader) {
+fn spawn_on_full_pipe(cluster: &Cluster, program: &str, flags: &[&str]) -> (Process, PipeReader) {
     let (reader, mut writer) = std::io::pipe().unwrap();
     fcntl_setfl(&writer, OFlags::NONBLOCK).unwrap();
     while writer.write(&[b'.'; 4096]).is_ok() {}
@@ -30,18 +30,18 @@ fn assert_only_text(output: &str) {
 
 #[test]
 fn output_that_no_one_reads_stalls_no_server() {
-    // The first servers only find addresses for the ones whose first line cannot be read.
+    // Start servers only to get free addresses: the output of the ones under test is never read.
     let mut cluster = Cluster::start(&[]);
     cluster.start_planner(&[]).signal(Signal::KILL).finish();
     cluster.coordinator.signal(Signal::KILL).finish();
     let mut servers = [
-        unread(&cluster, "planner", &["--listen", &cluster.planner_address]),
-        unread(&cluster, "instance", &[]),
-        unread(&cluster, "coordinator", &["--listen", &cluster.address]),
+        spawn_on_full_pipe(&cluster, "planner", &["--listen", &cluster.planner_address]),
+        spawn_on_full_pipe(&cluster, "instance", &[]),
+        spawn_on_full_pipe(&cluster, "coordinator", &["--listen", &cluster.address]),
     ];
     eventually("a write works", || Client::connect(&cluster.address).ok()?.put("a", "1").ok());
     servers[0].0.types("help\n");
-    // More log lines than are ever queued.
+    // Cause more log lines than the log's queue holds.
     for _ in 0..4500 {
         let mut socket = TcpStream::connect(&cluster.address).unwrap();
         socket.write_all(b"??").unwrap();
@@ -49,7 +49,7 @@ fn output_that_no_one_reads_stalls_no_server() {
     }
     cluster.esi("GET a\nSET a 2\nSTORE a").finish().exits(0);
 
-    unread(&cluster, "instance", &[]).0.finish().exits(2);
+    spawn_on_full_pipe(&cluster, "instance", &[]).0.finish().exits(2);
     for (server, _reader) in &mut servers {
         server.signal(Signal::TERM).finish().exits(0);
     }

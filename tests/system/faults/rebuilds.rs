@@ -13,7 +13,7 @@ fn count(cluster: &Cluster) -> Finished {
 
 /// `near` is on `Inst1` and `invoice` on `Inst2`, which is stopped. Also returns the coordinator's
 /// folder from before `invoice` was written.
-fn invoice_away() -> (Cluster, Contents) {
+fn cluster_with_invoice_unreachable() -> (Cluster, Contents) {
     let mut cluster = Cluster::with_instance(&LEASE);
     cluster.start_instance("Inst2", &[]);
     cluster.put("near", "1");
@@ -69,34 +69,34 @@ fn assert_counter_waits_for_its_instance(cluster: &mut Cluster) {
 
 #[test]
 fn a_counter_does_not_start_over_under_a_coordinator_in_another_directory() {
-    let (mut cluster, _) = invoice_away();
+    let (mut cluster, _) = cluster_with_invoice_unreachable();
     restore(&mut cluster, &Contents::new());
     assert_counter_waits_for_its_instance(&mut cluster);
 }
 
 #[test]
 fn a_counter_does_not_start_over_under_a_fresh_coordinator() {
-    let (mut cluster, _) = invoice_away();
+    let (mut cluster, _) = cluster_with_invoice_unreachable();
     cluster.restart_coordinator(&[&LEASE[..], &["--fresh"]].concat());
     assert_counter_waits_for_its_instance(&mut cluster);
 }
 
 #[test]
 fn a_counter_does_not_start_over_after_a_backup_is_restored() {
-    let (mut cluster, backup) = invoice_away();
+    let (mut cluster, backup) = cluster_with_invoice_unreachable();
     restore(&mut cluster, &backup);
     assert_counter_waits_for_its_instance(&mut cluster);
 }
 
 #[test]
 fn a_counter_does_not_start_over_after_a_snapshot_is_rolled_back() {
-    let (mut cluster, backup) = invoice_away();
+    let (mut cluster, backup) = cluster_with_invoice_unreachable();
     roll_back(&mut cluster, &backup);
     assert_counter_waits_for_its_instance(&mut cluster);
 }
 
 #[test]
-fn a_backup_is_doubted_even_by_an_instance_that_has_seen_nothing_since() {
+fn a_restored_backup_awaits_every_instance_even_if_the_first_is_as_old() {
     let mut cluster = Cluster::with_instance(&LEASE);
     cluster.start_instance("Inst2", &[]);
     cluster.put("near", "1");
@@ -126,7 +126,7 @@ fn no_key_is_empty_before_an_instance_has_joined() {
 
 #[test]
 fn after_an_ordinary_restart_new_keys_do_not_wait_for_an_instance_that_is_down() {
-    let (mut cluster, _) = invoice_away();
+    let (mut cluster, _) = cluster_with_invoice_unreachable();
     cluster.coordinator.signal(Signal::TERM).finish();
     std::fs::rename(cluster.path("data/coordinator"), cluster.path("renamed")).unwrap();
     cluster.restart_coordinator(&["--data-dir", "renamed"]).logs("Inst1 joined");
@@ -137,7 +137,7 @@ fn after_an_ordinary_restart_new_keys_do_not_wait_for_an_instance_that_is_down()
 
 #[test]
 fn giving_up_on_an_instance_is_a_command() {
-    let (mut cluster, _) = invoice_away();
+    let (mut cluster, _) = cluster_with_invoice_unreachable();
     cluster.redistinto(&["forget", "Inst1"]).exits(1).says("Inst1 is connected");
     cluster.redistinto(&["forget", "Inst3"]).exits(1).says("there are: Inst1, Inst2");
     assert!(cluster.redistinto(&["forget", "Inst2"]).exits(0).stdout.contains("1 key"));
@@ -153,7 +153,7 @@ fn giving_up_on_an_instance_is_a_command() {
 
 #[test]
 fn a_rebuild_ends_when_the_missing_instance_is_forgotten() {
-    let (mut cluster, _) = invoice_away();
+    let (mut cluster, _) = cluster_with_invoice_unreachable();
     cluster.restart_coordinator(&["--fresh"]).logs("`redistinto forget NAME`: Inst2");
     cluster.redistinto(&["forget", "Inst2"]).exits(0);
     cluster.restart_coordinator(&[]).logs("Inst1 joined");
@@ -162,7 +162,7 @@ fn a_rebuild_ends_when_the_missing_instance_is_forgotten() {
 
 #[test]
 fn an_empty_folder_cannot_stand_in_for_an_awaited_instance() {
-    let (mut cluster, _) = invoice_away();
+    let (mut cluster, _) = cluster_with_invoice_unreachable();
     cluster.restart_coordinator(&["--fresh"]).logs("Inst1 joined");
     let mut stand_in = cluster.spawn("instance", &["--name", "Inst2", "--mount", "elsewhere"]);
     stand_in.finish().exits(2).says("knows Inst2 with another folder");
@@ -171,7 +171,7 @@ fn an_empty_folder_cannot_stand_in_for_an_awaited_instance() {
 
 #[test]
 fn the_folders_of_two_clusters_do_not_mix() {
-    let (mut other, _) = invoice_away();
+    let (mut other, _) = cluster_with_invoice_unreachable();
     let cluster = Cluster::with_instance(&[]);
     cluster.put("invoice", "7");
     let mount = other.path("data/Inst2");

@@ -6,14 +6,15 @@ use redistinto_testkit::{Cluster, Process, Relay, Signal, run};
 use rustix::process::{Pid, kill_process, kill_process_group};
 
 /// A command, its child, and an orphan in a session of its own. All three ignore SIGTERM.
-const STUBBORN: &str = "trap '' TERM; (setsid sleep 600 & echo $! > pids); \
+const IGNORES_SIGTERM: &str = "trap '' TERM; (setsid sleep 600 & echo $! > pids); \
     sleep 600 & echo $$ $! >> pids; echo held $PPID; wait";
+/// Fails if any of those processes still exists, and otherwise prints its fencing number.
 const ALL_GONE: &str =
     "for pid in $(cat pids); do ! kill -0 $pid 2>/dev/null || exit; done; echo $REDISTINTO_FENCE";
 
-/// The `lock` process and its guardian. It is quick to send SIGKILL.
-fn stubborn(cluster: &Cluster, arguments: &[&str]) -> (Process, Pid) {
-    let mut job = lock(cluster, &[&["--kill-after", "0.1"], arguments].concat(), STUBBORN);
+/// Returns the `lock` process and its guardian. SIGKILL follows SIGTERM after 0.1 s.
+fn job_that_ignores_sigterm(cluster: &Cluster, arguments: &[&str]) -> (Process, Pid) {
+    let mut job = lock(cluster, &[&["--kill-after", "0.1"], arguments].concat(), IGNORES_SIGTERM);
     let guardian = Pid::from_raw(job.line_after("held ").parse().unwrap()).unwrap();
     (job, guardian)
 }
@@ -22,7 +23,7 @@ fn successor(cluster: &Cluster) -> Process {
     lock(cluster, &["k"], ALL_GONE)
 }
 
-/// A successor that is already in the queue, and so looks at the very moment that the token moves.
+/// A successor that is already in the queue, and so runs its check at the moment that the token moves.
 fn waiting_successor(cluster: &Cluster) -> Process {
     let next = successor(cluster);
     wait_for_queue(cluster, 1);
@@ -45,7 +46,7 @@ fn while_the_guardian_lives_a_kill_ends_the_descendants_and_does_not_wait_for_th
         |lock| kill_process(tree(lock)[1], Signal::KILL),
     ];
     for kill in kills {
-        let (mut job, _) = stubborn(&cluster, &["k"]);
+        let (mut job, _) = job_that_ignores_sigterm(&cluster, &["k"]);
         let mut next = waiting_successor(&cluster);
         kill(pid(&job)).unwrap();
         next.finish().exits(0);
@@ -57,7 +58,7 @@ fn while_the_guardian_lives_a_kill_ends_the_descendants_and_does_not_wait_for_th
 fn a_killed_guardian_has_its_descendants_ended_before_the_token_moves() {
     let cluster = Cluster::start(&["--lease-s", "3"]);
     for with_watchdog in [false, true] {
-        let (mut job, guardian) = stubborn(&cluster, &["k"]);
+        let (mut job, guardian) = job_that_ignores_sigterm(&cluster, &["k"]);
         let mut next = waiting_successor(&cluster);
         let watchdog = with_watchdog.then(|| tree(pid(&job))[1]);
         kill_together(&Vec::from_iter(watchdog.into_iter().chain([guardian])));
@@ -69,7 +70,7 @@ fn a_killed_guardian_has_its_descendants_ended_before_the_token_moves() {
 #[test]
 fn a_kill_by_name_leaves_the_watchdog_to_end_the_command() {
     let cluster = Cluster::start(&["--lease-s", "3"]);
-    let mut job = lock(&cluster, &["k"], STUBBORN);
+    let mut job = lock(&cluster, &["k"], IGNORES_SIGTERM);
     job.prints("held ");
     let mut next = waiting_successor(&cluster);
     kill_together(&named_redistinto(&job));
@@ -134,7 +135,7 @@ fn a_command_has_time_to_clean_up_when_the_lease_is_running_out() {
 #[test]
 fn kill_after_never_lets_the_command_outlast_the_token() {
     let cluster = Cluster::start(&["--lease-s", "4"]);
-    let mut job = lock(&cluster, &["--kill-after", "600", "k"], STUBBORN);
+    let mut job = lock(&cluster, &["--kill-after", "600", "k"], IGNORES_SIGTERM);
     job.prints("held ");
     let mut next = waiting_successor(&cluster);
     cluster.redistinto(&["unlock", "k"]).exits(0);
@@ -173,7 +174,7 @@ fn a_process_that_we_may_not_signal_keeps_the_token_if_it_can_and_is_named() {
 #[test]
 fn a_frozen_lock_is_given_up_by_its_guardian() {
     let cluster = Cluster::start(&["--lease-s", "3"]);
-    let (mut job, _) = stubborn(&cluster, &["k"]);
+    let (mut job, _) = job_that_ignores_sigterm(&cluster, &["k"]);
     job.signal(Signal::STOP);
     successor(&cluster).finish().exits(0);
     job.signal(Signal::CONT).finish().exits(75);
@@ -198,7 +199,7 @@ fn a_frozen_guardians_token_moves_on_and_its_grant_writes_no_more() {
 #[test]
 fn the_longest_hold_ends_a_hung_job() {
     let cluster = Cluster::start(&["--lease-s", "3600"]);
-    let (mut job, _) = stubborn(&cluster, &["--max-hold", "2", "k"]);
+    let (mut job, _) = job_that_ignores_sigterm(&cluster, &["--max-hold", "2", "k"]);
     successor(&cluster).finish().exits(0);
     job.finish().exits(75).says("longest hold");
 }
@@ -207,7 +208,7 @@ fn the_longest_hold_ends_a_hung_job() {
 fn unlock_tells_the_holder_first_and_returns_when_the_token_has_moved() {
     let cluster = Cluster::complete(&["--lease-s", "3600"], &[]);
     for command in [&["unlock", "k"][..], &["ctl", "unblock", "k"]] {
-        let (mut job, _) = stubborn(&cluster, &["--label", "job", "k"]);
+        let (mut job, _) = job_that_ignores_sigterm(&cluster, &["--label", "job", "k"]);
         cluster.redistinto(command).exits(0).says("k was taken from client job and is free");
         lock(&cluster, &["-n", "k"], ALL_GONE).finish().exits(0);
         job.finish().exits(75);
@@ -220,7 +221,7 @@ fn a_restarted_coordinator_waits_out_the_leases_and_its_fences_rise() {
     let mut cluster = Cluster::start(&["--lease-s", "3"]);
     let mut fence = 0;
     for flags in [&["--lease-s", "3"][..], &["--lease-s", "3", "--fresh"]] {
-        let (mut job, _) = stubborn(&cluster, &["k"]);
+        let (mut job, _) = job_that_ignores_sigterm(&cluster, &["k"]);
         let held = wait_for_queue(&cluster, 0)["fence"].as_u64().unwrap();
         cluster.restart_coordinator(flags).logs("granting none for 3s");
         let next: u64 = successor(&cluster).finish().exits(0).stdout.trim().parse().unwrap();
@@ -244,7 +245,7 @@ fn a_restart_with_no_client_connected_does_not_wait() {
 fn a_holder_that_is_cut_off_ends_its_command_before_the_token_moves() {
     let cluster = Cluster::start(&["--lease-s", "5"]);
     let relay = Relay::to(&cluster.address);
-    let mut job = lock(&cluster, &["--coordinator", &relay.address, "k"], STUBBORN);
+    let mut job = lock(&cluster, &["--coordinator", &relay.address, "k"], IGNORES_SIGTERM);
     job.prints("held ");
     let mut next = waiting_successor(&cluster);
     relay.allow(0);

@@ -53,7 +53,7 @@ fn tree(root: Pid) -> Vec<Pid> {
     std::iter::once(root).chain(children.flat_map(tree)).collect()
 }
 
-/// Those of the job's own processes that `pkill`, `pkill -f` or `pidof` would take for `redistinto`.
+/// The job's processes that `pkill`, `pkill -f` or `pidof` would match as `redistinto`.
 fn named_redistinto(job: &Process) -> Vec<Pid> {
     let matches = |&pid: &Pid| {
         let command_line = std::fs::read_to_string(format!("/proc/{pid}/cmdline"));

@@ -13,25 +13,28 @@ fn count(job: &mut Process) -> usize {
     job.signal(Signal::TERM).finish().exits(0).stdout.matches("got").count()
 }
 
-fn hang_up(pids: &[Pid]) {
+fn send_sighup(pids: &[Pid]) {
     pids.iter().for_each(|&pid| kill_process(pid, Signal::HUP).unwrap());
 }
 
-fn hang_up_group(job: &Process) {
+fn send_sighup_to_group(job: &Process) {
     kill_process_group(pid(job), Signal::HUP).unwrap();
 }
 
+/// A way to send SIGHUP to a job, and its description.
 type Sending = (&'static str, fn(&Process));
 
-const TO_LOCK: [Sending; 2] =
-    [("by id", |job| hang_up(&[pid(job)])), ("by name", |job| hang_up(&named_redistinto(job)))];
+const TO_LOCK: [Sending; 2] = [
+    ("by id", |job| send_sighup(&[pid(job)])),
+    ("by name", |job| send_sighup(&named_redistinto(job))),
+];
 const TO_MANY: [Sending; 3] = [
-    ("to the group", hang_up_group),
+    ("to the group", send_sighup_to_group),
     ("as `timeout` does", |job| {
-        hang_up(&[pid(job)]);
-        hang_up_group(job);
+        send_sighup(&[pid(job)]);
+        send_sighup_to_group(job);
     }),
-    ("as systemd does", |job| hang_up(&tree(pid(job)))),
+    ("as systemd does", |job| send_sighup(&tree(pid(job)))),
 ];
 
 #[test]

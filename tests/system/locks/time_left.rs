@@ -17,9 +17,9 @@ async fn slow_holder(options: Options) -> (Cluster, Relay, Guard, Client) {
     (cluster, relay, guard, other)
 }
 
-/// Compares all that the guard promises with when `other` gets the token. Returns the loss, and
-/// the time that was left when the guard learned of it.
-async fn outlasts_its_promises(guard: &Guard, other: &Client) -> (Loss, Duration) {
+/// Samples `time_left` until `other` gets the token. Returns the loss, and the
+/// time that was left when the guard learned of it.
+async fn assert_time_left_is_never_too_long(guard: &Guard, other: &Client) -> (Loss, Duration) {
     let (mut promised, mut lost) = (Instant::now(), None);
     let mut next = std::pin::pin!(other.lock("k"));
     let mut samples = tokio::time::interval(Duration::from_millis(20));
@@ -40,7 +40,7 @@ async fn outlasts_its_promises(guard: &Guard, other: &Client) -> (Loss, Duration
 async fn after_an_unlock_renewals_add_no_time() {
     let (_cluster, _relay, guard, other) = slow_holder(Options::new()).await;
     let ((loss, left), moved) =
-        tokio::join!(outlasts_its_promises(&guard, &other), other.unlock("k"));
+        tokio::join!(assert_time_left_is_never_too_long(&guard, &other), other.unlock("k"));
     moved.unwrap();
     assert_eq!(loss, Loss::Unlocked);
     assert!(left > LEASE / 4, "{left:?}");
@@ -50,10 +50,13 @@ async fn after_an_unlock_renewals_add_no_time() {
 async fn the_longest_hold_leaves_time_only_to_a_holder_that_winds_down() {
     let options = Options::new().max_hold(Duration::from_secs(1));
     let (_cluster, _relay, guard, other) = slow_holder(options).await;
-    assert_eq!(outlasts_its_promises(&guard, &other).await, (Loss::MaxHold, Duration::ZERO));
+    assert_eq!(
+        assert_time_left_is_never_too_long(&guard, &other).await,
+        (Loss::MaxHold, Duration::ZERO)
+    );
 
     let (_cluster, _relay, guard, other) = slow_holder(options.wind_down()).await;
-    let (loss, left) = outlasts_its_promises(&guard, &other).await;
+    let (loss, left) = assert_time_left_is_never_too_long(&guard, &other).await;
     assert_eq!(loss, Loss::MaxHold);
     assert!(left > LEASE / 4, "{left:?}");
 }
@@ -62,7 +65,7 @@ async fn the_longest_hold_leaves_time_only_to_a_holder_that_winds_down() {
 async fn a_broken_connection_leaves_the_rest_of_the_lease() {
     let (_cluster, relay, guard, other) = slow_holder(Options::new()).await;
     relay.reset();
-    let (loss, left) = outlasts_its_promises(&guard, &other).await;
+    let (loss, left) = assert_time_left_is_never_too_long(&guard, &other).await;
     assert_eq!(loss, Loss::Disconnected);
     assert!(left > LEASE / 4, "{left:?}");
 }
@@ -71,7 +74,7 @@ async fn a_broken_connection_leaves_the_rest_of_the_lease() {
 async fn an_expired_lease_leaves_less_than_a_fifth() {
     let (_cluster, relay, guard, other) = slow_holder(Options::new()).await;
     relay.allow(0);
-    let (loss, left) = outlasts_its_promises(&guard, &other).await;
+    let (loss, left) = assert_time_left_is_never_too_long(&guard, &other).await;
     assert_eq!(loss, Loss::LeaseExpired);
     assert!(left < LEASE / 5, "{left:?}");
 }

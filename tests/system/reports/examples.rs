@@ -1,4 +1,4 @@
-//! What is in configs/. `scripts/integration` runs the first test alone.
+//! The examples in configs/. `scripts/integration` runs the first test alone.
 
 use super::support::{Workdir, example};
 use redistinto_testkit::root;
@@ -34,7 +34,9 @@ fn difference(expected: &[Value], got: &[Value]) -> Option<String> {
     kinds.into_iter().find_map(|kind| {
         let [want, got] = [expected, got]
             .map(|events| events.iter().filter(|event| event["event"] == kind).collect::<Vec<_>>());
-        let agree = |at: &usize| want.get(*at).zip(got.get(*at)).is_some_and(|(a, b)| fits(a, b));
+        let agree = |at: &usize| {
+            want.get(*at).zip(got.get(*at)).is_some_and(|(a, b)| matches_expected(a, b))
+        };
         let at = (0..want.len().max(got.len())).find(|at| !agree(at))?;
         let [want, got] =
             [want, got].map(|all| all.get(at).map_or("none".into(), |e| e.to_string()));
@@ -43,13 +45,14 @@ fn difference(expected: &[Value], got: &[Value]) -> Option<String> {
 }
 
 /// An object may have more fields than are expected.
-fn fits(want: &Value, got: &Value) -> bool {
+fn matches_expected(want: &Value, got: &Value) -> bool {
     match (want, got) {
-        (Value::Object(want), Value::Object(got)) => {
-            want.iter().all(|(name, want)| got.get(name).is_some_and(|got| fits(want, got)))
-        }
+        (Value::Object(want), Value::Object(got)) => want
+            .iter()
+            .all(|(name, want)| got.get(name).is_some_and(|got| matches_expected(want, got))),
         (Value::Array(want), Value::Array(got)) => {
-            want.len() == got.len() && want.iter().zip(got).all(|(want, got)| fits(want, got))
+            want.len() == got.len()
+                && want.iter().zip(got).all(|(want, got)| matches_expected(want, got))
         }
         (Value::Number(want), Value::Number(got)) => want.as_f64() == got.as_f64(),
         _ => want == got,

@@ -60,7 +60,7 @@ fn a_signal_stops_the_run_while_the_reader_is_not_reading() {
     dir.write("big", &format!("GET k\nSET k {}", "x".repeat(1 << 20)));
     assert!(run(&mut dir.shell("mkfifo out")).code == 0);
     let mut launcher = Process::spawn(&mut dir.shell("exec redistinto run s.toml >out"));
-    // Well into the value, which is written at once and is more than a pipe holds.
+    // Read the start of the value. The rest is more than a pipe holds, so `run` blocks writing it.
     let mut reader = std::fs::File::open(dir.path("out")).unwrap();
     reader.read_exact(&mut [0; 4096]).unwrap();
     launcher.signal(Signal::TERM).finish().exits(1).says("interrupted");

@@ -73,7 +73,7 @@ pub struct Measured {
     pub p50_us: u64,
     pub p99_us: u64,
     pub max_us: u64,
-    /// The cycles of the unluckiest client, and of the luckiest.
+    /// The fewest cycles that any client made, and the most.
     pub turns: (u64, u64),
 }
 
@@ -105,7 +105,8 @@ pub async fn measure<L: Locker, F: Future<Output = L>>(
             while began < end {
                 locker.cycle(load.cycle, &slot).await;
                 let ended = Instant::now();
-                // What ends before `start` is the warm-up. A wait that outlasts the run still counts as one.
+                // Cycles that end before `start` are the warm-up. One that ends after `end` counts
+                // for the latencies, but not for the rate.
                 if ended > start {
                     latencies.lock().unwrap().record((ended - began).as_micros() as u64).unwrap();
                     turns += u64::from(ended <= end);

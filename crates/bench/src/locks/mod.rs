@@ -1,4 +1,4 @@
-//! Lock cycles a second, beside the peers.
+//! Lock cycles a second, beside Redis and PostgreSQL.
 
 pub mod load;
 pub mod ours;
@@ -82,7 +82,7 @@ pub fn load(bench: &Bench, cycle: Cycle, clients: usize, keys: Keys) -> Load {
 }
 
 /// Prints one row and returns its ratio. The first contender is ours. They take turns, so that a
-/// slow minute of the machine's falls on all of them.
+/// slow spell of the machine affects them all.
 fn compare(bench: &Bench, note: &str, load: Load, contenders: &[Contender]) -> f64 {
     let mut runs = vec![Vec::new(); contenders.len()];
     for _ in 0..bench.runs {

@@ -1,8 +1,8 @@
-//! Whether anything grows faster than its job.
+//! How costs grow with the number of keys, ESIs and clients.
 
 pub mod crowds;
+pub mod features;
 pub mod keys;
-pub mod wide;
 
 use crate::rounded;
 use redistinto_testkit::Cluster;
@@ -30,7 +30,7 @@ pub fn servers(cluster: &Cluster) -> [(&'static str, u32); 3] {
     ]
 }
 
-/// For a peer that cannot be given port 0.
+/// A free port, for Redis and PostgreSQL, which cannot be given port 0.
 pub fn free_address() -> SocketAddr {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }

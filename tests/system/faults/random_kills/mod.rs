@@ -1,10 +1,10 @@
 //! Real processes under load, killed and frozen at moments that a seed picks.
 //!
-//! [`load`] does the work, and [`witness`] judges everything that it reads. The seed fixes the
+//! [`load`] does the work, and [`checker`] checks everything that it reads. The seed fixes the
 //! faults and their order; the operating system still decides where each one lands.
 
+mod checker;
 mod load;
-mod witness;
 
 use super::ClusterExt;
 use load::Load;
@@ -20,20 +20,20 @@ const SIZES: [&str; 4] = ["--entries", "300", "--entry-size", "1024"];
 const SERVERS: [&str; 4] = ["coordinator", "planner", "Inst1", "Inst2"];
 
 #[test]
-fn a_short_storm_loses_nothing() {
-    storm(1, 12);
+fn a_short_run_loses_nothing() {
+    run(1, 12);
 }
 
 #[test]
 #[ignore = "takes minutes; run it with scripts/crash-test"]
-fn a_long_storm_loses_nothing() {
+fn a_long_run_loses_nothing() {
     let setting = |name| std::env::var(name).ok().map(|text| text.parse().expect(name));
-    storm(setting("SEED").unwrap_or(1), setting("KILLS").unwrap_or(200));
+    run(setting("SEED").unwrap_or(1), setting("KILLS").unwrap_or(200));
 }
 
-fn storm(seed: u64, kills: u64) {
+fn run(seed: u64, kills: u64) {
     println!("seed {seed}, {kills} kills");
-    // The first servers only find the addresses.
+    // Start servers only to get free addresses, and kill them.
     let mut cluster = Cluster::start(&[]);
     cluster.start_planner(&[]).signal(Signal::KILL).finish();
     cluster.coordinator.signal(Signal::KILL).finish();
@@ -75,7 +75,7 @@ fn storm(seed: u64, kills: u64) {
 
     servers.crash(&SERVERS);
     let mut values = Vec::new();
-    for key in load.witness.keys() {
+    for key in load.checker.keys() {
         values.push((eventually("every key can be read", || load.read(&key)), key));
     }
     for name in ["Inst1", "Inst2"] {
@@ -91,7 +91,7 @@ fn storm(seed: u64, kills: u64) {
     let Servers { killed, while_starting, freezes, .. } = servers;
     println!("killed {killed:?}, {while_starting} within 40 ms of a start; {freezes} freezes");
     let [writes, stores] = [&load.writes, &load.stores].map(|count| count.load(Relaxed));
-    println!("{writes} writes and {stores} STOREs confirmed; {}", load.witness.summary());
+    println!("{writes} writes and {stores} STOREs confirmed; {}", load.checker.summary());
 }
 
 struct Servers<'a> {
@@ -128,7 +128,7 @@ impl<'a> Servers<'a> {
         let mut dying: Vec<_> = names.iter().filter_map(|name| self.running.remove(name)).collect();
         dying.iter_mut().for_each(|process| _ = process.signal(Signal::KILL));
         for (process, name) in dying.iter_mut().zip(names) {
-            // Any other code means that it had given up by itself.
+            // Any other code means that it had already exited by itself.
             process.finish().exits(128 + Signal::KILL.as_raw());
             *self.killed.entry(name).or_default() += 1;
         }
@@ -141,7 +141,7 @@ impl<'a> Servers<'a> {
     }
 }
 
-/// For less than a lease, or for more.
+/// Stops the process for a random time of up to two leases.
 fn freeze(process: &mut Process, rng: &mut Rng) {
     process.signal(Signal::STOP);
     sleep(Duration::from_millis(rng.u64(..2 * LEASE_MS)));

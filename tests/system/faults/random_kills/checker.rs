@@ -1,13 +1,13 @@
-//! Knows what was written and what was confirmed, and so what a read may return.
+//! Records what was written and what was confirmed, and checks each read against that.
 //!
 //! The writes to a key are numbered in the order of its token, and a value is made from its key and
-//! number. So a torn, mixed or invented value is told from the value alone.
+//! number. So a torn, mixed or invented value can be recognised from the value alone.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Mutex, MutexGuard};
 
 #[derive(Default)]
-pub struct Witness(Mutex<Seen>);
+pub struct Checker(Mutex<Seen>);
 
 #[derive(Default)]
 struct Seen {
@@ -23,13 +23,13 @@ struct History {
     confirmed: u64,
 }
 
-/// Mostly small, and now and then large enough to keep the store flushing and compacting.
+/// Mostly small, and now and then large enough to force evictions and checkpoints.
 fn value(key: &str, number: u64) -> String {
     let repeats = if number.is_multiple_of(13) { 8000 } else { 1 + number * 37 % 400 };
     format!("{number}:{key};").repeat(repeats as usize)
 }
 
-impl Witness {
+impl Checker {
     fn seen(&self) -> MutexGuard<'_, Seen> {
         self.0.lock().expect("an earlier check failed")
     }
@@ -66,7 +66,10 @@ impl Witness {
             let written = |&n: &u64| n <= history().issued && found == value(key, n);
             number.filter(written).unwrap_or_else(|| panic!("{key}: no one wrote {found:.80}"))
         });
-        assert!(number >= confirmed, "{key}: write {confirmed} was confirmed, and {number} stands");
+        assert!(
+            number >= confirmed,
+            "{key}: write {confirmed} was confirmed, but {number} was read"
+        );
         self.seen().reads += 1;
         Ok((number, found))
     }

@@ -1,6 +1,6 @@
 //! Lock clients and ESIs that keep working through every error.
 
-use super::witness::Witness;
+use super::checker::Checker;
 use redistinto_client::blocking::{Client, Guard};
 use redistinto_client::{Error, Who};
 use redistinto_testkit::{Cluster, Process, Rng, Signal, eventually};
@@ -9,20 +9,20 @@ use std::thread::{Scope, sleep};
 use std::time::Duration;
 
 /// Keeps a loop that is failing from taking the processor from the servers.
-const BREATH: Duration = Duration::from_millis(10);
+const BACKOFF: Duration = Duration::from_millis(10);
 
 pub struct Load<'a> {
     cluster: &'a Cluster,
-    pub witness: Witness,
+    pub checker: Checker,
     pub writes: AtomicU64,
     pub stores: AtomicU64,
     stopped: AtomicBool,
 }
 
 /// Stops the load when it is dropped, as it is when a check fails.
-pub struct Running<'a>(&'a AtomicBool);
+pub struct StopOnDrop<'a>(&'a AtomicBool);
 
-impl Drop for Running<'_> {
+impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {
         self.0.store(true, Relaxed);
     }
@@ -30,11 +30,11 @@ impl Drop for Running<'_> {
 
 impl<'a> Load<'a> {
     pub fn on(cluster: &'a Cluster) -> Self {
-        let (witness, writes, stores, stopped) = Default::default();
-        Self { cluster, witness, writes, stores, stopped }
+        let (checker, writes, stores, stopped) = Default::default();
+        Self { cluster, checker, writes, stores, stopped }
     }
 
-    pub fn start<'s>(&'s self, threads: &'s Scope<'s, '_>, rng: &mut Rng) -> Running<'s> {
+    pub fn start<'s>(&'s self, threads: &'s Scope<'s, '_>, rng: &mut Rng) -> StopOnDrop<'s> {
         type Job = fn(&Load, &Client, &mut Rng) -> Result<(), Error>;
         let jobs: [Job; 6] = [
             |load, client, rng| load.update(client, rng),
@@ -42,41 +42,41 @@ impl<'a> Load<'a> {
             |load, client, rng| load.update(client, rng),
             |load, client, rng| load.run_esi("x", client, rng),
             |load, client, rng| load.run_esi("y", client, rng),
-            |_, client, _| free_what_aborted_esis_left(client),
+            |_, client, _| unlock_console_tokens(client),
         ];
         for job in jobs {
             let mut rng = rng.fork();
             threads.spawn(move || {
-                let _running = Running(&self.stopped);
+                let _running = StopOnDrop(&self.stopped);
                 let client = eventually("a client connects", || self.connect());
                 while !self.stopped.load(Relaxed) {
                     match job(self, &client, &mut rng) {
                         Ok(()) => {}
                         Err(Error::Invalid(bug)) => panic!("{bug}"),
-                        Err(_) => sleep(BREATH),
+                        Err(_) => sleep(BACKOFF),
                     }
                 }
             });
         }
-        Running(&self.stopped)
+        StopOnDrop(&self.stopped)
     }
 
-    /// Nothing is hung: both kinds of work are confirmed anew.
+    /// Waits for ten more client writes and ten more `STORE`s, which shows that nothing is hung.
     pub fn await_progress(&self) {
         for (what, count) in [("writes go on", &self.writes), ("STOREs go on", &self.stores)] {
             let wanted = count.load(Relaxed) + 10;
             eventually(what, || {
                 assert!(!self.stopped.load(Relaxed), "a check failed");
-                sleep(BREATH);
+                sleep(BACKOFF);
                 (count.load(Relaxed) >= wanted).then_some(())
             });
         }
     }
 
-    /// A key's value, once judged, if it can be read now.
+    /// Reads a key and checks its value. `None` if it cannot be read now.
     pub fn read(&self, key: &str) -> Option<Option<String>> {
         let client = self.connect()?;
-        self.witness.read(key, || client.get(key)).ok().map(|(_, value)| value)
+        self.checker.read(key, || client.get(key)).ok().map(|(_, value)| value)
     }
 
     /// Kills an ESI that holds the token that all ESIs need. Returns whether it was frozen first.
@@ -94,27 +94,27 @@ impl<'a> Load<'a> {
     }
 
     fn connect(&self) -> Option<Client> {
-        Client::connect(&self.cluster.address).inspect_err(|_| sleep(BREATH)).ok()
+        Client::connect(&self.cluster.address).inspect_err(|_| sleep(BACKOFF)).ok()
     }
 
     /// All clients contend for the same few keys.
     fn update(&self, client: &Client, rng: &mut Rng) -> Result<(), Error> {
         let key = &format!("client{}", rng.u8(..4));
-        let patience = redistinto_client::Options::new().timeout(Duration::from_secs(5));
-        let guard = self.witness.grant(|| client.lock_with(key, patience), Guard::fence)?;
+        let options = redistinto_client::Options::new().timeout(Duration::from_secs(5));
+        let guard = self.checker.grant(|| client.lock_with(key, options), Guard::fence)?;
         // A client's write is never seen before it is durable, so a read confirms it too.
-        self.witness.confirm(key, self.witness.read(key, || guard.get())?.0);
-        let (number, value) = self.witness.issue(key);
+        self.checker.confirm(key, self.checker.read(key, || guard.get())?.0);
+        let (number, value) = self.checker.issue(key);
         guard.write(value)?;
-        self.witness.confirm(key, number);
+        self.checker.confirm(key, number);
         self.writes.fetch_add(1, Relaxed);
-        let standing = self.witness.read(key, || guard.get())?.0;
-        assert_eq!(standing, number, "{key} was written by someone without its token");
+        let latest = self.checker.read(key, || guard.get())?.0;
+        assert_eq!(latest, number, "{key} was written by someone without its token");
         Ok(())
     }
 
-    fn run_esi(&self, lane: &str, client: &Client, rng: &mut Rng) -> Result<(), Error> {
-        let (mut esi, updates) = self.spawn_esi(lane, 12, rng);
+    fn run_esi(&self, prefix: &str, client: &Client, rng: &mut Rng) -> Result<(), Error> {
+        let (mut esi, updates) = self.spawn_esi(prefix, 12, rng);
         let finished = esi.finish();
         let stored = match finished.code {
             0 => updates.len(),
@@ -130,28 +130,33 @@ impl<'a> Load<'a> {
                 0
             }
         };
-        updates[..stored].iter().for_each(|(key, number)| self.witness.confirm(key, *number));
+        updates[..stored].iter().for_each(|(key, number)| self.checker.confirm(key, *number));
         self.stores.fetch_add(stored as u64, Relaxed);
-        updates.iter().try_for_each(|(key, _)| self.witness.read(key, || client.get(key)).map(drop))
+        updates.iter().try_for_each(|(key, _)| self.checker.read(key, || client.get(key)).map(drop))
     }
 
-    /// The ESIs of one lane run one after another, on keys of that lane.
-    fn spawn_esi(&self, lane: &str, length: usize, rng: &mut Rng) -> (Process, Vec<(String, u64)>) {
-        let (mut script, mut updates) = ("GET turnstile\n".to_string(), Vec::new());
+    /// Starts an ESI that updates keys with this prefix. Only one ESI at a time uses a prefix.
+    fn spawn_esi(
+        &self,
+        prefix: &str,
+        length: usize,
+        rng: &mut Rng,
+    ) -> (Process, Vec<(String, u64)>) {
+        let (mut script, mut updates) = ("GET common\n".to_string(), Vec::new());
         for _ in 0..length {
-            let key = format!("{lane}{}", rng.u8(..6));
-            let (number, value) = self.witness.issue(&key);
+            let key = format!("{prefix}{}", rng.u8(..6));
+            let (number, value) = self.checker.issue(&key);
             script += &format!("GET {key}\nSET {key} {value}\nSTORE {key}\n");
             updates.push((key, number));
         }
-        self.cluster.write(lane, script);
-        (self.cluster.spawn("esi", &[lane]), updates)
+        self.cluster.write(prefix, script);
+        (self.cluster.spawn("esi", &[prefix]), updates)
     }
 }
 
-/// What a person at the console would do.
-fn free_what_aborted_esis_left(client: &Client) -> Result<(), Error> {
-    sleep(BREATH);
+/// Unlocks the tokens that aborted ESIs left with the console, as an operator would.
+fn unlock_console_tokens(client: &Client) -> Result<(), Error> {
+    sleep(BACKOFF);
     let left = client.locks()?.into_iter().filter(|token| token.holder == Who::Console);
     left.into_iter().try_for_each(|token| client.unlock(token.key.as_str()).map(drop))
 }
