@@ -1,4 +1,4 @@
-# What disk-test and partition-test share. Sourcing it builds the programs and starts the calling
+# What the root test scripts share. Sourcing it builds the programs and starts the calling
 # script again in mount, network and process namespaces of its own, so that whatever the script
 # mounts, wires up or starts ends with it, however it ends.
 set -euo pipefail
