@@ -2,8 +2,8 @@
 //! on a terminal.
 #![no_main]
 
-use redistinto_protocol::limits::FRAME_BYTES;
 use redistinto_net::frame::{Decoder, encode};
+use redistinto_protocol::limits::FRAME_BYTES;
 use redistinto_view::grammar::parse;
 
 libfuzzer_sys::fuzz_target!(|line: &str| {

@@ -3,11 +3,11 @@
 #![no_main]
 
 use bytes::BytesMut;
+use redistinto_net::frame::{Decoder, encode};
 use redistinto_protocol::limits::FRAME_BYTES;
 use redistinto_protocol::messages::{
     Greeting, Terms, ToCoordinator, ToPlanner, client, esi, instance, operator, planner,
 };
-use redistinto_net::frame::{Decoder, encode};
 use serde::{Serialize, de::DeserializeOwned};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

@@ -2,7 +2,7 @@
 //! and an error is safe to show on a terminal.
 #![no_main]
 
-use redistinto_core::esi::{Script};
+use redistinto_core::esi::Script;
 use redistinto_protocol::{Failure, Statement};
 use std::io::Cursor;
 
