@@ -14,8 +14,10 @@
 //! | CIRC, LRU and BSU | [`instance::replacement`] |
 //! | Compaction | [`instance::compaction`] |
 //! | Why a lock client knows of a loss first | [`client::lease`] |
+//! | How the machines fit together | [`cluster`] |
 
 pub mod client;
+pub mod cluster;
 pub mod coordinator;
 pub mod esi;
 pub mod instance;

@@ -1,6 +1,6 @@
 //! Runs seeds of the simulation. `scripts/simulate` builds and starts it.
 
-use redistinto_sim::{Reach, simulate};
+use redistinto_sim::{Coverage, simulate};
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -23,15 +23,15 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let (started, mut reach) = (Instant::now(), Reach::default());
+    let (started, mut coverage) = (Instant::now(), Coverage::default());
     for done in 0..count {
         if done > 0 && done.is_multiple_of(10_000) {
             eprintln!("{done} of {count}");
         }
-        reach += &simulate(first.wrapping_add(done), trace);
+        coverage += &simulate(first.wrapping_add(done), trace);
     }
     println!(
-        "{reach}\nno promise broken: {count} from seed {first} on, in {:.1?}",
+        "{coverage}\nno promise broken: {count} from seed {first} on, in {:.1?}",
         started.elapsed()
     );
     ExitCode::SUCCESS

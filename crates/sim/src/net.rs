@@ -1,34 +1,23 @@
-//! Connections, with the contract of the real ones.
+//! A network with delays and broken connections.
 //!
-//! Each direction is first in, first out, and loses nothing until the connection is cut. Each end
-//! learns of the end exactly once, in its own time, and hears nothing afterwards.
+//! As with TCP, each direction is first in, first out, and loses nothing until the connection is
+//! cut. Each end learns of the close exactly once, not at the same time as the other, and receives
+//! nothing afterwards.
 
-use crate::plan::{NodeId, upto};
+use crate::plan::NodeId;
+use crate::time::up_to;
 use fastrand::Rng;
-use redistinto_core::coordinator::Reply;
+use redistinto_core::cluster::Packet;
 use redistinto_protocol::ConnId;
-use redistinto_protocol::messages::{Greeting, Terms, ToCoordinator, ToPlanner, esi, operator};
 use std::collections::BTreeMap;
 use std::time::Duration;
-
-#[derive(Clone, Debug)]
-pub enum Packet {
-    ToCoordinator(ToCoordinator),
-    Greeting(Greeting<Terms>),
-    Reply(Reply),
-    ToPlanner(ToPlanner),
-    PlannerGreeting(Greeting<()>),
-    Order(esi::Order),
-    News(operator::News),
-    Closed,
-}
 
 struct End {
     node: NodeId,
     sends: bool,
-    hears: bool,
+    receives: bool,
     /// When the last packet on its way here arrives.
-    busy_until: Duration,
+    last_arrival: Duration,
 }
 
 struct Connection {
@@ -40,32 +29,32 @@ struct Delivery {
     conn: usize,
     side: usize,
     packet: Packet,
-    /// The end's own conclusion, which needs no wire.
+    /// A `Closed` that the end finds out by itself, as by a timeout. It arrives even after a cut.
     local: bool,
 }
 
 pub struct Net {
     pub now: Duration,
     rng: Rng,
-    /// The usual longest delay. One packet in fifty takes up to `slowest`.
-    usual: Duration,
-    slowest: Duration,
-    /// How long a silence lasts before it counts as the end.
-    patience: Duration,
+    /// The usual longest delay. One packet in fifty takes up to `max_delay`.
+    usual_delay: Duration,
+    max_delay: Duration,
+    /// How long a peer may be silent before its connection is closed.
+    timeout: Duration,
     conns: Vec<Connection>,
     deliveries: BTreeMap<(Duration, u64), Delivery>,
     sent: u64,
 }
 
 impl Net {
-    pub fn new(mut rng: Rng, slowest: Duration, patience: Duration) -> Self {
-        let usual = upto(&mut rng, Duration::from_millis(2));
+    pub fn new(mut rng: Rng, max_delay: Duration, timeout: Duration) -> Self {
+        let usual_delay = up_to(&mut rng, Duration::from_millis(2));
         let (now, conns, deliveries, sent) = Default::default();
-        Self { now, rng, usual, slowest, patience, conns, deliveries, sent }
+        Self { now, rng, usual_delay, max_delay, timeout, conns, deliveries, sent }
     }
 
     pub fn dial(&mut self, from: NodeId, to: NodeId, hello: Packet) -> ConnId {
-        let end = |node| End { node, sends: true, hears: true, busy_until: Duration::ZERO };
+        let end = |node| End { node, sends: true, receives: true, last_arrival: Duration::ZERO };
         self.conns.push(Connection { ends: [end(from), end(to)], cut: false });
         let conn = ConnId(self.conns.len() as u64 - 1);
         self.send(from, conn, hello);
@@ -76,20 +65,20 @@ impl Net {
         let (conn, side) = self.end_of(from, conn);
         let ends = &mut self.conns[conn].ends;
         if ends[side].sends {
-            let longest = if self.rng.u8(..50) == 0 { self.slowest } else { self.usual };
+            let longest = if self.rng.u8(..50) == 0 { self.max_delay } else { self.usual_delay };
             let to = &mut ends[1 - side];
-            to.busy_until = to.busy_until.max(self.now + upto(&mut self.rng, longest));
-            let at = to.busy_until;
+            to.last_arrival = to.last_arrival.max(self.now + up_to(&mut self.rng, longest));
+            let at = to.last_arrival;
             self.deliver(at, Delivery { conn, side: 1 - side, packet, local: false });
         }
     }
 
-    /// Closes after what has been sent. The closer, too, still gets its `Closed`.
+    /// What has been sent is still delivered. The end that closes also gets a `Closed`.
     pub fn close(&mut self, by: NodeId, conn: ConnId) {
         self.send(by, conn, Packet::Closed);
         let (conn, side) = self.end_of(by, conn);
         self.conns[conn].ends[side].sends = false;
-        self.conclude(conn, side, self.usual);
+        self.notice_close(conn, side, self.usual_delay);
     }
 
     /// Cuts one live connection, if there is any.
@@ -106,19 +95,19 @@ impl Net {
         self.ends_at(node).into_iter().for_each(|(conn, _)| self.cut(conn));
     }
 
-    /// A program is gone, and its system closes its sockets.
-    pub fn hang_up(&mut self, node: NodeId) {
+    /// Closes all of a program's connections, as the operating system does when it exits.
+    pub fn close_all(&mut self, node: NodeId) {
         for (conn, side) in self.ends_at(node) {
             self.close(node, ConnId(conn as u64));
-            self.conns[conn].ends[side].hears = false;
+            self.conns[conn].ends[side].receives = false;
         }
     }
 
-    /// A program stops for so long. Its peers give it up if the silence outlasts their patience.
+    /// A program is silent for this long. Its peers close their connections if they time out.
     pub fn freeze(&mut self, node: NodeId, time: Duration) {
         for (conn, side) in self.ends_at(node) {
             // Its last heartbeat is up to a quarter of a lease old.
-            let silence = self.patience - upto(&mut self.rng, self.patience / 4);
+            let silence = self.timeout - up_to(&mut self.rng, self.timeout / 4);
             if silence < time {
                 let closed = Delivery { conn, side: 1 - side, packet: Packet::Closed, local: true };
                 self.deliver(self.now + silence, closed);
@@ -135,13 +124,13 @@ impl Net {
         let (_, Delivery { conn, side, packet, local }) = self.deliveries.pop_first()?;
         let Connection { ends, cut } = &self.conns[conn];
         let (node, id) = (ends[side].node, ConnId(conn as u64));
-        if !ends[side].hears || (*cut && !local) {
+        if !ends[side].receives || (*cut && !local) {
             return None;
         }
         if matches!(packet, Packet::Closed) {
             self.send(node, id, Packet::Closed);
             let end = &mut self.conns[conn].ends[side];
-            (end.sends, end.hears) = (false, false);
+            (end.sends, end.receives) = (false, false);
         }
         Some((node, id, packet))
     }
@@ -149,14 +138,14 @@ impl Net {
     fn cut(&mut self, conn: usize) {
         self.conns[conn].cut = true;
         for side in 0..2 {
-            // A reset tells at once, a silence only after a lease.
-            let within = if self.rng.bool() { self.usual } else { self.patience };
-            self.conclude(conn, side, within);
+            // An end notices a reset at once, and a silence only when it times out.
+            let within = if self.rng.bool() { self.usual_delay } else { self.timeout };
+            self.notice_close(conn, side, within);
         }
     }
 
-    fn conclude(&mut self, conn: usize, side: usize, within: Duration) {
-        let at = self.now + upto(&mut self.rng, within);
+    fn notice_close(&mut self, conn: usize, side: usize, within: Duration) {
+        let at = self.now + up_to(&mut self.rng, within);
         self.deliver(at, Delivery { conn, side, packet: Packet::Closed, local: true });
     }
 
@@ -173,7 +162,7 @@ impl Net {
     fn ends_at(&self, node: NodeId) -> Vec<(usize, usize)> {
         let open = |&(conn, side): &(usize, usize)| {
             let end = &self.conns[conn].ends[side];
-            end.node == node && end.hears
+            end.node == node && end.receives
         };
         (0..self.conns.len())
             .map(|conn| self.end_of(node, ConnId(conn as u64)))

@@ -29,7 +29,7 @@ fn each_gives_its_expected_events() {
 }
 
 /// Each kind of event that is expected at all must come exactly as often, and in the same order.
-fn difference(expected: &[Value], got: &[Value]) -> Option<String> {
+pub fn difference(expected: &[Value], got: &[Value]) -> Option<String> {
     let kinds: BTreeSet<_> = expected.iter().filter_map(|event| event["event"].as_str()).collect();
     kinds.into_iter().find_map(|kind| {
         let [want, got] = [expected, got]
@@ -103,7 +103,7 @@ fn the_courses_scenarios_ask_for_its_scripts_and_are_otherwise_sound() {
     }
 }
 
-fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
     let all = std::fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
     let wanted = |path: &Path| path.extension().is_some_and(|it| it == extension);
     all.filter(|path| wanted(path)).collect::<BTreeSet<_>>().into_iter().collect()

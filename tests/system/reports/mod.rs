@@ -1,6 +1,7 @@
 //! What `redistinto run` shows: the story, the charts and the tables.
 
 mod examples;
+mod in_process;
 mod jobs;
 mod long_runs;
 pub mod support;

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// A request, by its connection and its id.
-pub type Asked = (ConnId, RequestId);
+pub type RequestKey = (ConnId, RequestId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Party {
     Esi(EsiId),
-    Client(Asked),
+    Client(RequestKey),
 }
 
 /// The latest grant of a token.
@@ -18,8 +18,9 @@ pub enum Party {
 struct Grant {
     party: Party,
     fence: Option<Fence>,
-    /// An ESI that nothing has given cause to lose the token. A client's claim is its belief.
-    firm: bool,
+    /// The holder is an ESI, and no `unblock`, `unlock` or `kill` is under way that could take the
+    /// token. Always false for a client, whose hold is checked through `beliefs`.
+    must_keep: bool,
 }
 
 #[derive(Default)]
@@ -32,29 +33,37 @@ struct Token {
 pub struct Tokens {
     tokens: BTreeMap<Key, Token>,
     /// The `unblock`s that are not answered yet. Until then they can take the token from anyone.
-    unblocks: BTreeMap<Asked, Key>,
-    /// The unanswered `unlock`s that found a certain holder, or that must be refused (`None`).
-    unlocks: BTreeMap<Asked, (Key, Option<Party>)>,
-    /// The keys that anyone has held in this life of the coordinator.
+    unblocks: BTreeMap<RequestKey, Key>,
+    /// The unanswered `unlock`s, each with the holder that it must remove, or with `None` if it
+    /// must be refused. One whose holder the oracle cannot be sure of is left out.
+    unlocks: BTreeMap<RequestKey, (Key, Option<Party>)>,
+    /// The keys that anyone has held since the coordinator started.
     ever_held: BTreeSet<Key>,
-    /// Parties that are on their way out. They may still be granted a token, or be passed over.
+    /// Parties that are about to be removed. They may still be granted a token, or be passed over.
     leaving: Vec<Party>,
-    /// Which grant a client believes in, and until when. This outlives the coordinator.
+    /// The grant that a client believes it holds, and until when. A restart of the coordinator
+    /// does not clear this.
     beliefs: BTreeMap<Key, (Fence, Duration)>,
     last_fence: Option<Fence>,
 }
 
 impl Tokens {
-    pub fn believes(&mut self, now: Duration, key: &Key, fence: Fence, until: Duration) {
+    pub fn client_believes(&mut self, now: Duration, key: &Key, fence: Fence, until: Duration) {
         let latest = self.tokens.get(key).and_then(|token| token.grant);
         let overtaken = latest.is_some_and(|grant| grant.fence != Some(fence));
-        assert!(!overtaken, "two holders: a client takes up {key}, which has gone to {latest:?}");
+        assert!(
+            !overtaken,
+            "two holders: a client believes it holds {key}, which has gone to {latest:?}"
+        );
         if let Some((other, ends)) = self.beliefs.insert(key.clone(), (fence, until)) {
-            assert!(other == fence || ends <= now, "two holders: two clients believe in {key}");
+            assert!(
+                other == fence || ends <= now,
+                "two holders: two clients believe they hold {key}"
+            );
         }
     }
 
-    pub fn lets_go(&mut self, key: &Key, fence: Fence) {
+    pub fn client_releases(&mut self, key: &Key, fence: Fence) {
         if self.beliefs.get(key).is_some_and(|(believed, _)| *believed == fence) {
             self.beliefs.remove(key);
         }
@@ -62,7 +71,7 @@ impl Tokens {
 
     pub fn queues(&mut self, key: &Key, party: Party) {
         let token = self.tokens.entry(key.clone()).or_default();
-        let holds = token.grant.is_some_and(|grant| grant.party == party && grant.firm);
+        let holds = token.grant.is_some_and(|grant| grant.party == party && grant.must_keep);
         assert!(!holds, "{party:?} waits for {key}, which is its own");
         token.queue.push(party);
     }
@@ -78,11 +87,11 @@ impl Tokens {
         self.tokens.get(key)?.grant.map(|grant| (grant.party, grant.fence))
     }
 
-    pub fn holds_firmly(&self, key: &Key, party: Party) -> bool {
+    pub fn must_keep(&self, key: &Key, party: Party) -> bool {
         self.tokens
             .get(key)
             .and_then(|token| token.grant)
-            .is_some_and(|grant| grant.party == party && grant.firm)
+            .is_some_and(|grant| grant.party == party && grant.must_keep)
     }
 
     pub fn grant(&mut self, now: Duration, key: &Key, party: Party, fence: Option<Fence>) {
@@ -101,7 +110,7 @@ impl Tokens {
             "two holders: {key} goes to {party:?} while a client has {believed:?}"
         );
         let token = self.tokens.entry(key.clone()).or_default();
-        if let Some(Grant { party: other, firm: true, .. }) = token.grant {
+        if let Some(Grant { party: other, must_keep: true, .. }) = token.grant {
             assert!(other == party, "two holders: {key} goes to {party:?} while {other:?} has it");
         }
         // An ESI may ask again for a token that it holds.
@@ -114,9 +123,9 @@ impl Tokens {
             );
             token.queue.retain(|other| *other != party);
         }
-        let threatened =
+        let may_lose_it =
             self.leaving.contains(&party) || self.unblocks.values().any(|other| other == key);
-        token.grant = Some(Grant { party, fence, firm: fence.is_none() && !threatened });
+        token.grant = Some(Grant { party, fence, must_keep: fence.is_none() && !may_lose_it });
     }
 
     /// The holder has given the token back.
@@ -126,7 +135,7 @@ impl Tokens {
         }
     }
 
-    /// The parties that match have no place and no token from now on.
+    /// The parties that match lose their tokens and their places in queues.
     pub fn remove(&mut self, gone: impl Fn(Party) -> bool) {
         self.leaving.retain(|party| !gone(*party));
         for token in self.tokens.values_mut() {
@@ -135,48 +144,48 @@ impl Tokens {
         }
     }
 
-    /// A client's connection has closed. It keeps its tokens for a while, but no place.
+    /// A client's connection has closed. It keeps its tokens for a while, but leaves every queue.
     pub fn disconnect(&mut self, conn: ConnId) {
         let its = |party: &Party| matches!(party, Party::Client((other, _)) if *other == conn);
         self.tokens.values_mut().for_each(|token| token.queue.retain(|party| !its(party)));
     }
 
     /// The party will be removed, at the next gap between two statements.
-    pub fn dismiss(&mut self, party: Party) {
+    pub fn will_remove(&mut self, party: Party) {
         self.leaving.push(party);
         let grants = self.tokens.values_mut().filter_map(|token| token.grant.as_mut());
-        grants.filter(|grant| grant.party == party).for_each(|grant| grant.firm = false);
+        grants.filter(|grant| grant.party == party).for_each(|grant| grant.must_keep = false);
     }
 
-    pub fn unblock(&mut self, asked: Asked, key: &Key) {
-        self.unblocks.insert(asked, key.clone());
+    pub fn unblock(&mut self, request_key: RequestKey, key: &Key) {
+        self.unblocks.insert(request_key, key.clone());
         if let Some(grant) = self.tokens.get_mut(key).and_then(|token| token.grant.as_mut()) {
-            grant.firm = false;
+            grant.must_keep = false;
         }
     }
 
-    /// A client's `unlock`. Under any fencing number but the present one it threatens no one.
-    pub fn unlock(&mut self, asked: Asked, key: &Key, fence: Option<Fence>) {
+    /// A client's `unlock`. One that names a fencing number other than the holder's must be refused.
+    pub fn unlock(&mut self, request_key: RequestKey, key: &Key, fence: Option<Fence>) {
         let grant = self.tokens.get(key).and_then(|token| token.grant);
         if fence.is_some() && grant.is_none_or(|grant| grant.fence != fence) {
-            self.unlocks.insert(asked, (key.clone(), None));
+            self.unlocks.insert(request_key, (key.clone(), None));
             return;
         }
-        if let Some(grant) = grant.filter(|grant| grant.firm || grant.fence.is_some()) {
-            self.unlocks.insert(asked, (key.clone(), Some(grant.party)));
+        if let Some(grant) = grant.filter(|grant| grant.must_keep || grant.fence.is_some()) {
+            self.unlocks.insert(request_key, (key.clone(), Some(grant.party)));
         }
-        self.unblock(asked, key);
+        self.unblock(request_key, key);
     }
 
     /// An `unlock` succeeded, so the holder that it found may use the token no more. Returns that holder.
-    pub fn unlocked(&mut self, asked: Asked) -> Option<Party> {
-        let (key, holder) = self.unlocks.remove(&asked)?;
+    pub fn unlocked(&mut self, request_key: RequestKey) -> Option<Party> {
+        let (key, holder) = self.unlocks.remove(&request_key)?;
         let holder = holder.unwrap_or_else(|| panic!("an old fencing number unlocked {key}"));
         self.release(&key, holder);
         Some(holder)
     }
 
-    /// The console asked for a token. Its grants are in no message.
+    /// The console asked for a token. No message shows whether it got it.
     pub fn console_may_hold(&mut self, key: &Key) {
         self.ever_held.insert(key.clone());
     }
@@ -187,12 +196,12 @@ impl Tokens {
         assert!(self.ever_held.contains(&key), "{key} is called busy, but no one has held it");
     }
 
-    pub fn answered(&mut self, asked: Asked) {
-        self.unlocks.remove(&asked);
-        self.unblocks.remove(&asked);
+    pub fn answered(&mut self, request_key: RequestKey) {
+        self.unlocks.remove(&request_key);
+        self.unblocks.remove(&request_key);
     }
 
-    pub fn coordinator_gone(&mut self) {
+    pub fn coordinator_crashed(&mut self) {
         (self.tokens, self.unblocks, self.unlocks, self.ever_held, self.leaving) =
             Default::default();
     }

@@ -1,20 +1,20 @@
 //! What a key's value may be.
 //!
 //! No two writes have the same value. A key's writes are numbered from 1 in the order in which they
-//! left the coordinator, and 0 stands for no value. A read must find one that is not below the
-//! *floor*, and that was not refused.
+//! left the coordinator, and 0 stands for no value. A key's *floor* is the oldest write that a
+//! read may still find. A read must also never find a write that was refused.
 
 use redistinto_protocol::{Eviction, Key, Value};
 use std::collections::BTreeMap;
 
 pub type Version = usize;
 
-/// One write on its way.
+/// A write that the coordinator has sent to an instance.
 #[derive(Clone, Debug)]
 pub struct Write {
     pub key: Key,
     version: Version,
-    /// How many losses there had been when it left.
+    /// [`Values::losses`] when it was sent.
     losses: u64,
 }
 
@@ -30,10 +30,10 @@ struct History {
     /// The last write that was confirmed as durable. No crash takes the floor below it.
     confirmed: Version,
     floor: Version,
-    /// The last that a disk has synced, and the last that was in a key file.
+    /// The last write that a disk has synced, and the last that reached a key file.
     synced: Version,
-    filed: Version,
-    /// Up to this one, they may have been evicted for good.
+    in_file: Version,
+    /// The writes up to this one may have been dropped by an eviction.
     dropped: Version,
 }
 
@@ -57,6 +57,7 @@ impl History {
 pub struct Values {
     evicted: Eviction,
     keys: BTreeMap<Key, History>,
+    /// How many crashes so far may have lost values that were not stored.
     losses: u64,
 }
 
@@ -72,7 +73,7 @@ impl Values {
         Write { key: key.clone(), version: history.writes.len(), losses: self.losses }
     }
 
-    /// A `SET` has succeeded: it is the value, unless a crash has taken it since.
+    /// A `SET` has succeeded: reads must find it, unless a crash since its sending may have lost it.
     pub fn set(&mut self, write: &Write) {
         if write.losses == self.losses {
             self.of(&write.key).floor = write.version;
@@ -87,8 +88,8 @@ impl Values {
     pub fn stored(&mut self, Write { key, version, .. }: &Write) {
         let history = self.of(key);
         history.confirm(key, *version);
-        let filed = history.filed.max(history.dropped) >= *version;
-        assert!(filed, "write {version} of {key} was confirmed before its file was written");
+        let in_file = history.in_file.max(history.dropped) >= *version;
+        assert!(in_file, "write {version} of {key} was confirmed before its file was written");
     }
 
     /// A `STORE` with no `SET` of its own has succeeded, and confirms whichever value the key had.
@@ -101,7 +102,7 @@ impl Values {
         self.of(key).floor
     }
 
-    /// `floor` is the key's when the read began.
+    /// `floor` is the key's floor when the read began.
     pub fn read(&mut self, key: &Key, floor: Version, found: Option<&Value>) {
         let history = self.of(key);
         let last = |history: &History| history.writes[floor - 1].value.clone();
@@ -134,13 +135,13 @@ impl Values {
             history.synced.max(history.version(value).expect("a disk got an invented value"));
     }
 
-    pub fn filed(&mut self, key: &Key, value: &Value) {
+    pub fn wrote_file(&mut self, key: &Key, value: &Value) {
         let history = self.of(key);
-        history.filed =
-            history.filed.max(history.version(value).expect("a file got an invented value"));
+        history.in_file =
+            history.in_file.max(history.version(value).expect("a file got an invented value"));
     }
 
-    /// An instance has removed the key. That excuses a missing value only in a cache.
+    /// An instance has removed the key. A read may then find no value, but only under `drop`.
     pub fn dropped(&mut self, key: &Key) {
         if self.evicted == Eviction::Drop {
             let history = self.of(key);
@@ -148,7 +149,8 @@ impl Values {
         }
     }
 
-    /// A turn has failed with no reports. A victim that was never on disk leaves no other trace.
+    /// An instance's turn has failed before it sent its reports. It may have dropped values that
+    /// were never on disk, and the oracle cannot know which.
     pub fn victims_went_unreported(&mut self) {
         if self.evicted == Eviction::Drop {
             self.unstored_may_be_lost();

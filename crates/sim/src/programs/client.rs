@@ -1,144 +1,139 @@
-//! A lock client that drives the library's own [`Session`]. It tells the oracle what it believes it holds.
+//! A user of the lock library's session. It tells the oracle which tokens it believes it holds.
 //!
-//! It takes the library at its word: after any loss, the token stays put for the time that was left.
-//! So a belief ends early only when the client lets go, and outlives even a crash.
+//! The library promises that after any loss the token stays in place for the time that was left. So
+//! the oracle keeps a belief until then, even if the client crashes, unless the client releases.
 
-use super::{Context, Inbox, Life, Line, Program};
-use crate::Path;
-use crate::net::Packet;
-use crate::plan::{Errand, Hold, How, Task, upto};
+use super::context::Context;
+use super::program::{AfterTurn, Inbox, Program};
+use crate::coverage::CodePath;
+use crate::plan::{CrashKind, LockOperation, Operation, OperationKind};
+use crate::time::{ms, up_to};
 use redistinto_core::client::{Event, Session};
+use redistinto_core::cluster::{ClientNode, Network, Packet};
 use redistinto_core::coordinator::Reply;
-use redistinto_protocol::messages::client::{Call, News, Pass, Request, Wait};
-use redistinto_protocol::messages::{Role, ToCoordinator};
+use redistinto_protocol::messages::client::{Call, News, Pass, Wait};
 use redistinto_protocol::{Fence, Key, Label, RequestId, Secret, Value};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-/// Requests for tokens that share the connection at one time.
-const CLAIMS: usize = 3;
+/// The most requests for tokens that it has open at one time.
+const MAX_CLAIMS: usize = 3;
+
+/// What a call remembers: the claim to release when the call is answered, if any.
+type ThenRelease = Option<RequestId>;
 
 pub struct Client {
-    errands: VecDeque<Errand>,
-    next_errand: Duration,
-    line: Line,
-    hello_sent: Duration,
-    connected: Option<Connected>,
+    node: ClientNode<ThenRelease>,
+    operations: VecDeque<Operation>,
+    next_operation: Duration,
+    claims: BTreeMap<RequestId, Claim>,
     /// How many values it has made up.
     values: u64,
 }
 
-struct Connected {
-    /// A call's waiter is the job whose guard is dropped when the call is answered.
-    session: Session<(), Option<RequestId>>,
-    secret: Secret,
-    jobs: BTreeMap<RequestId, Job>,
-}
-
-/// What a user of the library does with one request for a token.
-struct Job {
+/// One request for a token, and what the client does with it.
+struct Claim {
     key: Key,
-    hold: Hold,
+    hold: LockOperation,
+    /// `None` until the grant.
     pass: Option<Pass>,
     /// When it gives up waiting, or ends its work.
     ends: Option<Duration>,
 }
 
 impl Client {
-    pub fn new(errands: Vec<Errand>) -> Self {
-        let (next_errand, line, hello_sent, connected, values) = Default::default();
-        Self { errands: errands.into(), next_errand, line, hello_sent, connected, values }
+    pub fn new(operations: Vec<Operation>) -> Self {
+        let (next_operation, claims, values) = Default::default();
+        Self { node: new_node(), operations: operations.into(), next_operation, claims, values }
     }
 
-    fn connected(&mut self) -> &mut Connected {
-        self.connected.as_mut().expect("it acts only after the greeting")
+    fn connected(&self) -> &(Session<(), ThenRelease>, Secret) {
+        self.node.session.as_ref().expect("it acts only after the greeting")
     }
 
-    fn hear(&mut self, news: News, cx: &mut Context) {
-        let Connected { session, jobs, .. } = self.connected();
-        let answers_call = matches!(news, News::Done(..));
-        match session.hear(news) {
-            Some(Event::Locked(id, (), Ok(fence))) => self.granted(id, fence, cx),
-            Some(Event::Locked(id, (), Err(_))) => drop(jobs.remove(&id)),
-            Some(Event::Answered(job, _)) => job.into_iter().for_each(|id| self.release(id, cx)),
-            Some(Event::Revoked(id, release)) => {
-                if let Some(job) = jobs.get_mut(&id).filter(|job| !job.hold.stubborn) {
-                    job.ends = Some(cx.now());
+    fn handle(&mut self, event: Event<(), ThenRelease>, cx: &mut Context) {
+        match event {
+            Event::Locked(id, (), Ok(fence)) => self.granted(id, fence, cx),
+            Event::Locked(id, (), Err(_)) => drop(self.claims.remove(&id)),
+            Event::Answered(claim, _) => claim.into_iter().for_each(|id| self.release(id, cx)),
+            Event::Revoked(id, release) => {
+                if let Some(claim) =
+                    self.claims.get_mut(&id).filter(|claim| !claim.hold.ignores_revocation)
+                {
+                    claim.ends = Some(cx.now());
                 }
-                // With a release the belief is left standing, so that the oracle checks that it was over.
+                // If the session has released the token by itself, the oracle keeps the old belief.
+                // It then checks that this belief had run out before the token moved.
                 if release.is_none() {
-                    self.believe(id, cx);
+                    self.report_belief(id, cx);
                 }
-                self.send(release, cx);
             }
-            Some(Event::Renewed) => {
-                let standing = jobs.keys().filter(|id| session.loss(**id).is_none());
-                standing
-                    .copied()
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|id| self.believe(id, cx));
+            Event::Renewed => {
+                let not_lost =
+                    self.claims.keys().filter(|id| self.connected().0.loss(**id).is_none());
+                not_lost.for_each(|id| self.report_belief(*id, cx));
             }
-            None => assert!(!answers_call, "an answer to no call"),
         }
     }
 
     fn granted(&mut self, id: RequestId, fence: Fence, cx: &mut Context) {
-        let Connected { secret, jobs, .. } = self.connected();
-        let job = jobs.get_mut(&id).expect("a waiting claim has its job");
-        let (key, pass, hold) = (job.key.clone(), Pass::new(fence, *secret), job.hold);
-        (job.pass, job.ends) = (Some(pass), Some(cx.now() + hold.work));
-        self.believe(id, cx);
-        cx.lent.insert(key.clone(), pass);
+        let pass = Pass::new(fence, self.connected().1);
+        let claim = self.claims.get_mut(&id).expect("a grant answers a claim");
+        let (key, hold) = (claim.key.clone(), claim.hold);
+        (claim.pass, claim.ends) = (Some(pass), Some(cx.now() + hold.work));
+        self.report_belief(id, cx);
+        cx.passes.insert(key.clone(), pass);
         self.call(Call::Read { key: key.clone(), pass: Some(pass) }, None, cx);
         (0..hold.writes).for_each(|_| self.write(key.clone(), pass, None, cx));
     }
 
-    fn believe(&mut self, id: RequestId, cx: &mut Context) {
-        let Connected { session, jobs, .. } = self.connected();
-        if let Some(Job { key, pass: Some(pass), .. }) = jobs.get(&id) {
-            cx.oracle.tokens.believes(cx.net.now, key, pass.fence, session.held_until(id));
+    fn report_belief(&self, id: RequestId, cx: &mut Context) {
+        if let Some(Claim { key, pass: Some(pass), .. }) = self.claims.get(&id) {
+            let until = self.connected().0.held_until(id);
+            cx.oracle.tokens.client_believes(cx.net.now, key, pass.fence, until);
         }
     }
 
-    fn begin(&mut self, Errand { key, task, .. }: Errand, cx: &mut Context) {
-        match task {
-            Task::Read => self.call(Call::Read { key, pass: None }, None, cx),
-            Task::Unlock => {
-                // The last fencing number that was lent, which may be old.
-                let fence = cx.lent.get(&key).map(|pass| pass.fence).filter(|_| cx.rng.bool());
+    fn begin(&mut self, Operation { key, kind, .. }: Operation, cx: &mut Context) {
+        match kind {
+            OperationKind::Read => self.call(Call::Read { key, pass: None }, None, cx),
+            OperationKind::Unlock => {
+                // Half of them name the latest grant to a client, which may be over.
+                let fence = cx.passes.get(&key).map(|pass| pass.fence).filter(|_| cx.rng.bool());
                 self.call(Call::Unlock { key, fence }, None, cx);
             }
-            Task::Borrow => {
-                if let Some(&pass) = cx.lent.get(&key) {
-                    cx.note(Path::DelegatedWrite);
-                    // A borrower may also try to release, which the coordinator must refuse.
-                    let foreign = Pass::new(pass.fence, self.connected().secret) != pass;
+            OperationKind::DelegatedWrite => {
+                if let Some(&pass) = cx.passes.get(&key) {
+                    cx.count(CodePath::DelegatedWrite);
+                    // It may also try to release another client's grant, which must be refused.
+                    let foreign = Pass::new(pass.fence, self.connected().1) != pass;
                     let (value, release) = (self.value(cx), foreign && cx.rng.u8(..4) == 0);
                     self.call(Call::Write { key, pass, value, release }, None, cx);
                 }
             }
-            Task::Lock(hold) => {
-                let wait = match (hold.wait, hold.patience) {
+            OperationKind::Lock(hold) => {
+                let wait = match (hold.wait, hold.timeout) {
                     (false, _) => Wait::Never,
                     (true, Some(_)) => Wait::Timed,
                     (true, None) => Wait::Forever,
                 };
-                let Connected { session, jobs, .. } = self.connected();
                 let wind_down = cx.rng.bool();
-                let claim = session.lock(key.clone(), wait, hold.max_hold, wind_down, ());
-                let (id, request) = claim.expect("the session is open");
-                let ends = hold.patience.map(|patience| cx.now() + patience);
-                jobs.insert(id, Job { key, hold, pass: None, ends });
-                self.send(Some(request), cx);
+                let ends = hold.timeout.map(|timeout| cx.now() + timeout);
+                let lock = |session: &mut Session<_, _>| {
+                    let (id, request) =
+                        session.lock(key.clone(), wait, hold.max_hold, wind_down, ())?;
+                    self.claims.insert(id, Claim { key, hold, pass: None, ends });
+                    Some(request)
+                };
+                self.node.request(lock, cx);
             }
         }
     }
 
-    fn finish(&mut self, id: RequestId, Job { key, hold, pass, .. }: Job, cx: &mut Context) {
+    fn finish(&mut self, id: RequestId, Claim { key, hold, pass, .. }: Claim, cx: &mut Context) {
         match pass {
-            None => cx.note(Path::Cancel),
-            Some(pass) => cx.oracle.tokens.lets_go(&key, pass.fence),
+            None => cx.count(CodePath::Cancel),
+            Some(pass) => cx.oracle.tokens.client_releases(&key, pass.fence),
         }
         match pass.filter(|_| hold.write_and_release) {
             Some(pass) => self.write(key, pass, Some(id), cx),
@@ -147,11 +142,10 @@ impl Client {
     }
 
     fn release(&mut self, id: RequestId, cx: &mut Context) {
-        let release = self.connected().session.release(id);
-        self.send(release, cx);
+        self.node.request(|session| session.release(id), cx);
     }
 
-    fn write(&mut self, key: Key, pass: Pass, releases: Option<RequestId>, cx: &mut Context) {
+    fn write(&mut self, key: Key, pass: Pass, releases: ThenRelease, cx: &mut Context) {
         let value = self.value(cx);
         self.call(Call::Write { key, pass, value, release: releases.is_some() }, releases, cx);
     }
@@ -163,88 +157,71 @@ impl Client {
         format!("{:.<bytes$}", format!("{who}{}", self.values)).parse().expect("it is short")
     }
 
-    fn call(&mut self, call: Call, releases: Option<RequestId>, cx: &mut Context) {
-        let request = self.connected().session.call(call, releases, releases);
-        self.send(request, cx);
+    fn call(&mut self, call: Call, releases: ThenRelease, cx: &mut Context) {
+        self.node.request(|session| session.call(call, releases, releases), cx);
     }
 
-    fn send(&self, request: Option<Request>, cx: &mut Context) {
-        if let Some(request) = request {
-            self.line.tell(ToCoordinator::Client(request), cx);
-        }
-    }
-
-    /// Tells the session the time, as the library does before it trusts anything.
+    /// Checks the lease, and forgets the claims of a session that has ended.
     fn advance(&mut self, cx: &mut Context) {
-        if self.connected.as_mut().is_some_and(|connected| connected.session.advance(cx.now())) {
-            cx.note(Path::LeaseExpiry);
-            self.disconnect(cx);
+        if self.node.advance(cx) {
+            cx.count(CodePath::LeaseExpiry);
         }
-    }
-
-    fn disconnect(&mut self, cx: &mut Context) {
-        self.line.hang_up(cx);
-        self.connected = None;
+        if self.node.session.is_none() {
+            self.claims.clear();
+        }
     }
 
     fn is_done(&self) -> bool {
-        let idle = |c: &Connected| c.session.claims() == 0 && c.session.open_calls() == 0;
-        self.errands.is_empty() && self.connected.as_ref().is_none_or(idle)
+        let session = self.node.session.as_ref();
+        self.operations.is_empty()
+            && session.is_none_or(|(session, _)| session.claims() + session.open_calls() == 0)
     }
 
     fn can_begin(&self) -> bool {
-        !self.errands.is_empty() && self.connected.as_ref().is_some_and(|c| c.jobs.len() < CLAIMS)
+        !self.operations.is_empty() && self.node.session.is_some() && self.claims.len() < MAX_CLAIMS
     }
 }
 
 impl Program for Client {
-    fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> Life {
+    fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> AfterTurn {
         let now = cx.now();
         self.advance(cx);
         for (conn, packet) in inbox {
-            match packet {
-                _ if !self.line.is(conn) => {}
-                Packet::Reply(Reply::Client(news)) => self.hear(news, cx),
-                Packet::Greeting(Ok(welcome)) => {
-                    let session = Session::new(welcome.lease, self.hello_sent);
-                    let (secret, jobs) = (welcome.terms.secret, BTreeMap::new());
-                    self.connected = Some(Connected { session, secret, jobs });
-                    self.advance(cx);
-                }
-                _ => self.disconnect(cx),
+            let answers_call = self.node.link.is(conn)
+                && matches!(packet, Packet::FromCoordinator(Reply::Client(News::Done(..))));
+            match self.node.receive(conn, packet, cx) {
+                Some(event) => self.handle(event, cx),
+                None => assert!(!answers_call, "an answer to no call"),
             }
+            self.advance(cx);
         }
-        if let Some(Connected { jobs, .. }) = &mut self.connected {
-            let over: Vec<_> =
-                jobs.extract_if(.., |_, job| job.ends.is_some_and(|at| at <= now)).collect();
-            over.into_iter().for_each(|(id, job)| self.finish(id, job, cx));
-        }
+        let is_over = |_: &_, claim: &mut Claim| claim.ends.is_some_and(|at| at <= now);
+        let over: Vec<_> = self.claims.extract_if(.., is_over).collect();
+        over.into_iter().for_each(|(id, claim)| self.finish(id, claim, cx));
         if self.is_done() {
-            return Life::Ends;
+            return AfterTurn::Exits;
         }
-        if self.line.join(|| Role::Client(Label::new("client")), cx) {
-            self.hello_sent = now;
-        }
-        let Some(Connected { session, .. }) = &mut self.connected else {
-            return Life::Sleeps(self.line.deadline());
-        };
-        let (renewal, lease_due) = (session.due_renewal(), session.deadline());
-        self.send(renewal, cx);
+        self.node.keep_alive(cx);
         if self.can_begin()
-            && now >= self.next_errand
-            && let Some(errand) = self.errands.pop_front()
+            && now >= self.next_operation
+            && let Some(operation) = self.operations.pop_front()
         {
-            self.next_errand = now + errand.pause;
-            self.begin(errand, cx);
+            self.next_operation = now + operation.pause;
+            self.begin(operation, cx);
         }
-        let next_errand = self.can_begin().then_some(self.next_errand);
-        let ends = self.connected().jobs.values().filter_map(|job| job.ends);
-        let due = ends.chain(next_errand).fold(lease_due, Duration::min);
-        // No timer is punctual.
-        Life::Sleeps(Some(due + upto(&mut cx.rng, Duration::from_millis(1))))
+        let next_operation = self.can_begin().then_some(self.next_operation);
+        let ends = self.claims.values().filter_map(|claim| claim.ends);
+        let due = ends.chain(next_operation).chain(self.node.deadline()).min();
+        // Real timers fire a little late.
+        AfterTurn::Sleeps(due.map(|due| due + up_to(&mut cx.rng, ms(1))))
     }
 
-    fn crash(&mut self, _how: How, _cx: &mut Context) {
-        (self.line, self.connected) = Default::default();
+    fn crash(&mut self, _how: CrashKind, _cx: &mut Context) {
+        self.node = new_node();
+        self.claims.clear();
     }
+}
+
+fn new_node() -> ClientNode<ThenRelease> {
+    ClientNode::new(Label::new("client"))
 }

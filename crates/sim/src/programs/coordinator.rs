@@ -1,13 +1,14 @@
-//! The coordinator's loop, which can crash between any two stages of carrying out its effects.
+//! The coordinator with its disk. It can crash between any two stages of carrying out its effects.
 
-use super::{Context, Inbox, Life, Program};
-use crate::Path;
-use crate::disk::{Hardware, Journal};
-use crate::net::Packet;
-use crate::plan::{Folder, How, LEASE};
-use redistinto_core::coordinator::{
-    Config, Coordinator, Effects, Input, Output, Record, Saved, SyncWhen,
-};
+use super::context::Context;
+use super::program::{AfterTurn, Inbox, Program};
+use crate::coverage::CodePath;
+use crate::disk::Journal;
+use crate::injector::FaultInjector;
+use crate::plan::{CrashKind, FolderState};
+use crate::time::LEASE;
+use redistinto_core::cluster::{Network, coordinator_input, send_coordinator_output};
+use redistinto_core::coordinator::{Config, Coordinator, Effects, Input, Record, Saved, SyncWhen};
 use redistinto_protocol::{Distribution, Layout, Secret};
 use std::time::Duration;
 
@@ -18,16 +19,17 @@ pub struct Settings {
     pub distribution: Distribution,
     pub delay: Duration,
     pub layout: Layout,
-    pub fickle: bool,
-    /// How many the plan has.
+    pub changes_settings: bool,
+    /// How many instances the plan has.
     pub instances: usize,
-    /// With the folder lost, only the wall clock keeps fencing numbers rising.
+    /// The wall clock is never set back. A plan that replaces the folder needs this, because only
+    /// the clock then keeps fencing numbers rising.
     pub steady_clock: bool,
 }
 
-pub struct Shell {
+pub struct SimCoordinator {
     settings: Settings,
-    hardware: Hardware,
+    injector: FaultInjector,
     ledger: Journal<Record>,
     /// The next start finds that its folder is a copy.
     copied: bool,
@@ -35,9 +37,9 @@ pub struct Shell {
     machine: Option<(Coordinator, Duration)>,
 }
 
-impl Shell {
-    pub fn new(settings: Settings, hardware: Hardware) -> Self {
-        Self { settings, hardware, ledger: Journal::new(), copied: false, machine: None }
+impl SimCoordinator {
+    pub fn new(settings: Settings, injector: FaultInjector) -> Self {
+        Self { settings, injector, ledger: Journal::new(), copied: false, machine: None }
     }
 
     /// `steps` has each input with the number of its outputs. Stops where the program crashes.
@@ -47,7 +49,7 @@ impl Shell {
         steps: Vec<(Input, usize)>,
         cx: &mut Context,
     ) -> Option<()> {
-        let crash_point = || self.hardware.survives().then_some(());
+        let crash_point = || self.injector.survives().then_some(());
         if !effects.records.is_empty() {
             self.ledger.entries.extend(effects.records);
             crash_point()?;
@@ -56,23 +58,13 @@ impl Shell {
             self.ledger.sync();
             crash_point()?;
         }
-        // From here on the oracle holds the coordinator to its word, whether that arrives or not.
+        // From here on the oracle counts the outputs as sent, even if a crash stops some of them.
         let mut outputs = &effects.outputs[..];
         for (input, count) in steps {
             cx.oracle.coordinator_step(cx.net.now, &input, outputs.split_off(..count)?);
         }
         for output in effects.outputs {
-            match output {
-                Output::Send(conn, reply) => cx.send(conn, Packet::Reply(reply)),
-                Output::Close(conn) => cx.close(conn),
-                Output::Greet { conn, greeting, .. } => {
-                    let refused = greeting.is_err();
-                    cx.send(conn, Packet::Greeting(greeting));
-                    if refused {
-                        cx.close(conn);
-                    }
-                }
-            }
+            send_coordinator_output(output, cx);
             crash_point()?;
         }
         if effects.sync == SyncWhen::AfterSending {
@@ -82,7 +74,7 @@ impl Shell {
     }
 }
 
-impl Program for Shell {
+impl Program for SimCoordinator {
     fn start(&mut self, cx: &mut Context) {
         let mut saved = Saved::default();
         for record in &self.ledger.entries {
@@ -92,15 +84,16 @@ impl Program for Shell {
             self.ledger.entries.extend(saved.doubt());
         }
         self.ledger.sync();
-        let Settings { distribution, delay, mut layout, fickle, steady_clock, .. } = self.settings;
+        let Settings { distribution, delay, mut layout, changes_settings, steady_clock, .. } =
+            self.settings;
         let mut lease = LEASE;
-        if fickle {
+        if changes_settings {
             layout.entries += cx.rng.u64(..2);
             lease /= cx.rng.u32(1..=2);
         }
         let set_back =
             Duration::from_secs(if steady_clock || cx.rng.bool() { 0 } else { cx.rng.u64(..3600) });
-        let (mut secrets, hardware) = (cx.rng.fork(), self.hardware.clone());
+        let (mut secrets, injector) = (cx.rng.fork(), self.injector.clone());
         let config = Config {
             distribution,
             layout,
@@ -109,21 +102,18 @@ impl Program for Shell {
             narrate: cx.rng.u8(..8) == 0,
             started: WALL_CLOCK + cx.now() - set_back,
             secrets: Box::new(move || Secret(secrets.u128(..))),
-            room: Box::new(move || hardware.room()),
+            room: Box::new(move || injector.room()),
         };
         let machine = Coordinator::new(config, saved);
         if machine.deadline().is_some() {
-            cx.note(Path::Grace);
+            cx.count(CodePath::Grace);
         }
         self.machine = Some((machine, cx.now()));
     }
 
-    fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> Life {
+    fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> AfterTurn {
         let (machine, started) = self.machine.as_mut().expect("it has started");
-        let inputs = inbox.into_iter().map(|(conn, packet)| match packet {
-            Packet::ToCoordinator(message) => Input::Message(conn, message),
-            _ => Input::Closed(conn),
-        });
+        let inputs = inbox.into_iter().map(|(conn, packet)| coordinator_input(conn, packet));
         let mut steps = Vec::new();
         for input in [Input::Time].into_iter().chain(inputs) {
             let before = machine.effects().outputs.len();
@@ -133,12 +123,13 @@ impl Program for Shell {
         let deadline = machine.deadline().map(|at| *started + at);
         let effects = std::mem::take(machine.effects());
         self.carry_out(effects, steps, cx);
-        Life::Sleeps(deadline)
+        AfterTurn::Sleeps(deadline)
     }
 
-    /// Only within what the manual promises: every instance is up and knows of all the others, so
-    /// none has an old copy. And a backup that passes for the original is from an earlier generation.
-    fn replace_folder(&mut self, with: Folder, cx: &mut Context) -> bool {
+    /// Does so only in the cases from which the manual promises a recovery. Every instance must be
+    /// up and know of all the others, so that none has an old copy of a key. A snapshot must be from
+    /// an earlier generation than the instances have seen, or nothing could show that it is old.
+    fn replace_folder(&mut self, with: FolderState, cx: &mut Context) -> bool {
         let instances = self.settings.instances;
         let views = self.machine.iter().flat_map(|(machine, _)| machine.instance_views());
         let informed = cx.rosters.values().filter(|roster| roster.members.len() == instances);
@@ -149,25 +140,25 @@ impl Program for Shell {
         let seen =
             |record: &Record| matches!(record, Record::Cluster(_, at) if Some(*at) >= seen_by_all);
         let (path, longest) = match with {
-            Folder::Empty => (Path::LostFolder, 0),
-            Folder::Backup => (Path::RestoredBackup, self.ledger.entries.len()),
-            Folder::Snapshot => {
-                (Path::RolledBack, self.ledger.entries.iter().position(seen).unwrap_or(0))
+            FolderState::Empty => (CodePath::LostFolder, 0),
+            FolderState::Backup => (CodePath::RestoredBackup, self.ledger.entries.len()),
+            FolderState::Snapshot => {
+                (CodePath::RolledBack, self.ledger.entries.iter().position(seen).unwrap_or(0))
             }
         };
         self.ledger.roll_back(cx.rng.usize(..=longest));
-        self.copied = with == Folder::Backup;
-        cx.note(path);
+        self.copied = with == FolderState::Backup;
+        cx.count(path);
         true
     }
 
-    fn crash(&mut self, how: How, cx: &mut Context) {
-        if self.machine.take().is_some() && how == How::Stop {
+    fn crash(&mut self, kind: CrashKind, cx: &mut Context) {
+        if self.machine.take().is_some() && kind == CrashKind::Stop {
             self.ledger.sync();
         }
-        cx.oracle.coordinator_gone();
-        if how == How::PowerLoss && self.ledger.lose_power(&mut cx.rng) {
-            cx.note(Path::LostRecords);
+        cx.oracle.coordinator_crashed();
+        if kind == CrashKind::PowerLoss && self.ledger.lose_power(&mut cx.rng) {
+            cx.count(CodePath::LostRecords);
             cx.oracle.values.unstored_may_be_lost();
         }
     }

@@ -1,141 +1,87 @@
-//! An instance's loop. Its crash points are the steps of its disk.
+//! An instance, with periodic dumps. Its crash points are its reports and the steps of its disk.
 
-use super::{Context, Inbox, Life, Line, Program};
-use crate::disk::{Hardware, Notice, SimDisk};
-use crate::net::Packet;
-use crate::plan::How;
-use fastrand::Rng;
-use redistinto_core::coordinator::Reply;
-use redistinto_core::instance::Instance;
-use redistinto_protocol::messages::instance::{Hello, Report};
-use redistinto_protocol::messages::{Role, ToCoordinator};
+use super::context::Context;
+use super::program::{AfterTurn, Inbox, Program};
+use crate::disk::{DiskEvent, FaultyDisk};
+use crate::plan::{CrashKind, NodeId};
+use redistinto_core::cluster::{InstanceNode, Network, Packet};
 use redistinto_protocol::{FolderId, Replacement};
-use std::{io, time::Duration};
+use std::time::Duration;
 
-pub struct Shell {
-    machine: Instance<SimDisk>,
-    replacement: Replacement,
+pub struct SimInstance {
+    node: InstanceNode<FaultyDisk>,
     dump_every: Option<Duration>,
     next_dump: Option<Duration>,
-    hardware: Hardware,
-    coordinator: Line,
 }
 
-impl Shell {
+impl SimInstance {
     pub fn new(
+        id: NodeId,
+        disk: FaultyDisk,
         replacement: Replacement,
         dump_every: Option<Duration>,
-        hardware: Hardware,
-        rng: Rng,
     ) -> Self {
-        let machine = Instance::new(SimDisk::new(hardware.clone(), rng), replacement);
-        Self {
-            machine,
-            replacement,
-            dump_every,
-            next_dump: None,
-            hardware,
-            coordinator: Line::default(),
-        }
-    }
-
-    fn report(&mut self, reports: io::Result<Vec<Report>>, cx: &mut Context) {
-        let Ok(reports) = reports else {
-            cx.oracle.values.victims_went_unreported();
-            return self.coordinator.hang_up(cx);
-        };
-        for report in reports {
-            if let Report::Written(written) = &report {
-                let dropped = written.victims.iter().filter(|victim| !victim.kept);
-                dropped.for_each(|victim| cx.oracle.values.dropped(&victim.key));
-            }
-            if self.hardware.survives() {
-                self.coordinator.tell(ToCoordinator::Instance(report), cx);
-            }
-        }
+        let name = format!("i{id}").parse().expect("that is a name");
+        let node = InstanceNode::new(name, FolderId(id as u64), disk, replacement);
+        Self { node, dump_every, next_dump: None }
     }
 
     fn dump_if_due(&mut self, now: Duration) {
         if self.next_dump.take_if(|at| *at <= now).is_some() {
-            self.machine.begin_dump();
+            self.node.machine.begin_dump();
         }
         // A failed dump is tried again at the next interval.
-        let _ = self.machine.continue_dump();
-        if self.next_dump.is_none() && self.machine.has_unsaved() {
+        let _ = self.node.machine.continue_dump();
+        if self.next_dump.is_none() && self.node.machine.has_unsaved() {
             self.next_dump = self.dump_every.map(|every| now + every);
         }
     }
 
     fn tell_oracle(&mut self, cx: &mut Context) {
-        for notice in self.machine.disk().notices.drain(..) {
-            match notice {
-                Notice::Synced(key, value) => cx.oracle.values.synced(&key, &value),
-                Notice::Filed(key, value) => cx.oracle.values.filed(&key, &value),
-                Notice::Removed(key) => cx.oracle.values.dropped(&key),
-                Notice::SavedRoster(roster) => _ = cx.rosters.insert(cx.me, roster),
-                Notice::Took(path) => cx.note(path),
+        for event in self.node.machine.disk().events.drain(..) {
+            match event {
+                DiskEvent::Synced(key, value) => cx.oracle.values.synced(&key, &value),
+                DiskEvent::WroteFile(key, value) => cx.oracle.values.wrote_file(&key, &value),
+                DiskEvent::Removed(key) => cx.oracle.values.dropped(&key),
+                DiskEvent::SavedRoster(roster) => _ = cx.rosters.insert(cx.me, roster),
+                DiskEvent::Covered(path) => cx.count(path),
             }
         }
     }
 }
 
-impl Program for Shell {
+impl Program for SimInstance {
     fn start(&mut self, cx: &mut Context) {
         // Recovery ends with a synced commit.
-        self.machine.disk().sync();
+        self.node.machine.disk().sync();
         self.tell_oracle(cx);
     }
 
-    fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> Life {
-        let (mut requests, mut lost) = (Vec::new(), false);
-        for (conn, packet) in inbox {
-            match packet {
-                _ if !self.coordinator.is(conn) => {}
-                Packet::Reply(Reply::Instance(request)) => requests.push(request),
-                Packet::Greeting(Ok(welcome)) => {
-                    let offer = self.machine.join(welcome.terms.layout);
-                    self.report(offer, cx);
-                }
-                _ => lost = true,
-            }
+    fn turn(&mut self, mut inbox: Inbox, cx: &mut Context) -> AfterTurn {
+        // A real instance may notice that its connection has closed before it serves the last requests.
+        let closes =
+            |(conn, packet): &(_, _)| self.node.link.is(*conn) && matches!(packet, Packet::Closed);
+        if inbox.iter().any(closes) && cx.rng.bool() {
+            inbox.retain(|(_, packet)| !matches!(packet, Packet::FromCoordinator(_)));
         }
-        // The last requests may be served before the loss is noticed, or not.
-        if !requests.is_empty() && (!lost || cx.rng.bool()) {
-            let mut reports = Vec::new();
-            let reports =
-                self.machine.turn(&requests, |report| reports.push(report)).map(|()| reports);
-            self.report(reports, cx);
-        }
-        if lost {
-            self.coordinator.hang_up(cx);
+        if self.node.receive(inbox, cx).is_err() {
+            cx.oracle.values.victims_went_unreported();
         }
         self.dump_if_due(cx.now());
         self.tell_oracle(cx);
-        let me = cx.me;
-        let name = || format!("i{me}").parse().expect("that is a name");
-        let hello = || {
-            let roster = self.machine.roster().expect("the simulated roster can be read");
-            let version = roster.map(|roster| roster.version);
-            Role::Instance(Hello {
-                name: name(),
-                folder: FolderId(me as u64),
-                fresh: false,
-                version,
-            })
-        };
-        self.coordinator.join(hello, cx);
-        Life::Sleeps(self.coordinator.deadline().into_iter().chain(self.next_dump).min())
+        self.node.dial_if_due(cx);
+        AfterTurn::Sleeps(self.node.link.next_dial().into_iter().chain(self.next_dump).min())
     }
 
-    fn crash(&mut self, how: How, cx: &mut Context) {
-        if how != How::Stop || self.machine.dump().is_err() {
+    fn crash(&mut self, kind: CrashKind, cx: &mut Context) {
+        if kind != CrashKind::Stop || self.node.machine.dump().is_err() {
             cx.oracle.values.unstored_may_be_lost();
         }
-        if how == How::PowerLoss {
-            self.machine.disk().lose_power();
+        if kind == CrashKind::PowerLoss {
+            self.node.machine.disk().lose_power();
         }
         self.tell_oracle(cx);
-        self.machine = Instance::new(self.machine.disk().clone(), self.replacement);
-        (self.next_dump, self.coordinator) = Default::default();
+        self.node.reset();
+        self.next_dump = None;
     }
 }

@@ -1,12 +1,14 @@
 //! A person at the console, who types the plan's commands and keeps the cluster going.
 //!
 //! Each round clears only what the rules say needs a person: the console's tokens, parked ESIs and
-//! deadlocks. Anything else that is stuck stays stuck, and the run fails for want of progress.
+//! deadlocks. Anything else that is stuck stays stuck, and the run fails with "no progress".
 
-use super::{Audit, Context, Inbox, Life, Line, Program};
-use crate::Path;
-use crate::net::Packet;
-use crate::plan::{How, LEASE, PLANNER};
+use super::context::{Context, FinalCheck};
+use super::program::{AfterTurn, Inbox, Program};
+use crate::coverage::CodePath;
+use crate::plan::CrashKind;
+use crate::time::LEASE;
+use redistinto_core::cluster::{Link, Network, Packet, Server};
 use redistinto_protocol::Who;
 use redistinto_protocol::console::{Answer, Command, EsiState, Query, Reply};
 use redistinto_protocol::event::{Event, Reason, Wait};
@@ -16,24 +18,24 @@ use redistinto_protocol::{Key, RequestId};
 use std::collections::VecDeque;
 use std::time::Duration;
 
-/// The plan's commands in one round.
+/// How many of the plan's commands it types in one round.
 const PER_ROUND: usize = 2;
 
 pub struct Operator {
     commands: VecDeque<Command>,
     lockstep: bool,
     keys: Vec<Key>,
-    line: Line,
+    link: Link,
     round: Round,
 }
 
 #[derive(Default)]
 struct Round {
     todo: VecDeque<Command>,
-    /// It waits for the planner, and gives one command at a time.
+    /// It is waiting for the planner's greeting or reply. It sends one command at a time.
     busy: bool,
-    /// The audit is under way, and has found nothing amiss so far.
-    auditing: bool,
+    /// The final check is under way, and has found nothing wrong so far.
+    checking: bool,
     next: Duration,
 }
 
@@ -43,29 +45,29 @@ impl Operator {
             commands: commands.into(),
             lockstep,
             keys,
-            line: Line::default(),
+            link: Link::default(),
             round: Round::default(),
         }
     }
 
     fn begin_round(&mut self, cx: &Context) {
-        let Round { todo, auditing, .. } = &mut self.round;
+        let Round { todo, checking, .. } = &mut self.round;
         match self.lockstep {
             false => todo.push_back(Command::Resume),
             true => todo.extend(self.commands.is_empty().then_some(Command::Settle)),
         }
-        *auditing = cx.audit == Audit::Wanted && self.commands.is_empty();
+        *checking = cx.final_check == FinalCheck::Wanted && self.commands.is_empty();
         todo.extend(self.commands.drain(..PER_ROUND.min(self.commands.len())));
         todo.push_back(Command::Ask(Query::Locks { most: usize::MAX }));
-        if *auditing {
+        if *checking {
             todo.extend([Command::Ps, Command::Ask(Query::Instances)]);
             todo.extend(self.keys.iter().map(|key| Command::Ask(Query::Status(key.clone()))));
         }
     }
 
     fn answered(&mut self, reply: Reply) {
-        let Round { todo, auditing, .. } = &mut self.round;
-        *auditing &= match reply {
+        let Round { todo, checking, .. } = &mut self.round;
+        *checking &= match reply {
             Ok(Answer::Locks(tokens, _)) => {
                 for token in &tokens {
                     if token.holder == Who::Console
@@ -95,8 +97,8 @@ impl Operator {
 
     fn saw(&self, event: Event, cx: &mut Context) {
         match event {
-            Event::Ready { reason: Reason::Preempted, .. } => cx.note(Path::Preemption),
-            Event::Blocked { on: Wait::Parked(_), .. } => cx.note(Path::Parking),
+            Event::Ready { reason: Reason::Preempted, .. } => cx.count(CodePath::Preemption),
+            Event::Blocked { on: Wait::Parked(_), .. } => cx.count(CodePath::Parking),
             _ => {}
         }
         if self.lockstep {
@@ -106,43 +108,46 @@ impl Operator {
 }
 
 impl Program for Operator {
-    fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> Life {
+    fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> AfterTurn {
         for (conn, packet) in inbox {
             match packet {
-                _ if !self.line.is(conn) => {}
+                _ if !self.link.is(conn) => {}
                 Packet::PlannerGreeting(Ok(_)) => self.round.busy = false,
-                Packet::News(News::Event(event)) => self.saw(event, cx),
-                Packet::News(News::Reply(_, reply)) => {
+                Packet::ToOperator(News::Event(event)) => self.saw(event, cx),
+                Packet::ToOperator(News::Reply(_, reply)) => {
                     self.answered(reply);
                     (self.round.busy, self.round.next) = (false, cx.now() + LEASE / 3);
-                    if self.round.todo.is_empty() && std::mem::take(&mut self.round.auditing) {
-                        cx.audit = Audit::Passed;
+                    if self.round.todo.is_empty() && std::mem::take(&mut self.round.checking) {
+                        cx.final_check = FinalCheck::Passed;
                     }
                 }
                 _ => {
-                    self.line.hang_up(cx);
+                    self.link.close(cx);
                     self.round = Round::default();
                 }
             }
         }
         let watch = if self.lockstep { Watch::Everything } else { Watch::Changes };
-        self.round.busy |=
-            self.line.dial(PLANNER, || Packet::ToPlanner(ToPlanner::Operator(watch)), cx);
-        if self.round.busy || self.line.conn.is_none() {
-            return Life::Sleeps(self.line.deadline());
+        self.round.busy |= self.link.dial_if_due(
+            Server::Planner,
+            || Packet::ToPlanner(ToPlanner::Operator(watch)),
+            cx,
+        );
+        if self.round.busy || self.link.next_dial().is_some() {
+            return AfterTurn::Sleeps(self.link.next_dial());
         }
         if self.round.todo.is_empty() && cx.now() >= self.round.next {
             self.begin_round(cx);
         }
         let Some(command) = self.round.todo.pop_front() else {
-            return Life::Sleeps(Some(self.round.next));
+            return AfterTurn::Sleeps(Some(self.round.next));
         };
         self.round.busy = true;
-        self.line.send(Packet::ToPlanner(ToPlanner::Command(RequestId(0), command)), cx);
-        Life::Sleeps(None)
+        self.link.send(Packet::ToPlanner(ToPlanner::Command(RequestId(0), command)), cx);
+        AfterTurn::Sleeps(None)
     }
 
-    fn crash(&mut self, _how: How, _cx: &mut Context) {
-        (self.line, self.round) = Default::default();
+    fn crash(&mut self, _how: CrashKind, _cx: &mut Context) {
+        (self.link, self.round) = Default::default();
     }
 }

@@ -1,90 +1,55 @@
-//! The planner's loop.
+//! The planner, with a check that it has at most one order out.
 
-use super::{Context, Inbox, Life, Line, Program};
-use crate::net::Packet;
-use crate::plan::How;
+use super::context::Context;
+use super::program::{AfterTurn, Inbox, Program};
+use crate::plan::CrashKind;
+use redistinto_core::cluster::{Packet, PlannerNode};
 use redistinto_core::coordinator::Reply;
-use redistinto_core::planner::{Config, Input, Output, Planner};
+use redistinto_core::planner::{Config, Output};
 use redistinto_protocol::ConnId;
 use redistinto_protocol::messages::esi::Order;
 use redistinto_protocol::messages::planner::News;
-use redistinto_protocol::messages::{Role, ToCoordinator};
 
-pub struct Shell {
+pub struct SimPlanner {
     config: Config,
-    machine: Planner,
-    coordinator: Line,
-    joined: bool,
+    node: PlannerNode,
     /// The connection of the ESI whose order is out.
     ordered: Option<ConnId>,
 }
 
-impl Shell {
+impl SimPlanner {
     pub fn new(config: Config) -> Self {
-        let machine = Planner::new(config.clone());
-        Self { config, machine, coordinator: Line::default(), joined: false, ordered: None }
-    }
-
-    fn input(&mut self, conn: ConnId, packet: Packet, cx: &mut Context) -> Option<Input> {
-        Some(match packet {
-            Packet::ToPlanner(message) => Input::Message(conn, message),
-            Packet::Closed if !self.coordinator.is(conn) => Input::Closed(conn),
-            Packet::Greeting(Ok(welcome)) => {
-                self.joined = true;
-                Input::Joined(welcome.lease)
-            }
-            Packet::Reply(Reply::Planner(news)) => Input::Coordinator(news),
-            _ => {
-                self.coordinator.hang_up(cx);
-                self.machine.outputs().retain(|out| !matches!(out, Output::Coordinator(..)));
-                std::mem::take(&mut self.joined).then_some(Input::CoordinatorLost)?
-            }
-        })
-    }
-
-    /// Steps the machine, and checks that it has at most one order out.
-    fn step(&mut self, input: Input) {
-        if matches!(input, Input::Coordinator(News::Ran(_))) {
-            assert!(self.ordered.take().is_some(), "a statement ran without an order");
-        }
-        let before = self.machine.outputs().len();
-        self.machine.step(input);
-        for output in &self.machine.outputs()[before..] {
-            match *output {
-                Output::Esi(conn, Order::Next | Order::Again) => {
-                    assert!(self.ordered.replace(conn).is_none(), "two orders are out at once");
-                }
-                Output::Esi(conn, Order::Ended(_)) => _ = self.ordered.take_if(|out| *out == conn),
-                _ => {}
-            }
-        }
+        Self { node: PlannerNode::new(config.clone()), config, ordered: None }
     }
 }
 
-impl Program for Shell {
-    fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> Life {
+impl Program for SimPlanner {
+    fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> AfterTurn {
+        let mut checked = 0;
         for (conn, packet) in inbox {
-            if let Some(input) = self.input(conn, packet, cx) {
-                self.step(input);
+            if matches!(packet, Packet::FromCoordinator(Reply::Planner(News::Ran(_)))) {
+                assert!(self.ordered.take().is_some(), "a statement ran without an order");
             }
-        }
-        for output in self.machine.outputs().drain(..) {
-            match output {
-                Output::Coordinator(id, request) => {
-                    self.coordinator.tell(ToCoordinator::Planner(id, request), cx)
+            self.node.receive(conn, packet, cx);
+            let outputs = self.node.machine.outputs().iter();
+            for output in outputs.filter(|output| matches!(output, Output::Esi(..))).skip(checked) {
+                checked += 1;
+                match *output {
+                    Output::Esi(conn, Order::Next | Order::Again) => {
+                        assert!(self.ordered.replace(conn).is_none(), "two orders are out at once");
+                    }
+                    Output::Esi(conn, Order::Ended(_)) => {
+                        _ = self.ordered.take_if(|out| *out == conn)
+                    }
+                    _ => {}
                 }
-                Output::Greet(conn, greeting) => cx.send(conn, Packet::PlannerGreeting(greeting)),
-                Output::Esi(conn, order) => cx.send(conn, Packet::Order(order)),
-                Output::Operator(conn, news) => cx.send(conn, Packet::News(news)),
-                Output::Close(conn) => cx.close(conn),
-                Output::Log(_) | Output::Ready | Output::Quit => {}
             }
         }
-        self.coordinator.join(|| Role::Planner, cx);
-        Life::Sleeps(self.coordinator.deadline())
+        self.node.flush(cx);
+        AfterTurn::Sleeps(self.node.link.next_dial())
     }
 
-    fn crash(&mut self, _how: How, _cx: &mut Context) {
+    fn crash(&mut self, _how: CrashKind, _cx: &mut Context) {
         *self = Self::new(self.config.clone());
     }
 }

@@ -1,5 +1,7 @@
-use super::*;
+use super::model::{Id, Message, Plan, Run, State};
+use super::play::{LEASE_S, MAX_HOLD_S, PROCESSES, run};
 use std::collections::HashSet;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 fn plan(processes: usize, seed: u64) -> Plan {
     Plan { processes, seed, limited: true, toggles: Vec::new() }
@@ -79,6 +81,6 @@ fn a_toggle_changes_no_past_step_and_never_lets_two_in() {
 #[test]
 fn a_plan_out_of_range_is_refused() {
     assert_eq!(run(&plan(9, 0)).unwrap_err(), "there are 3 to 8 processes");
-    let stranger = Plan { toggles: vec![(0, 0)], ..plan(3, 0) };
-    assert_eq!(run(&stranger).unwrap_err(), "there is no process 0");
+    let unknown_process = Plan { toggles: vec![(0, 0)], ..plan(3, 0) };
+    assert_eq!(run(&unknown_process).unwrap_err(), "there is no process 0");
 }

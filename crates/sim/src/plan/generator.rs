@@ -1,9 +1,11 @@
-//! Drawing the pieces of a plan. Keys are few and memories tiny, so that everything collides.
+//! Generates the random parts of a plan. There are few keys and few entries, so that conflicts and
+//! evictions are common.
 
-use super::{
-    COORDINATOR, Errand, FIRST_INSTANCE, Fault, Folder, Hold, How, LEASE, Part, Task, Work, ms,
+use super::faults::{CrashKind, DiskFault, Fault, FolderState};
+use super::nodes::{
+    COORDINATOR, FIRST_INSTANCE, LockOperation, NodeSpec, Operation, OperationKind, Work,
 };
-use crate::disk::Ailment;
+use crate::time::{LEASE, ms, up_to};
 use fastrand::Rng;
 use redistinto_core::planner::algorithms;
 use redistinto_core::planner::{Config, Policy};
@@ -14,14 +16,14 @@ use redistinto_protocol::{
 use std::time::Duration;
 use strum::VariantArray;
 
-pub struct Draw {
+pub struct Generator {
     pub rng: Rng,
     pub keys: Vec<Key>,
     pub layout: Layout,
     values: u32,
 }
 
-impl Draw {
+impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let names = ["a", "z", "m", "ñ", "B", "t", "7"];
@@ -32,31 +34,38 @@ impl Draw {
         Self { rng, keys, layout, values: 0 }
     }
 
-    pub fn upto(&mut self, most: Duration) -> Duration {
-        super::upto(&mut self.rng, most)
+    pub fn up_to(&mut self, most: Duration) -> Duration {
+        up_to(&mut self.rng, most)
     }
 
     /// The coordinator, the planner and the instances, in that order.
-    pub fn servers(&mut self, stormy: bool) -> Vec<Part> {
+    pub fn servers(&mut self, with_faults: bool) -> Vec<NodeSpec> {
         let (distribution, delay) =
             (self.pick(Distribution::VARIANTS), ms(self.pick(&[0, 0, 1, 4, 12])));
-        let fickle = stormy && self.one_in(3);
+        let changes_settings = with_faults && self.one_in(3);
         let mut parts = vec![
-            Part::Coordinator { distribution, delay, fickle },
-            Part::Planner(self.planner(!stormy)),
+            NodeSpec::Coordinator { distribution, delay, changes_settings },
+            NodeSpec::Planner(self.planner(!with_faults)),
         ];
         parts.extend((0..self.pick(&[1, 2, 2, 3])).map(|_| self.instance()));
         parts
     }
 
     /// A cluster in which the first key goes to the first of two instances.
-    pub fn two_instances(&mut self, delay: Duration) -> Vec<(Duration, Part)> {
+    pub fn two_instances(&mut self, delay: Duration) -> Vec<(Duration, NodeSpec)> {
         vec![
-            (ms(0), Part::Coordinator { distribution: Distribution::El, delay, fickle: false }),
-            (ms(0), Part::Planner(Config { blocked_keys: Vec::new(), ..self.planner(false) })),
+            (
+                ms(0),
+                NodeSpec::Coordinator {
+                    distribution: Distribution::El,
+                    delay,
+                    changes_settings: false,
+                },
+            ),
+            (ms(0), NodeSpec::Planner(Config { blocked_keys: Vec::new(), ..self.planner(false) })),
             (ms(0), self.instance()),
             (ms(50), self.instance()),
-            (ms(150), Part::Operator { commands: Vec::new(), lockstep: false }),
+            (ms(150), NodeSpec::Operator { commands: Vec::new(), lockstep: false }),
         ]
     }
 
@@ -73,9 +82,9 @@ impl Draw {
         }
     }
 
-    fn instance(&mut self) -> Part {
-        let dump_every = self.rng.bool().then(|| ms(1) + self.upto(LEASE));
-        Part::Instance { replacement: self.pick(Replacement::VARIANTS), dump_every }
+    fn instance(&mut self) -> NodeSpec {
+        let dump_every = self.rng.bool().then(|| ms(1) + self.up_to(LEASE));
+        NodeSpec::Instance { replacement: self.pick(Replacement::VARIANTS), dump_every }
     }
 
     pub fn work(&mut self) -> Work {
@@ -85,7 +94,7 @@ impl Draw {
             let prediction = self.pick(&[Prediction::Known, Prediction::First(2.0)]);
             return Work::Job(self.key(), Job { bursts, arrival, prediction });
         }
-        // Mostly sound, since a script ends at its first mistake.
+        // Most lines are valid, because a script ends at its first mistake.
         let (mut lines, mut held) = (Vec::new(), Vec::<Key>::new());
         for _ in 0..self.rng.u8(..14) {
             let any = self.rng.usize(..held.len().max(1));
@@ -105,41 +114,42 @@ impl Draw {
         Work::Script(lines.join("\n"))
     }
 
-    pub fn errands(&mut self) -> Vec<Errand> {
-        let errand = |draw: &mut Self| {
-            let task = match draw.rng.u8(..10) {
-                0 | 1 => Task::Read,
-                2 => Task::Unlock,
-                3 => Task::Borrow,
-                _ => Task::Lock(draw.hold()),
+    pub fn operations(&mut self) -> Vec<Operation> {
+        let operation = |generator: &mut Self| {
+            let kind = match generator.rng.u8(..10) {
+                0 | 1 => OperationKind::Read,
+                2 => OperationKind::Unlock,
+                3 => OperationKind::DelegatedWrite,
+                _ => OperationKind::Lock(generator.hold()),
             };
-            Errand { pause: draw.upto(LEASE / 2), key: draw.key(), task }
+            Operation { pause: generator.up_to(LEASE / 2), key: generator.key(), kind }
         };
-        (0..self.rng.u8(1..20)).map(|_| errand(self)).collect()
+        (0..self.rng.u8(1..20)).map(|_| operation(self)).collect()
     }
 
     pub fn commands(&mut self) -> Vec<Command> {
-        let command = |draw: &mut Self| {
-            let esi = EsiId(draw.rng.u64(1..10));
-            match draw.rng.u8(..14) {
+        let command = |generator: &mut Self| {
+            let esi = EsiId(generator.rng.u64(1..10));
+            match generator.rng.u8(..14) {
                 0 => Command::Pause,
-                1..4 => Command::Step(draw.rng.u64(..6)),
-                4..7 => Command::Block(draw.key(), esi),
-                7 | 8 => Command::Unblock(draw.key()),
+                1..4 => Command::Step(generator.rng.u64(..6)),
+                4..7 => Command::Block(generator.key(), esi),
+                7 | 8 => Command::Unblock(generator.key()),
                 9 => Command::Kill(esi),
                 10 => Command::Ask(Query::Entries { instance: "i2".parse().unwrap(), most: 9 }),
-                _ => Command::Ask(Query::Status(draw.key())),
+                _ => Command::Ask(Query::Status(generator.key())),
             }
         };
         (0..self.rng.u8(..30)).map(|_| command(self)).collect()
     }
 
-    /// Each seed has only some kinds of fault, so that the mild ones are not drowned by the others.
+    /// Each seed has only some kinds of fault, so that severe faults do not always hide the
+    /// effects of mild ones.
     pub fn faults(
         &mut self,
         servers: usize,
         programs: usize,
-        calm: Duration,
+        faults_end: Duration,
     ) -> Vec<(Duration, Fault)> {
         let kinds: Vec<u8> = (0..self.rng.u8(1..6)).map(|_| self.rng.u8(..12)).collect();
         let mut faults = Vec::new();
@@ -148,32 +158,34 @@ impl Draw {
             let (server, anyone) = (self.rng.usize(..servers), self.rng.usize(..programs));
             let node = self.pick(&[instance, instance, COORDINATOR, server, anyone]);
             let longest = self.pick(&[ms(3), LEASE / 2, LEASE * 4]);
-            let (at, down) = (self.upto(calm), self.upto(longest));
-            let how = self.pick(&[
-                How::Stop,
-                How::Kill,
-                How::Kill,
-                How::PowerLoss,
-                How::PowerLoss,
-                How::Blackout,
+            let (at, down) = (self.up_to(faults_end), self.up_to(longest));
+            let kind = self.pick(&[
+                CrashKind::Stop,
+                CrashKind::Kill,
+                CrashKind::Kill,
+                CrashKind::PowerLoss,
+                CrashKind::PowerLoss,
+                CrashKind::ClusterPowerLoss,
             ]);
             let fault = match self.pick(&kinds) {
-                0 => Fault::Crash { node, how, down },
-                1 => Fault::Crash { node: instance, how: How::PowerLoss, down },
-                2 => Fault::CrashAfter { node, points: self.rng.u32(..12), how, down },
+                0 => Fault::Crash { node, kind, down },
+                1 => Fault::Crash { node: instance, kind: CrashKind::PowerLoss, down },
+                2 => Fault::CrashAfter { node, points: self.rng.u32(..12), kind, down },
                 3 => Fault::Freeze(node, down),
                 4 => Fault::Partition(node, down),
                 5 => Fault::CutOne,
-                6 => Fault::Crash { node: instance, how: How::Kill, down: self.upto(ms(2)) },
-                7 => Fault::Partition(instance, self.upto(LEASE * 4)),
-                10 => Fault::Hang(instance, self.upto(LEASE * 5)),
+                6 => {
+                    Fault::Crash { node: instance, kind: CrashKind::Kill, down: self.up_to(ms(2)) }
+                }
+                7 => Fault::Partition(instance, self.up_to(LEASE * 4)),
+                10 => Fault::Hang(instance, self.up_to(LEASE * 5)),
                 11 => {
                     // One instance is late for the rebuild.
                     faults.push((at + LEASE / 2, Fault::Partition(instance, down + LEASE)));
                     Fault::ReplaceFolder(self.pick(&[
-                        Folder::Empty,
-                        Folder::Backup,
-                        Folder::Snapshot,
+                        FolderState::Empty,
+                        FolderState::Backup,
+                        FolderState::Snapshot,
                     ]))
                 }
                 kind => {
@@ -181,7 +193,7 @@ impl Draw {
                     faults.push((at + down + ms(1), Fault::Disk(node, None)));
                     Fault::Disk(
                         node,
-                        Some(self.pick(&[Ailment::Full, Ailment::Flaky, Ailment::Flaky])),
+                        Some(self.pick(&[DiskFault::Full, DiskFault::Flaky, DiskFault::Flaky])),
                     )
                 }
             };
@@ -190,20 +202,20 @@ impl Draw {
         faults
     }
 
-    fn hold(&mut self) -> Hold {
+    fn hold(&mut self) -> LockOperation {
         let longest = self.pick(&[ms(0), ms(5), ms(5), LEASE / 2, LEASE * 2]);
-        Hold {
+        LockOperation {
             wait: !self.one_in(5),
-            patience: self.one_in(4).then(|| self.upto(LEASE / 4)),
-            max_hold: self.one_in(4).then(|| self.upto(LEASE / 2)),
-            work: self.upto(longest),
+            timeout: self.one_in(4).then(|| self.up_to(LEASE / 4)),
+            max_hold: self.one_in(4).then(|| self.up_to(LEASE / 2)),
+            work: self.up_to(longest),
             writes: self.rng.u8(..3),
             write_and_release: self.rng.bool(),
-            stubborn: self.one_in(3),
+            ignores_revocation: self.one_in(3),
         }
     }
 
-    /// No two are equal, so that a value tells which write it came from.
+    /// No two values are equal, so that a value tells which write it came from.
     fn value(&mut self) -> String {
         self.values += 1;
         let entries = self.pick(&[1, 1, 1, 1, 2, 2, 3]).min(self.layout.entries);

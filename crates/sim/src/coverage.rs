@@ -1,0 +1,129 @@
+//! How often each rare code path was taken. A check proves nothing about a path that no seed takes.
+
+use std::fmt;
+use std::ops::{AddAssign, Index};
+use strum::VariantArray;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, VariantArray)]
+pub enum CodePath {
+    #[strum(to_string = "statements")]
+    Statement,
+    #[strum(to_string = "confirmed STOREs")]
+    Store,
+    #[strum(to_string = "confirmed writes of clients")]
+    Write,
+    #[strum(to_string = "writes with a delegated pass")]
+    DelegatedWrite,
+    #[strum(to_string = "reads checked")]
+    Read,
+    #[strum(to_string = "grants to clients")]
+    ClientGrant,
+    #[strum(to_string = "grants to blocked ESIs")]
+    Wake,
+    #[strum(to_string = "preemptions")]
+    Preemption,
+    #[strum(to_string = "ESIs parked")]
+    Parking,
+    #[strum(to_string = "deadlocks")]
+    Deadlock,
+    #[strum(to_string = "tries that found the token taken")]
+    Busy,
+    #[strum(to_string = "requests cancelled")]
+    Cancel,
+    #[strum(to_string = "revocations at the longest hold")]
+    MaxHold,
+    #[strum(to_string = "revocations by unblock")]
+    Unlock,
+    #[strum(to_string = "calls refused for an old grant")]
+    OldGrant,
+    #[strum(to_string = "leases that ran out")]
+    LeaseExpiry,
+    #[strum(to_string = "restarts that waited for leases")]
+    Grace,
+    #[strum(to_string = "keys moved")]
+    Move,
+    #[strum(to_string = "moves that failed")]
+    BrokenMove,
+    #[strum(to_string = "old copies set aside")]
+    SetAside,
+    #[strum(to_string = "evictions to disk")]
+    Kept,
+    #[strum(to_string = "evictions that dropped the value")]
+    Dropped,
+    #[strum(to_string = "compactions")]
+    Compaction,
+    #[strum(to_string = "key_evicted")]
+    KeyEvicted,
+    #[strum(to_string = "key_unreachable")]
+    KeyUnreachable,
+    #[strum(to_string = "no_space")]
+    NoSpace,
+    #[strum(to_string = "value_lost")]
+    ValueLost,
+    #[strum(to_string = "storage_failed")]
+    StorageFailed,
+    #[strum(to_string = "outcome_unknown")]
+    OutcomeUnknown,
+    #[strum(to_string = "crashes")]
+    Crash,
+    #[strum(to_string = "crashes at a counted point")]
+    CrashAtPoint,
+    #[strum(to_string = "power losses that cost the coordinator records")]
+    LostRecords,
+    #[strum(to_string = "power losses that cost an instance commits")]
+    LostCommits,
+    #[strum(to_string = "coordinators started with no folder")]
+    LostFolder,
+    #[strum(to_string = "coordinators started from a backup")]
+    RestoredBackup,
+    #[strum(to_string = "coordinators rolled back to a snapshot")]
+    RolledBack,
+    #[strum(to_string = "instances dropped for a hung disk")]
+    AnswerTimeout,
+    #[strum(to_string = "failed commits")]
+    FailedCommit,
+    #[strum(to_string = "connections cut")]
+    Cut,
+    #[strum(to_string = "freezes")]
+    Freeze,
+    #[strum(to_string = "schedules compared")]
+    EqualSchedules,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Coverage([u64; CodePath::VARIANTS.len()]);
+
+impl Coverage {
+    pub(crate) fn count(&mut self, path: CodePath) {
+        self.0[path as usize] += 1;
+    }
+}
+
+impl Default for Coverage {
+    fn default() -> Self {
+        Self([0; _])
+    }
+}
+
+impl Index<CodePath> for Coverage {
+    type Output = u64;
+
+    fn index(&self, path: CodePath) -> &u64 {
+        &self.0[path as usize]
+    }
+}
+
+impl AddAssign<&Self> for Coverage {
+    fn add_assign(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(sum, more)| *sum += more);
+    }
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .iter()
+            .zip(CodePath::VARIANTS)
+            .try_for_each(|(n, path)| writeln!(f, "{n:>10}  {path}"))
+    }
+}

@@ -1,0 +1,360 @@
+//! Turns the coordinator's messages into the facts that `tokens` and `values` check.
+
+use super::paths;
+use super::tokens::{Party, RequestKey, Tokens};
+use super::values::{Values, Version, Write};
+use crate::coverage::{CodePath, Coverage};
+use crate::plan::Trigger;
+use crate::time::LEASE;
+use redistinto_core::coordinator::{Input, Output, Reply};
+use redistinto_protocol::console::{Answer, Query};
+use redistinto_protocol::messages::client::{self, Call, Denial, Done};
+use redistinto_protocol::messages::planner::{self, Ran, Verdict};
+use redistinto_protocol::messages::{Role, ToCoordinator, instance};
+use redistinto_protocol::{ConnId, EsiId, Eviction, FailureKind, Fence, Key, Op, Value};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub struct Oracle {
+    pub tokens: Tokens,
+    pub values: Values,
+    pub coverage: Coverage,
+    /// The latest operation at which the plan may aim a fault.
+    pub trigger: Option<Trigger>,
+    in_progress: InProgress,
+}
+
+/// What is in progress at the coordinator. It is cleared when the coordinator crashes.
+#[derive(Default)]
+struct InProgress {
+    /// The connections that said hello as a planner, and the one that was accepted.
+    planner_hellos: Vec<ConnId>,
+    planner: Option<ConnId>,
+    esis: Vec<EsiId>,
+    /// The writes that an instance has not answered, oldest first.
+    in_flight: Vec<PendingWrite>,
+    /// The running statement's `SET`, and whether it moves its key.
+    running_set: Option<(Write, bool)>,
+    /// The last `SET` under each token that an ESI holds.
+    last_sets: BTreeMap<Key, Write>,
+    writes: BTreeMap<RequestKey, Write>,
+    reads: BTreeMap<RequestKey, (Key, Version)>,
+}
+
+struct PendingWrite {
+    instance: ConnId,
+    key: Key,
+    by_esi: bool,
+    sent: Duration,
+}
+
+impl Oracle {
+    pub fn new(evicted: Eviction) -> Self {
+        let (tokens, coverage, trigger, in_progress) = Default::default();
+        Self { tokens, values: Values::new(evicted), coverage, trigger, in_progress }
+    }
+
+    /// An instance is about to send this report, which may never arrive.
+    pub fn instance_reports(&mut self, report: &instance::Report) {
+        if let instance::Report::Written(written) = report {
+            let dropped = written.victims.iter().filter(|victim| !victim.kept);
+            dropped.for_each(|victim| self.values.dropped(&victim.key));
+        }
+    }
+
+    pub fn coordinator_crashed(&mut self) {
+        self.in_progress = InProgress::default();
+        self.tokens.coordinator_crashed();
+    }
+
+    /// One input of the coordinator, and the outputs that it caused.
+    pub fn coordinator_step(&mut self, now: Duration, input: &Input, outputs: &[Output]) {
+        let mut writer = None;
+        match input {
+            Input::Time => {}
+            Input::Closed(conn) => self.closed(*conn),
+            Input::Message(conn, message) => writer = self.received(*conn, message),
+        }
+        // A grant is sent before the result of the statement that freed its token. So the results
+        // are read first, in a pass of their own.
+        for output in outputs {
+            match output {
+                Output::Close(conn) => {
+                    let overdue =
+                        |write: &PendingWrite| write.instance == *conn && now >= write.sent + LEASE;
+                    if self.in_progress.in_flight.iter().any(overdue) {
+                        self.coverage.count(CodePath::AnswerTimeout);
+                    }
+                    self.closed(*conn);
+                }
+                Output::Send(_, Reply::Planner(planner::News::Ran(ran))) => self.ran(ran),
+                _ => {}
+            }
+        }
+        let stuck = self.in_progress.in_flight.iter().find(|write| now > write.sent + LEASE * 3);
+        assert!(stuck.is_none(), "a write has kept its token for three leases");
+        for output in outputs {
+            match output {
+                Output::Send(conn, reply) => {
+                    paths::of_reply(reply).into_iter().for_each(|path| self.coverage.count(path));
+                    match reply {
+                        Reply::Instance(request) => {
+                            self.asked_instance(now, *conn, request, writer)
+                        }
+                        Reply::Planner(news) => self.told_planner(now, *conn, news),
+                        Reply::Client(news) => self.told_client(now, *conn, news),
+                    }
+                }
+                Output::Greet { conn, greeting: Ok(_), .. }
+                    if self.in_progress.planner_hellos.contains(conn) =>
+                {
+                    assert!(
+                        self.in_progress.planner.replace(*conn).is_none(),
+                        "there are two planners"
+                    );
+                    self.in_progress.esis.clear();
+                    self.tokens.remove(|party| matches!(party, Party::Esi(_)));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Returns the call, its value and its fencing number, if the message is a client's write.
+    fn received<'a>(
+        &mut self,
+        conn: ConnId,
+        message: &'a ToCoordinator,
+    ) -> Option<ClientWrite<'a>> {
+        use {ToCoordinator::*, client::Request as C, planner::Request as P};
+        match message {
+            Hello(Role::Planner) => self.in_progress.planner_hellos.push(conn),
+            Planner(_, P::Admit(esi, _)) => {
+                self.tokens.remove(|party| party == Party::Esi(*esi));
+                self.in_progress.esis.push(*esi);
+            }
+            Planner(_, P::Kill(esi) | P::Lose(esi)) => self.tokens.will_remove(Party::Esi(*esi)),
+            Planner(id, P::Unblock(key)) => self.tokens.unblock((conn, *id), key),
+            Planner(_, P::Park(_, key)) => self.tokens.console_may_hold(key),
+            Planner(_, P::Claim(keys)) => {
+                keys.iter().for_each(|key| self.tokens.console_may_hold(key))
+            }
+            Client(C::Call(id, Call::Unlock { key, fence })) => {
+                self.tokens.unlock((conn, *id), key, *fence)
+            }
+            Planner(id, P::Ask(Query::Status(key)))
+            | Client(C::Call(id, Call::Read { key, .. })) => {
+                self.in_progress.reads.insert((conn, *id), (key.clone(), self.values.floor(key)));
+            }
+            Client(C::Lock { id, key, .. }) => self.tokens.queues(key, Party::Client((conn, *id))),
+            Client(C::Release(id)) => {
+                self.tokens.remove(|party| party == Party::Client((conn, *id)))
+            }
+            Client(C::Call(id, Call::Write { pass, value, .. })) => {
+                return Some(((conn, *id), value, pass.fence));
+            }
+            Instance(instance::Report::Written(written)) => {
+                paths::of_write(written).for_each(|path| self.coverage.count(path));
+                if !written.victims.is_empty() {
+                    self.trigger = Some(Trigger::Eviction);
+                }
+                let oldest =
+                    self.in_progress.in_flight.iter().position(|write| write.instance == conn);
+                oldest.map(|at| self.in_progress.in_flight.remove(at));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn closed(&mut self, conn: ConnId) {
+        self.tokens.disconnect(conn);
+        self.in_progress.in_flight.retain(|write| write.instance != conn);
+        if self.in_progress.planner.take_if(|planner| *planner == conn).is_some() {
+            self.in_progress.esis.iter().for_each(|esi| self.tokens.will_remove(Party::Esi(*esi)));
+        }
+    }
+
+    fn asked_instance(
+        &mut self,
+        now: Duration,
+        instance: ConnId,
+        request: &instance::Request,
+        writer: Option<ClientWrite>,
+    ) {
+        let (key, set) = match request {
+            instance::Request::Set { key, value, durable } => (key, Some((value, *durable))),
+            instance::Request::Store { key, .. } => (key, None),
+            _ => return,
+        };
+        let holder = self.tokens.holder(key);
+        let writer = writer.filter(|(_, value, _)| set.is_some_and(|set| set.0 == *value));
+        if let Some((request_key, value, fence)) = writer {
+            assert!(
+                holder.is_some_and(|holder| holder.1 == Some(fence)),
+                "an old grant wrote {key}"
+            );
+            self.in_progress.writes.insert(request_key, self.values.sent(key, value, true));
+        } else {
+            assert!(
+                matches!(holder, Some((Party::Esi(_), _))),
+                "{key} was written without its token"
+            );
+            self.check_no_statement_runs();
+            self.in_progress.running_set =
+                set.map(|(value, moves)| (self.values.sent(key, value, false), moves));
+            self.trigger = set.map(|(_, moves)| if moves { Trigger::Move } else { Trigger::Set });
+        }
+        self.in_progress.in_flight.push(PendingWrite {
+            instance,
+            key: key.clone(),
+            by_esi: writer.is_none(),
+            sent: now,
+        });
+    }
+
+    /// Checks and records a statement's result. A `GET`'s grant is left to `told_planner`.
+    fn ran(&mut self, Ran { esi, what, verdict, .. }: &Ran) {
+        self.coverage.count(CodePath::Statement);
+        self.check_no_statement_runs();
+        let party = Party::Esi(*esi);
+        let running_set =
+            self.in_progress.running_set.take().filter(|_| matches!(what, Some((Op::Set, _))));
+        if let Some((_, true)) = running_set {
+            let failed = matches!(verdict, Verdict::Aborted { .. });
+            self.coverage.count(if failed { CodePath::BrokenMove } else { CodePath::Move });
+        }
+        match (what, verdict) {
+            (_, Verdict::Blocked(key)) => self.tokens.queues(key, party),
+            (_, Verdict::Aborted { failure, .. }) => {
+                if let Some((write, _)) = running_set
+                    && failure.kind != FailureKind::OutcomeUnknown
+                {
+                    self.values.refused(&write);
+                }
+            }
+            (Some((op @ (Op::Set | Op::Store), key)), _) => {
+                assert_eq!(
+                    self.tokens.holder(key),
+                    Some((party, None)),
+                    "{op} {key} without its token"
+                );
+                if *op == Op::Set {
+                    let (write, _) = running_set.expect("a SET that succeeds reaches an instance");
+                    self.values.set(&write);
+                    self.in_progress.last_sets.insert(key.clone(), write);
+                } else {
+                    self.stored(key, party);
+                }
+            }
+            _ => {}
+        }
+        // A last `GET` gives its token back at once, and is not checked as a grant.
+        if *verdict == Verdict::Finished {
+            self.tokens.remove(|other| other == party);
+        }
+    }
+
+    fn stored(&mut self, key: &Key, party: Party) {
+        self.coverage.count(CodePath::Store);
+        match self.in_progress.last_sets.remove(key) {
+            Some(last_set) => self.values.stored(&last_set),
+            None => self.values.stored_as_found(key),
+        }
+        self.tokens.release(key, party);
+    }
+
+    fn told_planner(&mut self, now: Duration, conn: ConnId, news: &planner::News) {
+        match news {
+            planner::News::Ran(Ran {
+                esi,
+                what: Some((Op::Get, key)),
+                verdict: Verdict::Ok,
+                ..
+            }) => {
+                self.grant(now, key, Party::Esi(*esi), None);
+            }
+            // A parked ESI is in none of the oracle's queues, because it does not take the token.
+            planner::News::Woken(esi) => {
+                if let Some(key) = self.tokens.awaited_by(Party::Esi(*esi)) {
+                    self.coverage.count(CodePath::Wake);
+                    self.grant(now, &key, Party::Esi(*esi), None);
+                }
+            }
+            planner::News::Reply(id, reply) => {
+                let found = match reply {
+                    Ok(Answer::Status(status)) if status.reachable => Some(&status.value),
+                    _ => None,
+                };
+                self.answered((conn, *id), found);
+            }
+            _ => {}
+        }
+    }
+
+    fn told_client(&mut self, now: Duration, conn: ConnId, news: &client::News) {
+        match news {
+            client::News::Granted(id, fence) => {
+                let party = Party::Client((conn, *id));
+                let key =
+                    self.tokens.awaited_by(party).expect("a grant answers a request that waits");
+                self.grant(now, &key, party, Some(*fence));
+            }
+            client::News::Done(id, Done::Written) => {
+                let write = self.in_progress.writes.remove(&(conn, *id));
+                self.values.stored(&write.expect("a write that succeeds reaches an instance"));
+            }
+            client::News::Done(id, Done::Value(value)) => self.answered((conn, *id), Some(value)),
+            client::News::Done(id, Done::Unlocked(_)) => {
+                if let Some(Party::Esi(_)) = self.tokens.unlocked((conn, *id)) {
+                    self.check_no_statement_runs();
+                }
+                self.answered((conn, *id), None);
+            }
+            client::News::Queued(id) => self.tokens.called_busy(Party::Client((conn, *id))),
+            client::News::Done(id, _) => self.answered((conn, *id), None),
+            client::News::Denied(id, denial) => {
+                if *denial == Denial::Busy {
+                    self.tokens.called_busy(Party::Client((conn, *id)));
+                }
+                let unknown = matches!(denial, Denial::Failed(why) if why.kind == FailureKind::OutcomeUnknown);
+                if let Some(write) =
+                    self.in_progress.writes.remove(&(conn, *id)).filter(|_| !unknown)
+                {
+                    self.values.refused(&write);
+                }
+                self.tokens.remove(|party| party == Party::Client((conn, *id)));
+                self.answered((conn, *id), None);
+            }
+            client::News::Revoked(..) | client::News::Renewed(_) => {}
+        }
+    }
+
+    fn answered(&mut self, request_key: RequestKey, found: Option<&Option<Value>>) {
+        self.tokens.answered(request_key);
+        if let Some(((key, floor), found)) = self.in_progress.reads.remove(&request_key).zip(found)
+        {
+            self.coverage.count(CodePath::Read);
+            self.values.read(&key, floor, found.as_ref());
+        }
+    }
+
+    fn grant(&mut self, now: Duration, key: &Key, party: Party, fence: Option<Fence>) {
+        let written = self.in_progress.in_flight.iter().any(|write| write.key == *key);
+        assert!(!written, "{key} moves on while a write under it is in flight");
+        if !self.tokens.must_keep(key, party) {
+            self.in_progress.last_sets.remove(key);
+        }
+        self.tokens.grant(now, key, party, fence);
+    }
+
+    fn check_no_statement_runs(&self) {
+        assert!(
+            !self.in_progress.in_flight.iter().any(|write| write.by_esi),
+            "two statements run at once"
+        );
+    }
+}
+
+/// A client's write as it arrives: the call, the value and the grant that it names.
+type ClientWrite<'a> = (RequestKey, &'a Value, Fence);
