@@ -7,7 +7,8 @@ use crate::time::ms;
 use std::cell::RefCell;
 use std::sync::Once;
 
-/// One seed in this many has no faults. It runs twice with different delays, and compares the schedules.
+/// One seed in this many has no faults. It runs twice with different delays, and compares the
+/// schedules.
 const FAULT_FREE_EVERY: u64 = 8;
 
 /// Runs one seed, and panics if a promise is broken. With `trace` it prints all that happens.

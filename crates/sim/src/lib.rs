@@ -1,8 +1,8 @@
 //! A deterministic simulation of a whole cluster.
 //!
-//! It runs the nodes of [`redistinto_core::cluster`], which hold the product's own state machines, and
-//! adds a network and disks that fail, crashes, and an oracle that checks the product's promises. A
-//! seed decides everything. A broken promise is a panic, which names its seed.
+//! It runs the nodes of [`redistinto_core::cluster`], which hold the product's own state machines,
+//! and adds a network and disks that fail, crashes, and an oracle that checks the product's
+//! promises. A seed decides everything. A broken promise is a panic, which names its seed.
 //!
 //! | Module | Job |
 //! |---|---|

@@ -1,7 +1,7 @@
 //! A network with delays and broken connections.
 //!
 //! As with TCP, each direction is first in, first out, and loses nothing until the connection is
-//! cut. Each end learns of the close exactly once, not at the same time as the other, and receives
+//! cut. Each end learns of the close exactly once, perhaps later than the other, and receives
 //! nothing afterwards.
 
 use crate::plan::NodeId;

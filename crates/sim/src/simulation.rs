@@ -268,7 +268,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn mark_stopped(&mut self, id: NodeId, state: State, back: Option<Duration>) {
-        self.log(id, format_args!("is gone"));
+        self.log(id, format_args!("stops"));
         let node = &mut self.nodes[id];
         (node.state, node.due, node.frozen_until) = (state, back, Duration::ZERO);
         node.inbox.clear();

@@ -138,7 +138,8 @@ impl Cluster {
         self.instance(name, false).map(|(node, net)| node.dial_if_due(net)).is_some()
     }
 
-    /// Only a `clean` stop saves the values that were not stored. Returns false unless it was running.
+    /// Only a `clean` stop saves the values that were not stored. Returns false unless it was
+    /// running.
     pub fn stop_instance(&mut self, name: &InstanceName, clean: bool) -> bool {
         let Some((node, net)) = self.instance(name, true) else { return false };
         if clean {

@@ -317,7 +317,8 @@ impl Oracle {
                 if *denial == Denial::Busy {
                     self.tokens.called_busy(Party::Client((conn, *id)));
                 }
-                let unknown = matches!(denial, Denial::Failed(why) if why.kind == FailureKind::OutcomeUnknown);
+                let unknown = matches!(denial, Denial::Failed(why)
+                    if why.kind == FailureKind::OutcomeUnknown);
                 if let Some(write) =
                     self.in_progress.writes.remove(&(conn, *id)).filter(|_| !unknown)
                 {

@@ -1,7 +1,8 @@
 //! The promises, checked from outside.
 //!
 //! The oracle never looks into a machine. It reads the messages that enter and leave the
-//! coordinator, and is told what the disks have synced and which tokens the clients believe they hold.
+//! coordinator, and is told what the disks have synced and which tokens the clients believe they
+//! hold.
 
 mod messages;
 mod paths;

@@ -177,7 +177,8 @@ impl Tokens {
         self.unblock(request_key, key);
     }
 
-    /// An `unlock` succeeded, so the holder that it found may use the token no more. Returns that holder.
+    /// An `unlock` succeeded, so the holder that it found may use the token no more. Returns that
+    /// holder.
     pub fn unlocked(&mut self, request_key: RequestKey) -> Option<Party> {
         let (key, holder) = self.unlocks.remove(&request_key)?;
         let holder = holder.unwrap_or_else(|| panic!("an old fencing number unlocked {key}"));

@@ -43,12 +43,12 @@ impl Generator {
         let (distribution, delay) =
             (self.pick(Distribution::VARIANTS), ms(self.pick(&[0, 0, 1, 4, 12])));
         let changes_settings = with_faults && self.one_in(3);
-        let mut parts = vec![
+        let mut specs = vec![
             NodeSpec::Coordinator { distribution, delay, changes_settings },
             NodeSpec::Planner(self.planner(!with_faults)),
         ];
-        parts.extend((0..self.pick(&[1, 2, 2, 3])).map(|_| self.instance()));
-        parts
+        specs.extend((0..self.pick(&[1, 2, 2, 3])).map(|_| self.instance()));
+        specs
     }
 
     /// A cluster in which the first key goes to the first of two instances.

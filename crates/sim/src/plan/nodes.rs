@@ -53,7 +53,7 @@ pub enum OperationKind {
     Lock(LockOperation),
     Read,
     Unlock,
-    /// Writes with the pass of the latest grant of the key to any client, which may be over.
+    /// Writes with the pass that any client last got for this key. That grant may have ended.
     DelegatedWrite,
 }
 

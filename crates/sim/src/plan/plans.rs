@@ -31,8 +31,8 @@ impl Plan {
     pub fn with_faults(seed: u64) -> Self {
         let (mut generator, faults_end) = (Generator::new(seed), LEASE * 8);
         let mut nodes = Vec::new();
-        for part in generator.servers(true) {
-            nodes.push((generator.up_to(LEASE / 4), part));
+        for spec in generator.servers(true) {
+            nodes.push((generator.up_to(LEASE / 4), spec));
         }
         let servers = nodes.len();
         // ESIs start in groups, or they would seldom compete for a key.
@@ -65,10 +65,10 @@ impl Plan {
     /// No faults and no clients. The programs start so far apart that no delay changes their order.
     pub fn fault_free(seed: u64) -> Self {
         let mut generator = Generator::new(seed);
-        let mut parts = generator.servers(false);
-        parts.extend((0..generator.rng.u8(2..10)).map(|_| NodeSpec::Esi(generator.work())));
-        parts.push(NodeSpec::Operator { commands: generator.commands(), lockstep: true });
-        let nodes = (0..).map(|place| LEASE * place).zip(parts).collect();
+        let mut specs = generator.servers(false);
+        specs.extend((0..generator.rng.u8(2..10)).map(|_| NodeSpec::Esi(generator.work())));
+        specs.push(NodeSpec::Operator { commands: generator.commands(), lockstep: true });
+        let nodes = (0..).map(|place| LEASE * place).zip(specs).collect();
         Self::without_random_faults(generator, nodes, Vec::new(), Duration::ZERO)
     }
 
@@ -91,8 +91,8 @@ impl Plan {
         Self::without_random_faults(generator, nodes, faults, ms(370))
     }
 
-    /// In a cache, a key's first instance is cut off while the coordinator loses power. The key gets a
-    /// newer value elsewhere, which is dropped, and then the first instance returns.
+    /// In a cache, a key's first instance is cut off while the coordinator loses power. The key
+    /// gets a newer value elsewhere, which is dropped, and then the first instance returns.
     pub fn dropped_key(seed: u64) -> Self {
         let mut generator = Generator::new(seed);
         generator.layout = Layout { entries: 1, entry_size: 4, evicted: Eviction::Drop };
@@ -121,7 +121,7 @@ impl Plan {
     }
 
     pub fn instances(&self) -> usize {
-        self.nodes.iter().filter(|(_, part)| matches!(part, NodeSpec::Instance { .. })).count()
+        self.nodes.iter().filter(|(_, spec)| matches!(spec, NodeSpec::Instance { .. })).count()
     }
 
     /// The fault to inject right after this trigger, if any.

@@ -98,7 +98,7 @@ impl Client {
         match kind {
             OperationKind::Read => self.call(Call::Read { key, pass: None }, None, cx),
             OperationKind::Unlock => {
-                // Half of them name the latest grant to a client, which may be over.
+                // Half of them name a client's latest grant of the key, which may have ended.
                 let fence = cx.passes.get(&key).map(|pass| pass.fence).filter(|_| cx.rng.bool());
                 self.call(Call::Unlock { key, fence }, None, cx);
             }

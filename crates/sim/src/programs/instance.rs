@@ -58,7 +58,8 @@ impl Program for SimInstance {
     }
 
     fn turn(&mut self, mut inbox: Inbox, cx: &mut Context) -> AfterTurn {
-        // A real instance may notice that its connection has closed before it serves the last requests.
+        // A real instance may notice that its connection has closed before it serves the last
+        // requests.
         let closes =
             |(conn, packet): &(_, _)| self.node.link.is(*conn) && matches!(packet, Packet::Closed);
         if inbox.iter().any(closes) && cx.rng.bool() {
