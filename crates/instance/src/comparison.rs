@@ -19,7 +19,7 @@ pub struct Comparison {
     /// In the order of their keys.
     pub differences: Vec<Difference>,
     pub stored_keys: usize,
-    /// Names in the folder that are no key's file name.
+    /// Names in the folder that are not the file name of any key.
     pub other_names: Vec<OsString>,
 }
 
@@ -27,12 +27,13 @@ pub struct Comparison {
 pub struct Difference {
     pub key: Key,
     pub is_stored: bool,
-    /// `None` if there is no file, and an error if what is there can be no value.
+    /// `None` if there is no file, and an error if it is not a valid value.
     pub file: io::Result<Option<Digest>>,
 }
 
 impl Difference {
-    /// False for a folder, say, that is named like a key which has no value. It is in no one's way.
+    /// False if the key has no value and its name is taken by something that cannot be one, such as
+    /// a folder. That can be left alone.
     pub fn is_conflict(&self) -> bool {
         self.is_stored || self.file.is_ok()
     }

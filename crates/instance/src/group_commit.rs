@@ -1,4 +1,4 @@
-//! Group commit: when a turn should wait a moment, so that more writes share its sync.
+//! Group commit: when a *turn* (the requests that share one commit) should wait for more writes.
 //!
 //! A sync costs as much as dozens of writes do. Writers who were answered together come back
 //! together, and the first of them would get a sync to itself while the rest wait for the next. So
@@ -53,7 +53,7 @@ mod tests {
         let mut group = GroupCommit::default();
         let turns = [1, 3, 1, 64, 0, 32, 31].map(|writes| waits(&mut group, writes));
         assert_eq!(turns, [false, false, false, false, false, false, true]);
-        // Once the crowd has gone, a lone writer is soon served at once again.
+        // When only one writer is left, it stops waiting after a few turns.
         assert_eq!((0..20).filter(|_| waits(&mut group, 1)).count(), 7);
     }
 }

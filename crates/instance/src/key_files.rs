@@ -22,7 +22,7 @@ const KEEP_ACCESS_TIME: OFlags = OFlags::NOATIME;
 #[cfg(not(target_os = "linux"))]
 const KEEP_ACCESS_TIME: OFlags = OFlags::empty();
 
-/// `None` if there is no such file, and an error if what is there can be no value.
+/// `None` if there is no such file, and an error if it is not a valid value.
 pub fn read(folder: &File, name: &str) -> io::Result<Option<Value>> {
     match open(folder, name, OFlags::RDONLY) {
         Ok(file) => contents(&file, &file.metadata()?).map(Some),

@@ -70,7 +70,7 @@ impl Mount {
         self.write_file(key, value.as_ref())
     }
 
-    /// Records that the files hold every value, so that they count at the next start.
+    /// Records that the files hold every value, so that the next start trusts them over the store.
     pub fn mark_clean(&mut self) -> io::Result<()> {
         self.store.folder().sync_files()?;
         let former = self.former_user_files.drain(..).map(|key| (record(USER_FILES, &key), None));

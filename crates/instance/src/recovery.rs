@@ -1,9 +1,9 @@
 //! Opening and closing a mount folder, so that its files and its store agree.
 //!
 //! A clean stop first undoes whatever was done to the files while the instance ran. So at the next
-//! start, every difference is an edit made while it was stopped: the files count, and the store
-//! imports them. After a crash the store counts: a file may be torn, so it is set aside and written
-//! again.
+//! start, every difference is an edit made while it was stopped: the files are trusted, and the
+//! store imports them. After a crash the store is trusted: a file that differs may be torn, so it is
+//! set aside and written again.
 
 use crate::comparison::{self, Comparison, Difference, compare};
 use crate::file_names::FileNames;
@@ -90,14 +90,14 @@ fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
         None => LastRun::Crash,
     };
 
-    let files_count = matches!(last_run, LastRun::Never | LastRun::CleanStop);
+    let trust_files = matches!(last_run, LastRun::Never | LastRun::CleanStop);
     let (edits, to_restore): (Vec<_>, Vec<_>) = (differences.iter())
         .filter(|difference| difference.is_conflict())
-        .partition(|difference| files_count && difference.file.is_ok());
+        .partition(|difference| trust_files && difference.file.is_ok());
     if !edits.is_empty() {
         keys = import(mount, &edits, keys)?;
     }
-    // The files stop counting before any is touched, or a crash could make one look removed.
+    // Delete the clean-stop record before touching a file, or a crash could make one look removed.
     mount.store.commit([(CLEAN.into(), None), (STARTED.into(), Some([]))], Durability::Synced)?;
     mount.load_user_files()?;
     for name in renamed {
@@ -138,8 +138,8 @@ fn import(mount: &mut Mount, edits: &[&Difference], mut keys: usize) -> io::Resu
         let (_, aside) = key_files::copy_aside(mount.store.folder(), &mount.names.name(key), &old)?;
         tracing::info!("the file of {key} was changed or removed; its old value is now {aside:?}");
     }
-    // This syncs those copies. At a first start it also makes the files count again at the next
-    // start, should a crash interrupt the import.
+    // This syncs those copies. At a first start it also makes the next start import the files
+    // again, should a crash interrupt this import.
     mount.mark_clean()?;
     for batch in edits.chunks(IMPORT_BATCH) {
         let mut files = Vec::new();

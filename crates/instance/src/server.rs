@@ -1,14 +1,13 @@
 //! The instance's loop: one connection, with the disk on the same thread.
 //!
 //! Handing each sync to another thread would add two wake-ups to every `STORE`. Instead the
-//! heartbeats have the other thread, so a long reload or a slow disk is never taken for death.
+//! heartbeats have the other thread, so a long reload or a slow disk is never mistaken for a crash.
 
 use crate::group_commit::{self, GroupCommit};
 use crate::mount::Mount;
 use crate::{Settings, recovery};
 use redistinto_core::instance::Instance;
-use redistinto_net::{BusyPoll, Clock};
-use redistinto_net::{Endpoint, Link, LinkError};
+use redistinto_net::{BusyPoll, Clock, Endpoint, Link, LinkError};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::messages::instance::{Hello, Request};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator};
@@ -24,7 +23,7 @@ const DISK_RETRY: Duration = Duration::from_secs(1);
 
 /// The most requests in one turn.
 const TURN_REQUESTS: usize = 1024;
-/// A long turn's reports leave in parts, so that their clients go on while later files are written.
+/// A long turn sends its reports in batches, so early clients need not wait for later keys' files.
 const REPORTS_PER_WRITE: usize = 16;
 
 /// Runs an instance until it is told to stop.

@@ -5,8 +5,8 @@ use std::task::{Context, Poll, Waker};
 use tokio::task::unconstrained;
 use tokio::time::{Instant, Sleep, sleep_until};
 
-/// A connection polls its timers with every message, and they ring once in thousands. [`Sleep`]
-/// registers its waker anew each time; this only when the waker or the deadline has changed.
+/// A connection polls its timers with every message, and they rarely expire. [`Sleep`] registers
+/// its waker at each poll; this does so only when the waker or the deadline has changed.
 pub struct Alarm {
     sleep: Pin<Box<Sleep>>,
     registered: Option<Waker>,
@@ -32,7 +32,7 @@ impl Alarm {
             return Poll::Pending;
         }
         self.registered = Some(cx.waker().clone());
-        // A task that has used up its turn would be told to wait without being registered.
+        // Once a task has used up tokio's budget, `Sleep` returns `Pending` and registers no waker.
         pin!(unconstrained(self.sleep.as_mut())).poll(cx)
     }
 }

@@ -16,8 +16,8 @@ use tokio_rustls::{Accept, Connect, TlsAcceptor, TlsConnector, rustls};
 
 /// The name in every member certificate. `.invalid` can never be a real host's.
 const MEMBER: &str = "member.redistinto.invalid";
-/// Far more than a credentials file has, so that a wrong path is not read whole.
-const FILE_BYTES: u64 = 64 << 10;
+/// Far more than a credentials file has, so that a wrong path or an endless pipe is not read whole.
+pub const CREDENTIALS_BYTES: u64 = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CredentialsError {
@@ -59,7 +59,7 @@ impl Credentials {
     pub fn load(path: &Path) -> Result<Self, CredentialsError> {
         let mut pem = Vec::new();
         let metadata = fs::File::open(path)
-            .and_then(|file| (&file).take(FILE_BYTES).read_to_end(&mut pem).and(file.metadata()))
+            .and_then(|file| (&file).take(CREDENTIALS_BYTES).read_to_end(&mut pem).and(file.metadata()))
             .map_err(|cause| CredentialsError::Read { path: path.into(), cause })?;
         let credentials = Self::parse(&pem).map_err(|cause| CredentialsError::Invalid {
             path: path.into(),

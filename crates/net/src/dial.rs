@@ -1,8 +1,7 @@
 //! Reaching a server.
 
-use crate::Service;
-use crate::opening::{self, Stream};
-use crate::{Credentials, Link, LinkError};
+use crate::preamble::{self, Stream};
+use crate::{Credentials, Link, LinkError, Service};
 use redistinto_protocol::messages::{Greeting, Refusal, Welcome};
 use serde::{Serialize, de::DeserializeOwned};
 use std::time::Duration;
@@ -12,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 /// How long a server gets to accept a connection and answer its hello.
 const HELLO_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A server, and what is needed to be let in.
+/// A server's address, and the credentials for it.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     pub service: Service,
@@ -68,27 +67,24 @@ impl Endpoint {
         }
     }
 
-    /// Dials until the server is there, and says once that it waits. A process that is `rejoining`
-    /// also waits for its own earlier connection to be given up.
+    /// Dials until the server is there, and logs once that it is waiting. A process that is `rejoining`
+    /// also waits for the server to drop its earlier connection.
     pub async fn join<T: DeserializeOwned>(
         &self,
         hello: &impl Serialize,
         rejoining: bool,
     ) -> Result<(Link, Welcome<T>), DialError> {
         let (mut pause, mut refused_since) = (Duration::from_millis(2), None);
-        let (mut said, mut said_refusal) = (false, false);
+        let (mut warned, mut warned_of_refusal) = (false, false);
         loop {
             let error = match self.dial(hello).await {
                 Ok(joined) => return Ok(joined),
                 Err(error) => error,
             };
             match &error {
-                DialError::Unreachable { cause, .. } if !std::mem::replace(&mut said, true) => {
-                    tracing::warn!(
-                        "waiting for the {} at {} ({cause})",
-                        self.service,
-                        self.address
-                    );
+                DialError::Unreachable { service, address, cause } if !warned => {
+ warned = true;
+                    tracing::warn!("waiting for the {service} at {address} ({cause})");
                 }
                 DialError::Unreachable { .. } => {}
                 DialError::Refused {
@@ -98,7 +94,7 @@ impl Endpoint {
                     if waited > *retry_for && !rejoining {
                         return Err(error);
                     }
-                    if waited > Refusal::MOMENT && !std::mem::replace(&mut said_refusal, true) {
+                    if waited > Refusal::MOMENT && !std::mem::replace(&mut warned_of_refusal, true) {
                         tracing::warn!("waiting, because {error}");
                     }
                 }
@@ -123,7 +119,7 @@ impl Endpoint {
             Some(credentials) => Box::new(credentials.connect(socket).await?),
             None => Box::new(socket),
         };
-        opening::exchange(&mut stream, self.service, false).await?;
+        preamble::exchange(&mut stream, self.service, false).await?;
         let mut link = Link::new(stream, true);
         link.sender().send(hello);
         let greeting = link.recv().await?;

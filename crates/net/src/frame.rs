@@ -9,7 +9,7 @@ use redistinto_protocol::wire;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio_util::codec::{Decoder as _, LengthDelimitedCodec};
 
-/// The longest hello: a peer that is not yet known may have no more memory than this.
+/// The longest hello: it bounds the memory that a peer can use before it is accepted.
 pub const HELLO_BYTES: usize = 4096;
 
 pub(crate) const HEARTBEAT: [u8; 4] = [0; 4];

@@ -1,8 +1,7 @@
 //! A server's connections, as one stream of events for the task that owns its state.
 
-use crate::Service;
-use crate::opening::{self, Stream};
-use crate::{Credentials, Link, LinkError, ListenAddresses, Sender};
+use crate::preamble::{self, Stream};
+use crate::{Credentials, Link, LinkError, ListenAddresses, Sender, Service};
 use foldhash::HashMap;
 use redistinto_protocol::ConnId;
 use redistinto_protocol::limits::CONNECTIONS;
@@ -23,7 +22,7 @@ use tokio::time::{sleep, timeout};
 const INBOX: usize = 256;
 /// Descriptors that connections leave free, for the server's own files.
 const SPARE_DESCRIPTORS: u64 = 96;
-/// Connections past the limit that can be told so at one time.
+/// How many connections past the limit can be sent a refusal at once. Any more are just closed.
 const REFUSALS: usize = 8;
 
 #[derive(Debug, thiserror::Error)]
@@ -50,11 +49,13 @@ pub enum HubEvent<T> {
 
 enum Arrival<T> {
     Hello(ConnId, Peer, T),
-    Event(HubEvent<T>),
+    Message(ConnId, T),
+    Closed(ConnId),
 }
 
 struct Peer {
     sender: Sender,
+    /// Dropped when the hello is answered, which lets the connection's task read on.
     greeted: Option<oneshot::Sender<()>>,
 }
 
@@ -102,11 +103,10 @@ impl<T: DeserializeOwned + Send + 'static> Hub<T> {
                     self.peers.insert(conn, peer);
                     HubEvent::Message(conn, hello)
                 }
-                Arrival::Event(event) => {
-                    if let HubEvent::Closed(conn) = event {
-                        self.peers.remove(&conn);
-                    }
-                    event
+                Arrival::Message(conn, message) => HubEvent::Message(conn, message),
+                Arrival::Closed(conn) => {
+                    self.peers.remove(&conn);
+                    HubEvent::Closed(conn)
                 }
             });
         }
@@ -234,7 +234,7 @@ impl<T: DeserializeOwned + Send + 'static> Acceptor<T> {
         let _ = greeting.await;
         let cause = loop {
             let event = match link.recv().await {
-                Ok(message) => Arrival::Event(HubEvent::Message(conn, message)),
+                Ok(message) => Arrival::Message(conn, message),
                 Err(cause) => break cause,
             };
             if self.arrivals.send(event).await.is_err() {
@@ -243,7 +243,7 @@ impl<T: DeserializeOwned + Send + 'static> Acceptor<T> {
         };
         // Queued before the socket closes: a peer that waits for the close knows that whatever it
         // does next comes after.
-        let _ = self.arrivals.send(Arrival::Event(HubEvent::Closed(conn))).await;
+        let _ = self.arrivals.send(Arrival::Closed(conn)).await;
         cause
     }
 
@@ -253,7 +253,7 @@ impl<T: DeserializeOwned + Send + 'static> Acceptor<T> {
             Some(credentials) => Box::new(credentials.accept(socket).await?),
             None => Box::new(socket),
         };
-        opening::exchange(&mut stream, self.service, full).await?;
+        preamble::exchange(&mut stream, self.service, full).await?;
         let mut link = Link::new(stream, false);
         let hello = link.recv().await?;
         Ok((link, hello))

@@ -12,12 +12,12 @@ pub mod frame;
 mod hub;
 mod link;
 mod listen;
-mod opening;
+mod preamble;
 
 pub use alarm::Alarm;
 pub use busy_poll::BusyPoll;
 pub use clock::Clock;
-pub use credentials::{Credentials, CredentialsError, random};
+pub use credentials::{CREDENTIALS_BYTES, Credentials, CredentialsError, random};
 pub use dial::{DialError, Endpoint, check_address};
 pub use error::{LinkError, Service};
 pub use hub::{Hub, HubEvent, ListenError};

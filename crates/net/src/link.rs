@@ -7,7 +7,7 @@
 use crate::Alarm;
 use crate::error::LinkError;
 use crate::frame::{self, Decoder, HEARTBEAT, HELLO_BYTES};
-use crate::opening::Stream;
+use crate::preamble::Stream;
 use bytes::BytesMut;
 use redistinto_protocol::limits::{FRAME_BYTES, LISTING_BYTES, UNANSWERED};
 use serde::{Serialize, de::DeserializeOwned};
@@ -20,7 +20,7 @@ use std::time::Duration;
 use tokio::io::AsyncWrite;
 use tokio::time::Instant;
 
-/// Unsent bytes that a server keeps for an ordinary peer: room for all the answers it may be owed.
+/// Unsent bytes that a server keeps for an ordinary peer: enough for its most unanswered requests.
 const BACKLOG_BYTES: usize = 2 * UNANSWERED * FRAME_BYTES;
 /// A buffer that has grown past this is given back once it is empty.
 const IDLE_BUFFER_BYTES: usize = 64 << 10;
@@ -34,7 +34,7 @@ struct Wire {
     taken: usize,
     /// Whether `out` or the stream's own buffer holds anything.
     unflushed: bool,
-    /// Since when the peer has taken nothing of what waits for it.
+    /// When writes began to block, if none has made progress since.
     stalled_since: Option<Instant>,
     wrote_since_beat: bool,
     receiver: Waker,
@@ -47,7 +47,7 @@ struct Wire {
 impl Wire {
     fn push(&mut self, message: &impl Serialize) -> bool {
         if !self.trusted && self.out.len() - self.taken > BACKLOG_BYTES {
-            // Nothing may follow a message that was left out.
+            // This message is dropped, so no later one may be sent.
             self.closing = true;
             self.fail(LinkError::NotReading);
         } else if !self.closing {
@@ -89,7 +89,7 @@ impl Wire {
         }
         let receiver = self.receiver.clone();
         if let Poll::Ready(Err(error)) = self.poll_flush(&mut Context::from_waker(&receiver)) {
-            // What the peer said before it left may explain why, so reading goes on.
+            // If the peer has closed, keep reading: its last message may say why.
             if !matches!(LinkError::from(error), LinkError::Closed) {
                 self.fail(LinkError::Closed);
             }
@@ -187,7 +187,7 @@ pub struct HeartbeatThread {
     _alive: mpsc::Sender<()>,
 }
 
-/// A connection that has passed its opening.
+/// A connection that has exchanged preambles.
 pub struct Link {
     sender: Sender,
     reader: Reader,
@@ -292,13 +292,13 @@ impl Reader {
         Poll::Ready(Ok(()))
     }
 
-    /// Ready each time a heartbeat was due, with an error if the peer is to be given up.
+    /// Ready each time a heartbeat was due, with an error if the peer has timed out.
     fn poll_beat(&mut self, wire: &mut Wire, cx: &mut Context<'_>) -> Poll<Result<(), LinkError>> {
         let Some(lease) = wire.lease else { return Poll::Pending };
-        let first = || Alarm::new(Instant::now() + lease / BEATS_PER_LEASE);
-        let timer = self.next_beat.get_or_insert_with(first);
+        let every = lease / BEATS_PER_LEASE;
+        let timer = self.next_beat.get_or_insert_with(|| Alarm::new(Instant::now() + every));
         ready!(timer.poll(cx));
-        let (now, every) = (Instant::now(), lease / BEATS_PER_LEASE);
+        let now = Instant::now();
         // If this process was stalled itself, it must first read what the peer sent meanwhile.
         let held_up = now > timer.deadline() + every;
         if !held_up && now >= self.heard + lease {

@@ -4,10 +4,10 @@
 //! format file goes last, and that rename is the moment at which the new database counts.
 
 use crate::database::Database;
-use crate::folder::{DB, FORMAT};
 use crate::format::Format;
+use crate::layout::{DB, FORMAT, HIDDEN};
 use crate::records::Transaction;
-use crate::{Folder, HIDDEN, private};
+use crate::{Folder, private};
 use std::path::Path;
 use std::{fs, io};
 
@@ -24,7 +24,7 @@ pub fn create(
     format: &Format,
     fill: impl FnOnce(&mut Transaction, &Path) -> io::Result<()>,
 ) -> io::Result<()> {
-    // A crash left it, or a backup in format 1 was unpacked over it.
+    // A database is here already after a crash, or if a format 1 backup was unpacked over the folder.
     if let Some(aside) = folder.set_aside(&format!("{HIDDEN}/{DB}"))? {
         tracing::warn!("found a database that {FORMAT} does not describe; it is now {aside:?}");
         folder.finish_aside();

@@ -8,7 +8,7 @@
 
 use crate::error::damage;
 use crate::private;
-use crate::records::{self, Seal, Transaction};
+use crate::records::{self, Summary, Transaction};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 use rustix::fs::{Access, FallocateFlags};
@@ -37,7 +37,7 @@ const SETTINGS: &str = "
 
 pub struct Database {
     pub connection: Connection,
-    pub seal: Seal,
+    pub summary: Summary,
     pub wal: File,
     /// Known from the first write on.
     wal_pages: Option<i64>,
@@ -60,8 +60,8 @@ impl Database {
         connection
             .execute_batch(&[settings, records::SCHEMA].concat())
             .map_err(io::Error::other)?;
-        let seal = Seal { identity, commits: 0, checksums: 0 };
-        let mut transaction = Transaction::begin(&connection, seal).map_err(io::Error::other)?;
+        let summary = Summary { identity, commits: 0, checksums: 0 };
+        let mut transaction = Transaction::begin(&connection, summary).map_err(io::Error::other)?;
         fill(&mut transaction)?;
         transaction.commit().map_err(io::Error::other)?;
         connection.execute_batch("PRAGMA journal_mode = WAL").map_err(io::Error::other)?;
@@ -89,14 +89,14 @@ impl Database {
         connection.execute_batch(SETTINGS).map_err(io::Error::other)?;
         let wal = File::options().read(true).write(true).open(wal)?;
         rewrite(&wal)?;
-        let seal = records::verify(&connection)?;
-        if seal.identity != identity {
+        let summary = records::verify(&connection)?;
+        if summary.identity != identity {
             return Err(damage("it is another folder's store"));
         }
-        if seal.commits < commits {
+        if summary.commits < commits {
             return Err(damage("it lacks writes that it had confirmed"));
         }
-        Ok(Self { connection, seal, wal, wal_pages: None, folder: db.into() })
+        Ok(Self { connection, summary, wal, wal_pages: None, folder: db.into() })
     }
 
     /// Does what must come before a write, so that a failure here leaves no write in doubt. Returns
@@ -127,13 +127,13 @@ impl Database {
         changes: impl Iterator<Item = (Vec<u8>, Option<B>)>,
     ) -> io::Result<()> {
         let transact = || {
-            let mut transaction = Transaction::begin(&self.connection, self.seal)?;
+            let mut transaction = Transaction::begin(&self.connection, self.summary)?;
             for (name, bytes) in changes {
                 transaction.set(&name, bytes.as_ref().map(B::as_ref))?;
             }
             transaction.commit()
         };
-        self.seal = transact().map_err(io::Error::other)?;
+        self.summary = transact().map_err(io::Error::other)?;
         self.wal_pages = Some(self.checkpoint("PRAGMA wal_checkpoint(NOOP)")?);
         Ok(())
     }

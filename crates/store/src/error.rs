@@ -1,11 +1,11 @@
 //! Why a folder cannot be used.
 
-use crate::format::VERSION;
+use crate::layout::VERSION;
 use rusqlite::ErrorCode;
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// The folder is left as it was found.
+/// After any of these, the folder is as it was found.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error(

@@ -1,22 +1,17 @@
 //! A folder that this process alone uses.
 
 use crate::format::Format;
-use crate::{OpenError, format_1, private};
+use crate::layout::{DB, FORMAT, HIDDEN, OLD_STORE, OLD_SYNCED, OLD_UNFINISHED, RETIRED};
+use crate::{OpenError, private};
 use rustix::fs::{Access, AtFlags};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// The one subfolder that holds all but a person's files.
-pub const HIDDEN: &str = ".redistinto";
-pub(crate) const FORMAT: &str = "format.toml";
-/// The folder of the database, its log and its witness, which one rename moves together.
-pub(crate) const DB: &str = "db";
-
 /// Free space that a write must leave, for the store's own bookkeeping.
 const RESERVE_BYTES: u64 = 64 << 10;
 
-/// An open folder, to ask about its disk.
+/// A descriptor of the folder, for checking that its disk has room.
 pub struct Probe(File);
 
 impl Probe {
@@ -85,12 +80,12 @@ impl Folder {
         self.handle.room(bytes)
     }
 
-    /// A way to ask for room that can be kept apart from the folder.
+    /// For a caller that checks for room and cannot borrow the folder.
     pub fn probe(&self) -> io::Result<Probe> {
         self.handle.0.try_clone().map(Probe)
     }
 
-    /// A path under `set-aside/` where nothing is yet, ending in `name`.
+    /// An unused path under `set-aside/` that ends in `name`.
     pub fn aside(&mut self, name: &str) -> io::Result<PathBuf> {
         let free = |aside: &&PathBuf| aside.join(name).symlink_metadata().is_err();
         if let Some(aside) = self.aside.as_ref().filter(free) {
@@ -134,7 +129,7 @@ impl Folder {
             Err(refusal) => return Err(refusal),
         }
         let hidden = |name| format!("{HIDDEN}/{name}");
-        let stores = format_1::NAMES.into_iter().chain([DB]).map(hidden);
+        let stores = [OLD_STORE, OLD_SYNCED, RETIRED, OLD_UNFINISHED, DB].map(hidden).into_iter();
         // The store goes first and the format last, so a folder left half-way is refused as damaged.
         for name in stores.chain(also.iter().cloned()).chain([hidden(FORMAT)]) {
             self.set_aside(&name).map_err(|cause| OpenError::Io(self.path.clone(), cause))?;

@@ -1,10 +1,7 @@
 //! `format.toml`: what a folder is, readable without touching the store.
 
-use crate::OpenError;
+use crate::{OpenError, layout::VERSION};
 use std::{fs, io, path::Path};
-
-/// Raise this, with a migration and a test folder, when the meaning of stored bytes changes.
-pub const VERSION: i64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Format {

@@ -5,52 +5,42 @@
 //! aside, and a start that finds this half done finishes it.
 
 use crate::error::damage;
-use crate::folder::FORMAT;
-use crate::format::{self, Format};
-use crate::records::{SEAL, Transaction};
-use crate::{Folder, HIDDEN, OpenError, creation, private};
+use crate::format::Format;
+use crate::layout::{FORMAT, HIDDEN, OLD_STORE, OLD_SYNCED, OLD_UNFINISHED, RETIRED, VERSION};
+use crate::records::{SUMMARY, Transaction};
+use crate::{Folder, OpenError, creation, private};
 use fjall::{Database, Keyspace, KeyspaceCreateOptions, PersistMode};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-
-pub const STORE: &str = "store";
-/// The number of synced commits that the store must hold, with no checksum.
-const SYNCED: &str = "synced";
-/// Where the old files are collected, so that one rename sets them all aside.
-const RETIRED: &str = "format-1";
-/// The format file's name while a first start was making the store.
-const UNFINISHED: &str = "format.toml.new";
-/// All that format 1 and its migration keep in the hidden folder, besides the format file.
-pub const NAMES: [&str; 4] = [STORE, SYNCED, RETIRED, UNFINISHED];
 
 /// No store has had this many syncs, so a larger count is garbage.
 const PLAUSIBLE_COMMITS: u64 = 1 << 40;
 
 /// Deletes the empty store of a first start that crashed before it had a format file.
 pub fn remove_unfinished(folder: &Folder) -> io::Result<()> {
-    if folder.hidden(UNFINISHED).exists() {
-        if folder.hidden(STORE).exists() {
-            fs::remove_dir_all(folder.hidden(STORE))?;
+    if folder.hidden(OLD_UNFINISHED).exists() {
+        if folder.hidden(OLD_STORE).exists() {
+            fs::remove_dir_all(folder.hidden(OLD_STORE))?;
         }
-        fs::remove_file(folder.hidden(UNFINISHED))?;
+        fs::remove_file(folder.hidden(OLD_UNFINISHED))?;
     }
     Ok(())
 }
 
 /// Gives the folder a database of the current format, with the same records and identity.
 pub fn migrate(folder: &mut Folder, old: &Format) -> Result<(), OpenError> {
-    let store = folder.hidden(STORE);
-    tracing::info!("migrating {:?} from format 1 to format {}", folder.path(), format::VERSION);
-    let synced = fs::read(folder.hidden(SYNCED)).ok().and_then(|bytes| bytes.try_into().ok());
+    let store = folder.hidden(OLD_STORE);
+    tracing::info!("migrating {:?} from format 1 to format {}", folder.path(), VERSION);
+    let synced = fs::read(folder.hidden(OLD_SYNCED)).ok().and_then(|bytes| bytes.try_into().ok());
     let synced = synced.map(u64::from_be_bytes).filter(|&commits| commits < PLAUSIBLE_COMMITS);
-    let new = Format { version: format::VERSION, ..old.clone() };
+    let new = Format { version: VERSION, ..old.clone() };
     let fill = |records: &mut Transaction, scratch: &Path| {
-        let (_database, keyspace) = open_copy(&store, &scratch.join(STORE), synced.is_some())?;
-        check_seal(&keyspace, old.identity, synced.unwrap_or(0))?;
+        let (_database, keyspace) = open_copy(&store, &scratch.join(OLD_STORE), synced.is_some())?;
+        check_summary(&keyspace, old.identity, synced.unwrap_or(0))?;
         for pair in keyspace.iter() {
             let (name, bytes) = pair.into_inner().map_err(to_io)?;
-            if *name != *SEAL {
+            if *name != *SUMMARY {
                 records.set(&name, Some(&bytes)).map_err(io::Error::other)?;
             }
         }
@@ -62,16 +52,16 @@ pub fn migrate(folder: &mut Folder, old: &Format) -> Result<(), OpenError> {
 /// Sets aside the store that a migration has replaced, if it is still there, as a folder that opens.
 pub fn retire(folder: &mut Folder, format: &Format) -> io::Result<()> {
     let retired = folder.hidden(RETIRED);
-    if !folder.hidden(STORE).exists() && !retired.exists() {
+    if !folder.hidden(OLD_STORE).exists() && !retired.exists() {
         return Ok(());
     }
     private::folder(&retired)?;
     private::write(&retired.join(FORMAT), &Format { version: 1, ..format.clone() }.text())?;
-    for name in [SYNCED, STORE].into_iter().filter(|name| folder.hidden(name).exists()) {
+    for name in [OLD_SYNCED, OLD_STORE].into_iter().filter(|name| folder.hidden(name).exists()) {
         fs::rename(folder.hidden(name), retired.join(name))?;
     }
     private::sync(&retired)?;
-    if let Err(error) = forget_clean_stop(&retired.join(STORE)) {
+    if let Err(error) = forget_clean_stop(&retired.join(OLD_STORE)) {
         tracing::warn!("the store of format 1 is set aside as it is, and may not open: {error}");
     }
     let aside = folder.aside(HIDDEN)?;
@@ -135,10 +125,10 @@ fn open(store: &Path) -> fjall::Result<(Database, Keyspace)> {
     Ok((database, keyspace))
 }
 
-/// The seal of format 1 is the folder's identity and the number of synced commits.
-fn check_seal(keyspace: &Keyspace, identity: u64, synced: u64) -> io::Result<()> {
-    let seal = keyspace.get(SEAL).map_err(to_io)?;
-    match seal.as_deref().unwrap_or_default().as_chunks() {
+/// The summary of format 1 is the folder's identity and the number of synced commits.
+fn check_summary(keyspace: &Keyspace, identity: u64, synced: u64) -> io::Result<()> {
+    let summary = keyspace.get(SUMMARY).map_err(to_io)?;
+    match summary.as_deref().unwrap_or_default().as_chunks() {
         (&[owner, _], []) if u64::from_be_bytes(owner) != identity => {
             Err(damage("it is another folder's store"))
         }

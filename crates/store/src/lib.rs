@@ -7,7 +7,7 @@
 //! FOLDER/.redistinto/set-aside/        whatever was moved out of the way, by time
 //! ```
 //!
-//! It stores bytes under bytes. What they mean is up to the coordinator and the instance.
+//! Names and values are plain bytes. What they mean is up to the coordinator and the instance.
 
 mod creation;
 mod database;
@@ -15,11 +15,13 @@ mod error;
 mod folder;
 mod format;
 mod format_1;
+mod layout;
 mod private;
 mod records;
 mod store;
-mod witness;
+mod synced_count;
 
 pub use error::OpenError;
-pub use folder::{Folder, HIDDEN, Probe};
+pub use folder::{Folder, Probe};
+pub use layout::HIDDEN;
 pub use store::{Durability, Store};

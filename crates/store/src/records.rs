@@ -1,7 +1,7 @@
-//! The SQL: bytes under names, with checksums.
+//! The SQL: named records, with checksums.
 //!
 //! SQLite checks its log but not its pages. So each record has a checksum, and one record, the
-//! [`Seal`], has the XOR of all the others' checksums. The first finds a changed record; the second
+//! [`Summary`], has the XOR of all the others' checksums. The first finds a changed record; the second
 //! finds one that is missing or out of date.
 
 use crate::error::damage;
@@ -26,13 +26,13 @@ macro_rules! select {
     };
 }
 
-/// The name of the seal. No owner's name starts with 0. It shares the table, so that a commit to a
-/// small store writes a single page.
-pub const SEAL: &[u8] = b"\0seal";
+/// The summary's name; no other name starts with a zero byte. It is in the same table as the rest,
+/// so that a commit to a small store writes a single page.
+pub const SUMMARY: &[u8] = b"\0seal";
 
 /// What every commit records about the store as a whole.
 #[derive(Clone, Copy)]
-pub struct Seal {
+pub struct Summary {
     pub identity: u64,
     pub commits: u64,
     /// The XOR of the checksums of all other records.
@@ -63,22 +63,22 @@ pub fn scan(
     let mut rows = select.query([first]).map_err(io::Error::other)?;
     while let Some(row) = rows.next().map_err(io::Error::other)? {
         let record = checked(row)?;
-        if record.name != SEAL && !visit(record) {
+        if record.name != SUMMARY && !visit(record) {
             break;
         }
     }
     Ok(())
 }
 
-/// Reads the whole database, and returns its seal if nothing is damaged.
-pub fn verify(connection: &Connection) -> io::Result<Seal> {
+/// Reads the whole database, and returns its summary if nothing is damaged.
+pub fn verify(connection: &Connection) -> io::Result<Summary> {
     let verdict = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0));
     let verdict = verdict.map_err(io::Error::other)?;
     if verdict != "ok" {
         return Err(damage(format!("SQLite reports {verdict:?}")));
     }
-    let seal = get(connection, SEAL)?.unwrap_or_default();
-    let (&[identity, commits, checksums], []) = seal.as_chunks() else {
+    let summary = get(connection, SUMMARY)?.unwrap_or_default();
+    let (&[identity, commits, checksums], []) = summary.as_chunks() else {
         return Err(damage("it lacks its identity"));
     };
     let [identity, commits, checksums] = [identity, commits, checksums].map(u64::from_be_bytes);
@@ -90,7 +90,7 @@ pub fn verify(connection: &Connection) -> io::Result<Seal> {
     if found != checksums {
         return Err(damage("some of its records are missing or out of date"));
     }
-    Ok(Seal { identity, commits, checksums })
+    Ok(Summary { identity, commits, checksums })
 }
 
 fn checked<'a>(row: &'a Row) -> io::Result<Record<'a>> {
@@ -113,25 +113,25 @@ pub struct Transaction<'a> {
     connection: &'a Connection,
     find: CachedStatement<'a>,
     replace: CachedStatement<'a>,
-    seal: Seal,
+    summary: Summary,
 }
 
 impl<'a> Transaction<'a> {
-    pub fn begin(connection: &'a Connection, seal: Seal) -> rusqlite::Result<Self> {
+    pub fn begin(connection: &'a Connection, summary: Summary) -> rusqlite::Result<Self> {
         connection.prepare_cached("BEGIN")?.execute([])?;
         let find = "SELECT checksum, bytes IS NULL FROM records WHERE name = ?1";
         let find = connection.prepare_cached(find)?;
         let replace = connection.prepare_cached("REPLACE INTO records VALUES (?1, ?2, ?3)")?;
-        Ok(Self { connection, find, replace, seal })
+        Ok(Self { connection, find, replace, summary })
     }
 
     /// `None` removes the name.
     pub fn set(&mut self, name: &[u8], bytes: Option<&[u8]>) -> rusqlite::Result<()> {
         let old = self.find.query_row([name], |row| <(i64, bool)>::try_from(row)).optional()?;
         let (old_checksum, was_large) = old.unwrap_or_default();
-        self.seal.checksums ^= old_checksum.cast_unsigned();
+        self.summary.checksums ^= old_checksum.cast_unsigned();
         match bytes {
-            Some(bytes) => self.seal.checksums ^= self.write_row(name, bytes)?,
+            Some(bytes) => self.summary.checksums ^= self.write_row(name, bytes)?,
             None => self.execute("DELETE FROM records WHERE name = ?1", [name])?,
         }
         match bytes.filter(|bytes| bytes.len() > INLINE_BYTES) {
@@ -144,13 +144,13 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    /// Returns the new seal.
-    pub fn commit(mut self) -> rusqlite::Result<Seal> {
-        self.seal.commits += 1;
-        let Seal { identity, commits, checksums } = self.seal;
-        self.write_row(SEAL, [identity, commits, checksums].map(u64::to_be_bytes).as_flattened())?;
+    /// Returns the new summary.
+    pub fn commit(mut self) -> rusqlite::Result<Summary> {
+        self.summary.commits += 1;
+        let Summary { identity, commits, checksums } = self.summary;
+        self.write_row(SUMMARY, [identity, commits, checksums].map(u64::to_be_bytes).as_flattened())?;
         self.execute("COMMIT", [])?;
-        Ok(self.seal)
+        Ok(self.summary)
     }
 
     /// Writes the row in `records`, and returns its checksum.

@@ -34,7 +34,7 @@ function parts(arrows) {
   const nodes = new Map();
   const node = (who) => nodes.get(who.id) ?? nodes.set(who.id, { ...who, behind: [] }).get(who.id);
   for (const { from, to, key, kind } of arrows) {
-    // A picture joins several queries, so on a running cluster it may list a waiter twice.
+    // A snapshot joins several queries, so on a running cluster it may list a waiter twice.
     if (node(from).to) continue;
     Object.assign(node(from), { to: node(to), key, kind });
   }

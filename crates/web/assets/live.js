@@ -1,4 +1,4 @@
-// The live page: draws each picture that the server sends, and passes commands on.
+// The live page: draws each snapshot that the server sends, and passes commands on.
 
 import { byId, draw, figure, h, listenForShortcuts, post } from "./dom.js";
 import { gantt } from "./gantt.js";
@@ -10,7 +10,7 @@ import { withSecret } from "./secret.js";
 const REPLY_MS = 8000;
 const RETRY_MS = 1000;
 
-let picture = { trouble: "connecting" };
+let snapshot = { trouble: "connecting" };
 let source = null;
 /** The server's number for its connection to the planner, when this page last drew. */
 let connection = null;
@@ -21,9 +21,9 @@ const firstEntries = new Map();
 function render() {
   const focused = document.activeElement;
   const section = focused.closest("section");
-  byId("trouble").hidden = !picture.trouble;
-  byId("cluster").hidden = byId("pace").hidden = byId("clock").hidden = Boolean(picture.trouble);
-  if (picture.trouble) return drawTrouble();
+  byId("trouble").hidden = !snapshot.trouble;
+  byId("cluster").hidden = byId("pace").hidden = byId("clock").hidden = Boolean(snapshot.trouble);
+  if (snapshot.trouble) return drawTrouble();
   drawCluster();
   // Keep the focus on an ESI's button when it moves to another queue, or else on the section.
   if (section && document.activeElement !== focused) {
@@ -37,7 +37,7 @@ function drawTrouble() {
   draw(
     byId("trouble"),
     h("h2", {}, "No cluster to show"),
-    h("p", {}, picture.trouble[0].toUpperCase() + picture.trouble.slice(1)),
+    h("p", {}, snapshot.trouble[0].toUpperCase() + snapshot.trouble.slice(1)),
     h("p", {}, "This page keeps trying. ", h("code", {}, "redistinto up"), " starts a cluster; the ",
       h("a", { href: "/demo" }, "token demonstration"), " needs none."),
   );
@@ -46,19 +46,19 @@ function drawTrouble() {
 function drawCluster() {
   draw(
     byId("clock"),
-    picture.cycles.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
-    h("span.pill", { key: "algorithm" }, picture.algorithm),
-    h("span.pill", { key: "pace", class: picture.paused ? "" : "go" }, picture.paused ? "paused" : "running"),
-    h("strong", { key: "tick" }, `tick ${figure(picture.tick)}`),
+    snapshot.cycles.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
+    h("span.pill", { key: "algorithm" }, snapshot.algorithm),
+    h("span.pill", { key: "pace", class: snapshot.paused ? "" : "go" }, snapshot.paused ? "paused" : "running"),
+    h("strong", { key: "tick" }, `tick ${figure(snapshot.tick)}`),
   );
-  draw(byId("choice"), picture.choice);
-  draw(byId("queues"), queues(picture.queues, picture.figure));
-  draw(byId("gantt"), gantt(picture.chart, Number(byId("window").value), byId("gantt").clientWidth));
-  draw(byId("tokens"), tokens(picture.tokens));
-  draw(byId("cycles"), cycles(picture.cycles));
-  draw(byId("graph"), graph(picture.arrows));
-  draw(byId("instances"), instances(picture.instances, firstEntries));
-  draw(byId("log"), picture.log.join("\n"));
+  draw(byId("choice"), snapshot.choice);
+  draw(byId("queues"), queues(snapshot.queues, snapshot.figure));
+  draw(byId("gantt"), gantt(snapshot.chart, Number(byId("window").value), byId("gantt").clientWidth));
+  draw(byId("tokens"), tokens(snapshot.tokens));
+  draw(byId("cycles"), cycles(snapshot.cycles));
+  draw(byId("graph"), graph(snapshot.arrows));
+  draw(byId("instances"), instances(snapshot.instances, firstEntries));
+  draw(byId("log"), snapshot.log.join("\n"));
 }
 
 function say(text, refused = false) {
@@ -68,7 +68,7 @@ function say(text, refused = false) {
 }
 
 function show(next) {
-  picture = next;
+  snapshot = next;
   if (!next.trouble) {
     if (connection !== null && connection !== next.connection) {
       say("Connected to the planner again. If it was restarted, ids and ticks have started over.");

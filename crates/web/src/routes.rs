@@ -59,11 +59,11 @@ type Refusal = (StatusCode, String);
 async fn events(State(live): State<Live>) -> Result<Response, Refusal> {
     let page =
         live.publisher.subscribe().map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))?;
-    let pictures = stream::unfold(page, |mut page| async {
+    let snapshots = stream::unfold(page, |mut page| async {
         let event = Event::default().retry(RETRY).data(&*page.next().await?);
         Some((Ok::<_, Infallible>(event), page))
     });
-    Ok(Sse::new(pictures).keep_alive(KeepAlive::default()).into_response())
+    Ok(Sse::new(snapshots).keep_alive(KeepAlive::default()).into_response())
 }
 
 /// The body is a console command, and the answer its `reply` object.

@@ -192,7 +192,7 @@ fn damage_to_a_confirmed_commit_in_the_wal_is_refused() {
 }
 
 #[test]
-fn no_garbling_of_the_witness_condemns_the_store() {
+fn a_garbled_count_of_synced_commits_is_not_taken_for_damage() {
     let (temp, store) = filled();
     drop(store);
     let file = in_db(&temp, "synced");

@@ -1,7 +1,7 @@
 //! One sentence for each event.
 
 use redistinto_protocol::event::{
-    Candidate, Choice, ClusterEvent, Ending, Event, Outcome, Reason, Wait, WaitsFor,
+    Candidate, Choice, ClusterEvent, Ending, Event, Outcome, Wait, WaitsFor,
 };
 use redistinto_protocol::text::{count, figure, listed};
 use redistinto_protocol::{AlgorithmInfo, Criterion, EsiId, Figure, Label, Tick};
@@ -26,12 +26,7 @@ pub fn sentence(event: &Event) -> Option<Sentence> {
     Some(match event {
         Event::Admitted { tick, esi, name, .. } => of(tick, esi, format!("is {name}")),
         Event::Ready { tick, esi, reason, estimate, .. } => {
-            let why = match reason {
-                Reason::New => "new",
-                Reason::Woken => "woken",
-                Reason::Preempted => "preempted",
-            };
-            of(tick, esi, format!("ready ({why}, estimate {})", figure(*estimate)))
+            of(tick, esi, format!("ready ({reason}, estimate {})", figure(*estimate)))
         }
         Event::Dispatch(Choice { tick, algorithm, winner, .. }) => {
             of(tick, &winner.esi, format!("running ({})", score(algorithm, winner)))

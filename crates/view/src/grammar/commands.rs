@@ -2,8 +2,7 @@
 
 use redistinto_protocol::console::{Command, Query};
 use redistinto_protocol::limits::TICKS;
-use redistinto_protocol::text::excerpt;
-use redistinto_protocol::text::suggestion;
+use redistinto_protocol::text::{excerpt, suggestion};
 use redistinto_protocol::{EsiId, InstanceName, Key};
 
 /// A kind of argument, which tells completion what to offer.

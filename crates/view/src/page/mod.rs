@@ -1,6 +1,6 @@
 //! What the live page shows.
 
 mod model;
-mod picture;
+mod snapshot;
 
 pub use model::{Model, OVERVIEW};

@@ -11,9 +11,9 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 pub(super) const MAX_TOKENS: usize = 100;
 pub(super) const MAX_INSTANCES: usize = 16;
-/// Values of one instance.
+/// The most values shown for one instance.
 const MAX_VALUES: usize = 1024;
-/// Finished bars of the chart.
+/// The most finished bars that the chart keeps.
 const MAX_BARS: usize = 2048;
 const MAX_EVENTS: usize = 60;
 const MAX_INSTANCE_EVENTS: usize = 3;
@@ -48,7 +48,7 @@ pub struct Model {
 pub(super) struct Memory {
     pub table: Option<EntryTable>,
     pub evictions: u64,
-    /// Only those that this instance asked for.
+    /// The compactions that this instance caused, and not those that it made along with another.
     pub compactions: u64,
     /// Newest first.
     pub events: VecDeque<ClusterEvent>,

@@ -1,6 +1,6 @@
-//! Sends the cluster's state, as one JSON *picture*, to every open page.
+//! Sends the cluster's state, as one JSON snapshot, to every open page.
 //!
-//! A picture is always whole, never a difference, and only the newest is kept. So a slow page skips
+//! A snapshot is always whole, never a difference, and only the newest is kept. So a slow page skips
 //! some and holds up no one, and a page that reconnects has nothing to catch up on.
 
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ const MAX_PAGES: usize = 64;
 #[derive(Default)]
 pub struct Publisher {
     /// `None` while no page is open, because it is not kept up to date then.
-    picture: watch::Sender<Option<Arc<str>>>,
+    snapshot: watch::Sender<Option<Arc<str>>>,
     pub page_opened: Notify,
 }
 
@@ -21,25 +21,25 @@ impl Publisher {
         if self.pages() >= MAX_PAGES {
             return Err(format!("{MAX_PAGES} live pages are open, which is the limit; close one"));
         }
-        let mut pictures = self.picture.subscribe();
-        pictures.mark_changed();
+        let mut snapshots = self.snapshot.subscribe();
+        snapshots.mark_changed();
         self.page_opened.notify_one();
-        Ok(Page(pictures))
+        Ok(Page(snapshots))
     }
 
     pub fn pages(&self) -> usize {
-        self.picture.receiver_count()
+        self.snapshot.receiver_count()
     }
 
-    /// Sends a picture, or the reason why there is none.
-    pub fn publish(&self, picture: Result<Value, &str>) {
-        let picture = picture.unwrap_or_else(|trouble| json!({"trouble": trouble}));
-        let new = Some(picture.to_string().into());
-        self.picture.send_if_modified(|shown| std::mem::replace(shown, new) != *shown);
+    /// Sends a snapshot, or the reason why there is none.
+    pub fn publish(&self, snapshot: Result<Value, &str>) {
+        let snapshot = snapshot.unwrap_or_else(|trouble| json!({"trouble": trouble}));
+        let new = Some(snapshot.to_string().into());
+        self.snapshot.send_if_modified(|shown| std::mem::replace(shown, new) != *shown);
     }
 
     pub fn clear(&self) {
-        self.picture.send_replace(None);
+        self.snapshot.send_replace(None);
     }
 }
 
@@ -47,12 +47,12 @@ impl Publisher {
 pub struct Page(watch::Receiver<Option<Arc<str>>>);
 
 impl Page {
-    /// The newest picture that this page has not had.
+    /// The newest snapshot that this page has not had.
     pub async fn next(&mut self) -> Option<Arc<str>> {
         loop {
             self.0.changed().await.ok()?;
-            if let Some(picture) = self.0.borrow_and_update().clone() {
-                return Some(picture);
+            if let Some(snapshot) = self.0.borrow_and_update().clone() {
+                return Some(snapshot);
             }
         }
     }

@@ -64,7 +64,7 @@ impl<'a> Session<'a> {
             // With a timeout, so that a frozen instance does not freeze the page.
             self.serve_until(Some(started + MIN_PAUSE), |it| it.stale || it.details.is_empty())
                 .await?;
-            self.publisher.publish(self.model.picture(connection));
+            self.publisher.publish(self.model.snapshot(connection));
 
             let took = if self.details.is_empty() { started.elapsed() } else { Duration::ZERO };
             let pause = (took * PAUSE_FACTOR).clamp(MIN_PAUSE, MAX_PAUSE);

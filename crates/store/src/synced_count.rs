@@ -2,7 +2,7 @@
 //!
 //! SQLite drops the end of its log from the first frame that it cannot read. That is right for a
 //! write torn by a crash, and a silent loss if the frame had been confirmed. This count tells the two
-//! apart. It is not synced itself, so it may lag, but it never leads.
+//! apart. The file itself is not synced, so its count may be too low, but is never too high.
 
 use crate::private;
 use std::fs::{self, File};
@@ -13,12 +13,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const FILE: &str = "synced";
 
-pub struct Witness {
+pub struct SyncedCount {
     file: File,
     identity: u64,
 }
 
-impl Witness {
+impl SyncedCount {
     /// How many commits the database in the folder `db` must hold. A missing or garbled file is no
     /// evidence against the database, and gives 0.
     pub fn read(db: &Path, identity: u64) -> u64 {

@@ -4,9 +4,9 @@
 //! nothing is read or confirmed until the store is known to be whole and on the disk.
 
 use crate::database::{Database, WAL_BYTES};
-use crate::folder::{DB, FORMAT};
-use crate::format::{self, Format};
-use crate::witness::Witness;
+use crate::format::Format;
+use crate::layout::{DB, FORMAT, OLD_STORE, VERSION};
+use crate::synced_count::SyncedCount;
 use crate::{Folder, OpenError, creation, format_1, records};
 use std::io;
 
@@ -23,13 +23,13 @@ pub struct Store {
     database: Option<Database>,
     /// The error that was logged last, so that a lasting one is logged once.
     logged: String,
-    /// Why opening it again found it damaged. That is final, since each try reads the whole store.
+    /// The damage that reopening found. It is not tried again, since each try reads the whole store.
     damage: Option<String>,
     identity: u64,
     is_new: bool,
     /// How many commits have succeeded, synced or not.
     commits: u64,
-    witness: Witness,
+    synced_count: SyncedCount,
     /// Last, so that it stays locked until the database is closed.
     folder: Folder,
 }
@@ -51,18 +51,18 @@ impl Store {
             format_1::migrate(&mut folder, &format)?;
         }
         let identity = format.identity;
-        let database = Database::open(&db, identity, Witness::read(&db, identity))
+        let database = Database::open(&db, identity, SyncedCount::read(&db, identity))
             .map_err(|cause| OpenError::classify(&db, cause))?;
         creation::remove_scratch(&folder).map_err(failed)?;
         format_1::retire(&mut folder, &format).map_err(failed)?;
         Ok(Self {
-            commits: database.seal.commits,
+            commits: database.summary.commits,
             database: Some(database),
             logged: String::new(),
             damage: None,
             identity,
             is_new,
-            witness: Witness::open(&db, identity).map_err(failed)?,
+            synced_count: SyncedCount::open(&db, identity).map_err(failed)?,
             folder,
         })
     }
@@ -84,12 +84,12 @@ impl Store {
         self.folder
     }
 
-    /// The error for an owner that could not read the store through.
+    /// Closes the store, and turns an error that its owner met while loading it into an [`OpenError`].
     pub fn refuse(self, cause: io::Error) -> OpenError {
         OpenError::classify(&self.folder.hidden(DB), cause)
     }
 
-    /// Fails if a commit of `bytes` is bound to.
+    /// Fails if the disk would refuse a commit of this many bytes.
     pub fn room(&mut self, bytes: usize) -> io::Result<()> {
         self.folder.room(bytes)?;
         // A checkpoint takes room too, so ask again after one.
@@ -133,12 +133,12 @@ impl Store {
             if durability == Durability::Synced {
                 database.wal.sync_data()?;
             }
-            Ok(database.seal.commits)
+            Ok(database.summary.commits)
         })?;
         if durability == Durability::Synced
-            && let Err(error) = self.witness.write(self.commits)
+            && let Err(error) = self.synced_count.write(self.commits)
         {
-            // The commit stands: it is synced, and the witness is allowed to lag.
+            // The commit stands: it is synced, and the file `synced` is allowed to lag.
             self.log(format!("cannot write its file `synced`: {error}"));
         }
         Ok(())
@@ -205,10 +205,10 @@ fn create(folder: &mut Folder, owner: &str, identity: u64) -> Result<Format, Ope
     let failed = |cause| OpenError::Io(path.clone(), cause);
     format_1::remove_unfinished(folder).map_err(failed)?;
     let has_database = folder.hidden(DB).exists() && !creation::was_interrupted(folder);
-    if has_database || folder.hidden(format_1::STORE).exists() {
+    if has_database || folder.hidden(OLD_STORE).exists() {
         return Err(OpenError::Damaged(folder.hidden(FORMAT), "it is missing".into()));
     }
-    let format = Format { version: format::VERSION, owner: owner.into(), identity };
+    let format = Format { version: VERSION, owner: owner.into(), identity };
     creation::create(folder, &format, |_, _| Ok(())).map_err(failed)?;
     Ok(format)
 }

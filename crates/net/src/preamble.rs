@@ -1,5 +1,5 @@
-//! The eight bytes with which each side opens a connection, in a form that no version changes:
-//! `RDST`, the protocol version, the service, and whether the server has room.
+//! The preamble: the first eight bytes that each side sends, in a form that no version changes.
+//! They are `RDST`, the protocol version, the service, and whether the server has room.
 
 use crate::error::{LinkError, Service};
 use redistinto_protocol::wire::VERSION;
@@ -8,7 +8,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-/// Sends our opening and checks the peer's.
+/// Sends our preamble and checks the peer's.
 pub(crate) async fn exchange(
     stream: &mut Box<dyn Stream>,
     service: Service,

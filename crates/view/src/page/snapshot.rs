@@ -1,4 +1,4 @@
-//! The cluster's state and history as the one JSON object that the page draws, called a picture.
+//! The cluster's state and history as the one JSON object that the page draws.
 //! Each list in it has a limit, and gives its full length as `total`.
 
 use super::model::{MAX_INSTANCES, MAX_TOKENS, Memory, Model};
@@ -7,8 +7,7 @@ use crate::gantt::layout::{Bar, bars};
 use crate::timeline::{State, Timeline};
 use redistinto_protocol::Who;
 use redistinto_protocol::console::{EsiState, EsiView, InstanceView, TokenView};
-use redistinto_protocol::event::WaitsFor;
-use redistinto_protocol::event::{Choice, Ending, Wait};
+use redistinto_protocol::event::{Choice, Ending, Wait, WaitsFor};
 use redistinto_protocol::text::figure;
 use serde_json::{Value, json};
 use std::{cmp::Reverse, collections::HashSet, time::Duration};
@@ -22,7 +21,7 @@ const MAX_ARROWS: usize = 120;
 
 impl Model {
     /// Fails with the reason why the planner would not answer.
-    pub fn picture(&self, connection: u64) -> Result<Value, &str> {
+    pub fn snapshot(&self, connection: u64) -> Result<Value, &str> {
         if let Some(refusal) = &self.refusal {
             return Err(refusal);
         }
@@ -176,7 +175,7 @@ fn chart(esis: &[EsiView], timeline: &Timeline) -> Value {
 }
 
 fn token(token: &TokenView) -> Value {
-    // Only lock clients get an age, or a paused cluster's picture would change every second.
+    // Only lock clients get an age, or a paused cluster's snapshot would change every second.
     let party = |who: &Who, age: Duration, parked: bool| {
         let seconds = matches!(who, Who::Client(_)).then_some(age.as_secs());
         json!({"name": who.to_string(), "seconds": seconds, "parked": parked})
