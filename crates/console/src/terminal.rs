@@ -27,7 +27,7 @@ pub enum Input {
     Quit,
 }
 
-/// Whether a person types at the console and sees its output.
+/// Whether standard input and output are both a terminal, with this process in the foreground.
 pub fn is_interactive() -> bool {
     screen::is_watched() && owns_terminal()
 }

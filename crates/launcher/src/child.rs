@@ -131,8 +131,8 @@ impl Server {
     }
 }
 
-/// The ESIs. They keep no descriptor open here, so there can be thousands. One that outlived the
-/// launcher would end with the planner.
+/// The ESIs. They keep no descriptor open here, so there can be thousands. If the launcher is
+/// killed, its planner stops, and they exit when they lose the planner.
 #[derive(Default)]
 pub struct Esis {
     children: Vec<std::process::Child>,
@@ -155,12 +155,9 @@ impl Esis {
         if let Some(line) = first_line(ChildStdout::from_std(stdout).map_err(failed)?).await {
             return Ok(line);
         }
-        let mut message = String::new();
-        ChildStderr::from_std(stderr)
-            .map_err(failed)?
-            .read_to_string(&mut message)
-            .await
-            .map_err(failed)?;
+        let (mut stderr, mut message) =
+            (ChildStderr::from_std(stderr).map_err(failed)?, String::new());
+        stderr.read_to_string(&mut message).await.map_err(failed)?;
         Err(printable(message.trim().trim_start_matches("esi: ")).to_string())
     }
 }

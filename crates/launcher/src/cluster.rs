@@ -78,7 +78,8 @@ impl Cluster {
     pub async fn start(&mut self) -> Result<Endpoint, Fatal> {
         let mut settings = self.scenario.coordinator.clone();
         settings.entry("listen").or_insert(self.site.coordinator.clone().into());
-        let command = self.command("coordinator", settings, Some(("data_dir", "coordinator")))?;
+        let command =
+            self.server_command("coordinator", settings, Some(("data_dir", "coordinator")))?;
         let coordinator = self.coordinator.insert(Server::spawn("coordinator", command)?);
         self.site.coordinator = coordinator.ready().await?;
         if self.site.has_console {
@@ -90,7 +91,7 @@ impl Cluster {
         if self.site.repeatable {
             settings.insert("paused".into(), true.into());
         }
-        let command = self.command("planner", settings, None)?;
+        let command = self.server_command("planner", settings, None)?;
         self.planner = Some(Server::spawn("planner", command)?);
         for (name, _) in self.scenario.instances.clone() {
             self.start_instance(&name).await?;
@@ -160,8 +161,8 @@ impl Cluster {
     /// Waits for the planner's process to end, and says whether it was asked to.
     pub async fn planner_quit(&self) -> bool {
         let Some(planner) = &self.planner else { return false };
-        let moment = std::time::Duration::from_secs(2);
-        tokio::time::timeout(moment, planner.exit()).await == Ok(Some(Code::Done as i32))
+        let limit = std::time::Duration::from_secs(2);
+        tokio::time::timeout(limit, planner.exit()).await == Ok(Some(Code::Done as i32))
     }
 
     /// Whether an earlier run left this instance's folder here.
@@ -180,10 +181,9 @@ impl Cluster {
         if self.site.repeatable {
             settings.entry("dump_interval_s").or_insert(0.into());
         }
-        let command = self.command("instance", settings, Some(("mount", name.as_str())))?;
+        let command = self.server_command("instance", settings, Some(("mount", name.as_str())))?;
         let server = Server::spawn(name.as_str(), command)?;
-        self.instances.remove(name);
-        let server = self.instances.entry(name.clone()).or_insert(server);
+        let server = self.instances.entry(name.clone()).insert_entry(server).into_mut();
         server.ready().await?;
         if self.site.has_console {
             server.report_exit(format!("Type `start-instance {name}` to start it again"));
@@ -192,8 +192,7 @@ impl Cluster {
     }
 
     async fn stop_instance(&mut self, name: &InstanceName, clean: bool) -> Outcome {
-        let running = self.is_running(name);
-        let Some(server) = self.instances.get(name).filter(|_| running) else {
+        let Some(server) = self.instances.get(name).filter(|server| server.is_running()) else {
             return Err(format!("no instance called {name} is running here"));
         };
         server.signal(if clean { Signal::TERM } else { Signal::KILL });
@@ -224,19 +223,19 @@ impl Cluster {
     }
 
     async fn start_esi(&mut self, arguments: impl IntoIterator<Item = OsString>) -> Outcome {
-        let mut command = self.member("esi").map_err(|fatal| fatal.message)?;
+        let mut command = self.base_command("esi").map_err(|fatal| fatal.message)?;
         command.args(["--planner", &self.site.planner]).args(arguments);
         self.esis.start(command).await
     }
 
     /// A server's command. `folder` names its setting for a folder, and that folder's usual name.
-    fn command(
+    fn server_command(
         &mut self,
         name: &str,
         settings: Table,
         folder: Option<(&str, &str)>,
     ) -> Result<Process, Fatal> {
-        let mut command = self.member(name)?;
+        let mut command = self.base_command(name)?;
         command.arg("--config").arg(self.scratch_file(settings.to_string().as_bytes())?);
         for setting in settings.keys() {
             command.env_remove(format!("REDISTINTO_{}", setting.to_uppercase()));
@@ -256,8 +255,8 @@ impl Cluster {
         Ok(command)
     }
 
-    /// Any of the programs, set up to find the others.
-    fn member(&self, name: &str) -> Result<Process, Fatal> {
+    /// Any program's command, with the coordinator's address and the credentials.
+    fn base_command(&self, name: &str) -> Result<Process, Fatal> {
         let mut command = program(name)?;
         for (variable, _) in std::env::vars_os().filter(|_| self.site.repeatable) {
             if variable.as_encoded_bytes().starts_with(b"REDISTINTO_") {

@@ -17,8 +17,8 @@ pub fn create(data: &Path) -> Result<(), Fatal> {
         .map_err(|error| unusable(data, error))
 }
 
-/// Refuses a server's `folder` unless it lies inside `data`, once links are followed. Nothing that
-/// a scenario can name lies inside a temporary data folder, which is `None`.
+/// Refuses a server's `folder` unless it lies inside `data`, once links are followed. `data` is
+/// `None` if it is temporary, and then every folder is refused: a scenario cannot know its path.
 pub fn confine(setting: &str, folder: &Path, data: Option<&Path>) -> Result<(), Fatal> {
     let refuse = |cause: String| {
         Code::Usage.because(format!(

@@ -37,7 +37,7 @@ impl WaitingCommand {
         let words = environment.iter().flat_map(|(name, value)| [OsStr::new(name), value]);
         let mut bytes: Vec<_> = words.flat_map(|word| [word.as_bytes(), b"\0"].concat()).collect();
         bytes.push(b'\n');
-        // Ignore the error: the process has been killed, which reaping it will show.
+        // Ignore the error: the process has been killed, and its exit status will say so.
         let _ = self.environment.write_all(&bytes);
         self.pid
     }

@@ -53,7 +53,7 @@ impl Message {
 /// The work of `lock` and of the watchdog: reports this process's signals until the guardian ends.
 /// Returns how to exit, or `None` if the guardian was killed.
 pub fn report_signals(mut socket: UnixStream) -> io::Result<Option<Exit>> {
-    let forwarded = signals::forwarded()?;
+    let forwarded = signals::forwarded();
     let signals = signals::receive(forwarded)?;
     loop {
         let mut ready =

@@ -2,7 +2,7 @@
 
 use crate::sys;
 use nix::sys::signal::SigSet;
-use redistinto_program::{Fatal, screen};
+use redistinto_program::{Code, Fatal, screen};
 use rustix::process::{DumpableBehavior, WaitStatus, set_dumpable_behavior};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,4 +47,8 @@ impl Exit {
         };
         std::process::exit(code)
     }
+}
+
+pub(crate) fn cannot_start(error: std::io::Error) -> Fatal {
+    Code::Usage.because(format!("cannot start the processes of `lock`: {error}"))
 }

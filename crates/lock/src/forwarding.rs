@@ -49,7 +49,7 @@ struct Delivery {
 #[derive(Default)]
 pub struct Forwarding {
     collected: Vec<Received>,
-    /// Only the latest signals: an orphan must not get a SIGUSR1 from long before a SIGTERM.
+    /// Only the latest signals are kept, so that a process orphaned later is not sent an old one.
     latest: Vec<Delivery>,
 }
 

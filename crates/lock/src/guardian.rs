@@ -3,11 +3,11 @@
 
 use crate::command::WaitingCommand;
 use crate::control::{Event, Events, Role};
+use crate::exit::{Exit, cannot_start};
 use crate::forwarding::Forwarding;
 use crate::processes::{POLL_INTERVAL, Process};
 use crate::running::Running;
-use crate::start::{Forked, cannot_start};
-use crate::{Exit, termination};
+use crate::{start::Forked, termination};
 use nix::sys::signal::Signal;
 use redistinto_client::Guard;
 use redistinto_program::{Code, Fatal, screen};
@@ -112,7 +112,7 @@ impl Guardian {
         environment: &[(&str, OsString)],
         forwarding: &mut Forwarding,
     ) -> Result<Exit, Role> {
-        // The answer shows that the watchdog is in place, and that no signal is on its way.
+        // A flush shows that the watchdog is running, and that every signal has been reported.
         self.events.flush();
         while self.events.is_flushing() {
             let event = self.events.next().await;

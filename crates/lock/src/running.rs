@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 /// When orphans have kept the lock for this long, the user is told.
 const NOTICE_AFTER: Duration = Duration::from_secs(2);
 
-/// Its methods fail with the process that was killed, if `lock` or the watchdog is.
+/// If `lock` or the watchdog is killed, its methods fail and say which.
 pub struct Running<'a> {
     events: &'a mut Events,
     forwarding: &'a mut Forwarding,

@@ -1,7 +1,8 @@
-//! Forking the watchdog, the guardian and the command; and the rest of the `lock` process's life.
+//! Forking the watchdog, the guardian and the command. The `lock` process then only waits for them.
 
 use crate::command::WaitingCommand;
-use crate::{Exit, control, signals, sys, watchdog};
+use crate::exit::{Exit, cannot_start};
+use crate::{control, signals, sys, watchdog};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::sys::signalfd::SignalFd;
 use redistinto_program::{Code, Fatal};
@@ -21,7 +22,7 @@ pub struct Forked {
 }
 
 /// Forks the processes that run `command` under the lock on `key`. It succeeds only in the
-/// guardian: the calling process stays inside, and exits when the guardian has finished.
+/// guardian: the calling process never returns from it, and exits when the guardian has finished.
 ///
 /// Call it before the program starts any thread.
 pub fn start(key: &str, command: &[OsString]) -> Result<Forked, Fatal> {
@@ -34,14 +35,10 @@ pub fn start(key: &str, command: &[OsString]) -> Result<Forked, Fatal> {
     fork_all(key, command).map_err(cannot_start)
 }
 
-pub(crate) fn cannot_start(error: io::Error) -> Fatal {
-    Code::Usage.because(format!("cannot start the processes of `lock`: {error}"))
-}
-
 fn fork_all(key: &str, command: &[OsString]) -> io::Result<Forked> {
     // While SIGCHLD is ignored, the kernel discards the exit status of every child.
     sys::restore_default_action(Signal::SIGCHLD as i32);
-    let forwarded = signals::forwarded()?;
+    let forwarded = signals::forwarded();
     let original_mask = forwarded.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
 
     let lock = getpid();

@@ -29,22 +29,21 @@ pub async fn terminate(
 
     // Time for SIGKILL to take effect before the token can move.
     let margin = KILL_TIMEOUT.min(guard.lease() / 10);
-    let mut pause = Pause::default();
     while processes::reap(|_, _| {}) {
         let safe = guard.time_left().saturating_sub(margin);
         let left = kill_after.saturating_sub(began.elapsed()).min(safe);
         if left.is_zero() {
             break;
         }
-        tokio::time::sleep(pause.next().min(left)).await;
+        tokio::time::sleep(backoff(began).min(left)).await;
     }
 
-    let (killed, mut pause, mut warned) = (Instant::now(), Pause::default(), false);
+    let (killed, mut warned) = (Instant::now(), false);
     while processes::reap(|_, _| {}) {
-        // Again each time, for whatever was forked in between.
+        // Repeated, to reach any process that was forked since the last round.
         let survivors = kill_all();
         if killed.elapsed() < KILL_TIMEOUT {
-            tokio::time::sleep(pause.next()).await;
+            tokio::time::sleep(backoff(killed)).await;
             continue;
         }
         if guard.time_left().is_zero() {
@@ -73,16 +72,8 @@ pub fn not_ended(survivors: &[Process]) -> String {
     format!("The command still runs, without the lock: cannot end {}", describe(survivors))
 }
 
-/// The time between two checks for remaining processes, which doubles from 1 ms to 16 ms.
-#[derive(Default)]
-pub struct Pause {
-    doublings: u32,
-}
-
-impl Pause {
-    pub fn next(&mut self) -> Duration {
-        let pause = Duration::from_millis(1 << self.doublings);
-        self.doublings = (self.doublings + 1).min(4);
-        pause
-    }
+/// The time until the next check for remaining processes. Sleeping for as long as the wait has
+/// lasted doubles it each time, from 1 ms up to 16 ms.
+pub fn backoff(began: Instant) -> Duration {
+    began.elapsed().clamp(Duration::from_millis(1), Duration::from_millis(16))
 }

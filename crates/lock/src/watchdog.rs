@@ -3,8 +3,9 @@
 //! It must survive whatever kills `lock` and the guardian together: `pkill`, `killall` or `pidof`.
 //! Those match a process's name, its command line or its executable, so it changes all three.
 
-use crate::termination::{self, KILL_TIMEOUT, Pause};
-use crate::{Exit, control, processes, start::cannot_start, sys};
+use crate::exit::{Exit, cannot_start};
+use crate::termination::{self, KILL_TIMEOUT, backoff};
+use crate::{control, processes, sys};
 use redistinto_program::Code;
 use rustix::process::{Pid, WaitOptions, waitpid};
 use std::ffi::{CStr, OsStr};
@@ -61,16 +62,16 @@ fn watch(key: &str, guardian: Pid) -> io::Result<Exit> {
 
 /// Kills every descendant at once, since only the guardian knew how much of the lease is left.
 pub(crate) fn kill_command(key: &str) -> Exit {
-    let (deadline, mut pause) = (Instant::now() + KILL_TIMEOUT, Pause::default());
+    let began = Instant::now();
     let outcome = loop {
         if !processes::reap(|_, _| {}) {
             break "No process of the command is left".into();
         }
         let survivors = termination::kill_all();
-        if Instant::now() >= deadline {
+        if began.elapsed() >= KILL_TIMEOUT {
             break termination::not_ended(&survivors);
         }
-        std::thread::sleep(pause.next());
+        std::thread::sleep(backoff(began));
     };
     Exit::report(Code::LockLost.because(format!("lost {key}: its guardian was killed. {outcome}")))
 }

@@ -59,7 +59,9 @@ impl Credentials {
     pub fn load(path: &Path) -> Result<Self, CredentialsError> {
         let mut pem = Vec::new();
         let metadata = fs::File::open(path)
-            .and_then(|file| (&file).take(CREDENTIALS_BYTES).read_to_end(&mut pem).and(file.metadata()))
+            .and_then(|file| {
+                (&file).take(CREDENTIALS_BYTES).read_to_end(&mut pem).and(file.metadata())
+            })
             .map_err(|cause| CredentialsError::Read { path: path.into(), cause })?;
         let credentials = Self::parse(&pem).map_err(|cause| CredentialsError::Invalid {
             path: path.into(),

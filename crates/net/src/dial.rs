@@ -67,8 +67,8 @@ impl Endpoint {
         }
     }
 
-    /// Dials until the server is there, and logs once that it is waiting. A process that is `rejoining`
-    /// also waits for the server to drop its earlier connection.
+    /// Dials until the server is there, and logs once that it is waiting. A process that is
+    /// `rejoining` also waits for the server to drop its earlier connection.
     pub async fn join<T: DeserializeOwned>(
         &self,
         hello: &impl Serialize,
@@ -83,7 +83,7 @@ impl Endpoint {
             };
             match &error {
                 DialError::Unreachable { service, address, cause } if !warned => {
- warned = true;
+                    warned = true;
                     tracing::warn!("waiting for the {service} at {address} ({cause})");
                 }
                 DialError::Unreachable { .. } => {}
@@ -94,7 +94,8 @@ impl Endpoint {
                     if waited > *retry_for && !rejoining {
                         return Err(error);
                     }
-                    if waited > Refusal::MOMENT && !std::mem::replace(&mut warned_of_refusal, true) {
+                    if waited > Refusal::MOMENT && !std::mem::replace(&mut warned_of_refusal, true)
+                    {
                         tracing::warn!("waiting, because {error}");
                     }
                 }

@@ -2,7 +2,6 @@
 
 use redistinto_net::{CredentialsError, DialError, ListenError};
 use std::fmt::Display;
-use std::process::ExitCode;
 
 /// The exit codes that all five programs share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,12 +19,6 @@ pub enum Code {
 impl Code {
     pub fn because(self, message: impl Display) -> Fatal {
         Fatal { code: self, message: message.to_string() }
-    }
-}
-
-impl From<Code> for ExitCode {
-    fn from(code: Code) -> Self {
-        Self::from(code as u8)
     }
 }
 

@@ -7,4 +7,4 @@ mod stop;
 
 pub use exit::{Code, Fatal};
 pub use runtime::run;
-pub use stop::Stop;
+pub use stop::{Stop, ignored_signals};

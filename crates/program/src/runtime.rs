@@ -6,11 +6,11 @@ use std::io::Write;
 use std::process::ExitCode;
 
 /// Runs a program's `work` on one thread, and reports its error under the program's `name`.
-pub fn run<C: Into<ExitCode> + Send + 'static>(
+pub fn run(
     name: &str,
-    work: impl Future<Output = Result<C, Fatal>> + Send + 'static,
+    work: impl Future<Output = Result<Code, Fatal>> + Send + 'static,
 ) -> ExitCode {
-    // A panic means a broken invariant. No task may carry on: recovery takes over instead.
+    // A panic means a broken invariant, so abort: the next start recovers as after any crash.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
@@ -27,9 +27,10 @@ pub fn run<C: Into<ExitCode> + Send + 'static>(
         Err(error) => Err(Code::Failed.because(format!("cannot start: {error}"))),
     };
     screen::drain();
-    result.map(Into::into).unwrap_or_else(|fatal| {
+    let code = result.unwrap_or_else(|fatal| {
         let line = format!("{name}: {fatal}\n");
         screen::with_timeout(move || std::io::stderr().write_all(line.as_bytes()));
-        fatal.code.into()
-    })
+        fatal.code
+    });
+    ExitCode::from(code as u8)
 }

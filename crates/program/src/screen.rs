@@ -14,7 +14,7 @@ use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder};
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 const QUEUED_LINES: usize = 4096;
-/// How long anyone waits for output that no one may be reading.
+/// The longest wait for a write, which blocks if the terminal is stopped or the pipe is unread.
 const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Prints one line, newline included, above the line being typed.
@@ -58,12 +58,12 @@ pub fn write(text: impl Display) -> Result<(), Fatal> {
 }
 
 /// Like [`print()`], for a server's first line: it goes ahead of the queue, is never skipped, and
-/// holds the server up for a moment at most.
+/// holds the server up for a second at most.
 pub fn announce(line: String) -> Result<(), Fatal> {
     with_timeout(move || print(line)).unwrap_or(Ok(()))
 }
 
-/// Waits a moment for a write, and then leaves it to finish by itself.
+/// Runs `write` on a thread of its own, and waits for it until the timeout.
 pub(crate) fn with_timeout<T: Send + 'static>(
     write: impl FnOnce() -> T + Send + 'static,
 ) -> Option<T> {
@@ -87,7 +87,7 @@ pub fn redirect(printer: Printer) {
     *PRINTER.lock().expect("a panic aborts") = Some(printer);
 }
 
-/// Waits a moment for the queued lines to be written.
+/// Waits up to a second for the queued lines to be written.
 pub fn drain() {
     let (done, drained) = mpsc::channel();
     if LazyLock::get(&QUEUE).is_some() {

@@ -19,7 +19,8 @@ impl Stop {
     pub fn listen(lifeline: bool) -> Result<Self, Fatal> {
         let (request, requests) = mpsc::channel(1);
         // Catching a SIGHUP that was ignored at start would undo `nohup`.
-        let hangup = Some(SignalKind::hangup()).filter(|kind| is_ignored(*kind) == Some(false));
+        let hangup = SignalKind::hangup();
+        let hangup = ignored_signals().filter(|ignored| !ignored(hangup.into())).map(|_| hangup);
         for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
             let mut signal = signal(kind)
                 .map_err(|error| Code::Failed.because(format!("cannot catch signals: {error}")))?;
@@ -49,9 +50,10 @@ impl Stop {
     }
 }
 
-/// `None` where there is no `/proc` to ask.
-fn is_ignored(signal: SignalKind) -> Option<bool> {
+/// A test of whether this process ignores the signal with a given number. `None` without `/proc`.
+pub fn ignored_signals() -> Option<impl Fn(i32) -> bool> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
-    Some(u128::from_str_radix(mask.trim(), 16).ok()? & (1 << (signal.as_raw_value() - 1)) != 0)
+    let mask = u128::from_str_radix(mask.trim(), 16).ok()?;
+    Some(move |signal: i32| mask & (1 << (signal - 1)) != 0)
 }

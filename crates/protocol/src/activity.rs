@@ -20,7 +20,7 @@ pub enum Notice {
     Left(InstanceName, usize),
     CameBackWithout(InstanceName, usize),
     Forgot(InstanceName, usize),
-    /// The instance is dropped, having owed an answer for this long.
+    /// The instance is dropped because a request has been unanswered for this long.
     Unanswered(InstanceName, Duration),
     /// The directory is incomplete until these have joined.
     Awaiting(Vec<InstanceName>),

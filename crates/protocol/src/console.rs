@@ -42,7 +42,7 @@ pub enum Query {
         most: usize,
     },
     Instances,
-    /// The first keys that start so, among those with a value or a holder.
+    /// The first keys with this prefix, among those with a value or a holder.
     Keys {
         prefix: String,
     },
@@ -100,7 +100,7 @@ pub enum Done {
     /// `unblock` woke a parked ESI. With the key's holder, unless it is free now.
     Woke(EsiId, Key, Option<Who>),
     Moved(Moved),
-    /// By the console or the launcher itself, which have their own words. No server sends it.
+    /// A message that the console or the launcher made itself. No server sends it.
     Locally(String),
 }
 

@@ -6,8 +6,8 @@ use std::fmt;
 /// A reading of the planner's clock: one tick for each statement.
 pub type Tick = u64;
 
-macro_rules! id {
-    ($(#[$doc:meta])* $name:ident) => {
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(pub u64);
@@ -17,37 +17,25 @@ macro_rules! id {
                 self.0.fmt(f)
             }
         }
-    };
+    )*};
 }
 
-id! {
+ids! {
     /// An ESI's number: 1, 2, 3… in order of arrival at the planner.
-    EsiId
-}
-id! {
+    EsiId,
     /// One connection to a server. A server never uses a number twice.
-    ConnId
-}
-id! {
+    ConnId,
     /// Pairs an answer with its request, within one connection.
-    RequestId
-}
-id! {
+    RequestId,
     /// A grant's fencing number, greater than that of every earlier grant.
-    Fence
-}
-id! {
+    Fence,
     /// The random identity of a data folder.
-    FolderId
-}
-id! {
+    FolderId,
     /// The identity that all the folders of one cluster share.
-    ClusterId
-}
-id! {
+    ClusterId,
     /// Counts the times that an instance has joined or left a cluster.
     #[derive(Default)]
-    Generation
+    Generation,
 }
 
 /// A random number that the coordinator tells to one connection only. Showing it proves that one

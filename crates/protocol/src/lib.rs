@@ -5,6 +5,7 @@
 //! here. The crate is pure: `redistinto-net` has the sockets.
 
 pub mod activity;
+mod addresses;
 pub mod console;
 mod errors;
 pub mod event;
@@ -18,6 +19,7 @@ mod statement;
 pub mod text;
 pub mod wire;
 
+pub use addresses::{DEFAULT_COORDINATOR, DEFAULT_PLANNER};
 pub use errors::{Cause, Failure, FailureKind, NotRunnable, Refused};
 pub use ids::{ClusterId, ConnId, EsiId, Fence, FolderId, Generation, RequestId, Secret, Tick};
 pub use job::{Job, Prediction, WorkError};
@@ -27,8 +29,3 @@ pub use policy::{
     parse_choice,
 };
 pub use statement::{Op, Statement};
-
-/// Where the coordinator listens unless told otherwise.
-pub const DEFAULT_COORDINATOR: &str = "127.0.0.1:8000";
-/// Where the planner listens unless told otherwise.
-pub const DEFAULT_PLANNER: &str = "127.0.0.1:8001";

@@ -1,4 +1,4 @@
-//! The bound on everything that a peer or a person can make grow.
+//! The limits on sizes and counts that a peer or a user controls.
 
 /// Characters (not bytes) in a key.
 pub const KEY_CHARS: usize = 40;
@@ -16,10 +16,10 @@ pub const MEMORY_BYTES: u64 = 16 << 30;
 pub const CONNECTIONS: usize = 16_384;
 /// Tokens held plus requests queued, for one connection.
 pub const CLAIMS: usize = 1_000_000;
-/// Reads, writes and commands that one connection may have unanswered. Each may weigh a whole
+/// Reads, writes and commands that one connection may have unanswered. Each may carry a whole
 /// value, so this is what bounds the memory that one peer can tie up.
 pub const UNANSWERED: usize = 64;
-/// Events that the planner sends ahead of a watcher that must not miss any.
+/// How many events a watcher that gets them all may fall behind before the planner waits for it.
 pub const UNSEEN_EVENTS: u64 = 16_384;
 /// CPU and I/O bursts in one textbook job.
 pub const BURSTS: usize = 255;

@@ -83,7 +83,7 @@ impl TryFrom<String> for Value {
 }
 
 impl Value {
-    /// The value that these bytes spell, if they are UTF-8 and within the limit.
+    /// `None` unless the bytes are UTF-8 and within the limit.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Option<Self> {
         String::from_utf8(bytes.into()).ok()?.try_into().ok()
     }
@@ -101,7 +101,7 @@ impl Value {
     }
 }
 
-/// A value's fingerprint. With it a `STORE` names the `SET` that it means to confirm.
+/// A value's hash. A `STORE` carries the hash of the `SET` that it is to confirm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest(u128);
 
@@ -156,21 +156,14 @@ impl fmt::Display for Label {
 }
 
 /// Whoever holds or awaits a token.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 pub enum Who {
+    #[strum(to_string = "ESI {0}")]
     Esi(EsiId),
+    #[strum(to_string = "console")]
     Console,
+    #[strum(to_string = "client {0}")]
     Client(Label),
-}
-
-impl fmt::Display for Who {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Esi(id) => write!(f, "ESI {id}"),
-            Self::Console => f.write_str("console"),
-            Self::Client(label) => write!(f, "client {label}"),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
-/// With the names that there are.
+/// An unknown name was given. It holds the valid ones, for the message.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("choose one of {}", listed(.0))]
 pub struct UnknownChoice(pub Vec<&'static str>);
@@ -67,20 +67,9 @@ pub enum Distribution {
 }
 
 /// How a full instance chooses a victim.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Display,
-    EnumString,
-    VariantArray,
-    VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantArray, VariantNames)]
 #[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
 pub enum Replacement {
     /// Circular.
@@ -92,20 +81,9 @@ pub enum Replacement {
 }
 
 /// What becomes of a victim.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Display,
-    EnumString,
-    VariantArray,
-    VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Eviction {
     /// It goes to disk and is still the key's value.
@@ -114,7 +92,7 @@ pub enum Eviction {
     Drop,
 }
 
-/// The memory that the coordinator prescribes to every instance.
+/// The shape of every instance's memory, which is a setting of the coordinator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     pub entries: u64,

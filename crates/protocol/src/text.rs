@@ -31,13 +31,24 @@ pub fn read_line(
 
 /// Shows `text` on one line, with everything that could drive a terminal or reorder a line escaped.
 pub fn printable(text: &str) -> impl Display + '_ {
-    Printable { text, cut: false }
+    fmt::from_fn(move |f| {
+        text.chars().try_for_each(|c| {
+            let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+            if c.is_control() || reorders {
+                write!(f, "{}", c.escape_default())
+            } else {
+                f.write_char(c)
+            }
+        })
+    })
 }
 
 /// Like [`printable`], but only the first `most` characters, then an ellipsis.
 pub fn excerpt(text: &str, most: usize) -> impl Display + '_ {
-    let end = text.char_indices().nth(most).map(|(at, _)| at);
-    Printable { text: &text[..end.unwrap_or(text.len())], cut: end.is_some() }
+    fmt::from_fn(move |f| match text.char_indices().nth(most) {
+        Some((end, _)) => write!(f, "{}…", printable(&text[..end])),
+        None => printable(text).fmt(f),
+    })
 }
 
 /// A path, safe to print.
@@ -80,25 +91,6 @@ pub fn figure(number: f64) -> String {
         return "∞".into();
     }
     format!("{number:.3}").trim_end_matches('0').trim_end_matches('.').into()
-}
-
-struct Printable<'a> {
-    text: &'a str,
-    cut: bool,
-}
-
-impl Display for Printable<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for c in self.text.chars() {
-            let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if c.is_control() || reorders {
-                write!(f, "{}", c.escape_default())?;
-            } else {
-                f.write_char(c)?;
-            }
-        }
-        if self.cut { f.write_char('…') } else { Ok(()) }
-    }
 }
 
 #[cfg(test)]

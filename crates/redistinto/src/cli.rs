@@ -2,9 +2,8 @@
 
 use crate::locking::{Lock, Locking};
 use crate::{ctl::Ctl, run::Run, setup::Setup, up::Up};
-use clap::{CommandFactory, Parser, Subcommand};
-use redistinto_program::Fatal;
-use redistinto_settings as settings;
+use clap::{CommandFactory, Parser};
+use redistinto_program::{Code, Fatal};
 use std::process::ExitCode;
 
 /// A key-value store whose clients are scheduled like processes, and a fair lock with a value.
@@ -15,13 +14,7 @@ Examples:
   redistinto init demo && redistinto run demo/scenarios/preemption.toml
   redistinto up
   redistinto lock backup -- ./backup.sh")]
-pub struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Debug, Subcommand)]
-enum Command {
+pub enum Cli {
     Run(Run),
     Up(Up),
     Ctl(Ctl),
@@ -37,22 +30,21 @@ impl Cli {
     /// The whole program.
     pub fn main() -> ExitCode {
         redistinto_lock::watchdog::run_if_asked();
-        match settings::load::<Self>() {
-            Ok(Self { command: Command::Lock(lock) }) => lock.run(),
+        match redistinto_settings::load::<Self>() {
+            Ok(Self::Lock(lock)) => lock.run(),
             other => redistinto_program::run("redistinto", async { other?.run().await }),
         }
     }
 
-    async fn run(self) -> Result<ExitCode, Fatal> {
-        let code = match self.command {
-            Command::Run(run) => run.run().await?,
-            Command::Up(up) => up.run().await?,
-            Command::Ctl(ctl) => ctl.run().await?,
-            Command::Web(settings) => redistinto_web::serve(settings).await?,
-            Command::Lock(_) => unreachable!("`lock` runs before the runtime starts"),
-            Command::Locking(locking) => return locking.run().await,
-            Command::Setup(setup) => setup.run(Self::command())?,
-        };
-        Ok(code.into())
+    async fn run(self) -> Result<Code, Fatal> {
+        match self {
+            Self::Run(run) => run.run().await,
+            Self::Up(up) => up.run().await,
+            Self::Ctl(ctl) => ctl.run().await,
+            Self::Web(settings) => redistinto_web::serve(settings).await,
+            Self::Lock(_) => unreachable!("`lock` runs before the runtime starts"),
+            Self::Locking(locking) => locking.run().await,
+            Self::Setup(setup) => setup.run(Self::command()),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! `redistinto init`: the checkout's `configs/`, carried inside the program.
+//! `redistinto init`: the checkout's `configs/`, embedded in the program.
 
 use redistinto_program::{Code, Fatal};
 use redistinto_protocol::text::shown;

@@ -24,7 +24,7 @@ pub fn create(
     format: &Format,
     fill: impl FnOnce(&mut Transaction, &Path) -> io::Result<()>,
 ) -> io::Result<()> {
-    // A database is here already after a crash, or if a format 1 backup was unpacked over the folder.
+    // A database may be here after a crash, or if a format 1 backup was unpacked over the folder.
     if let Some(aside) = folder.set_aside(&format!("{HIDDEN}/{DB}"))? {
         tracing::warn!("found a database that {FORMAT} does not describe; it is now {aside:?}");
         folder.finish_aside();

@@ -6,7 +6,7 @@ pub const VERSION: i64 = 2;
 /// The subfolder for everything but the files that users read and edit. The names below are in it.
 pub const HIDDEN: &str = ".redistinto";
 pub const FORMAT: &str = "format.toml";
-/// The folder of the database, its log and its count of synced commits, so one rename moves them all.
+/// The folder of the database, its log and the file `synced`, so that one rename moves them all.
 pub const DB: &str = "db";
 
 /// Format 1's database.

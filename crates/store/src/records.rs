@@ -1,8 +1,8 @@
 //! The SQL: named records, with checksums.
 //!
 //! SQLite checks its log but not its pages. So each record has a checksum, and one record, the
-//! [`Summary`], has the XOR of all the others' checksums. The first finds a changed record; the second
-//! finds one that is missing or out of date.
+//! [`Summary`], has the XOR of all the others' checksums. The first finds a changed record; the
+//! second finds one that is missing or out of date.
 
 use crate::error::damage;
 use rusqlite::{CachedStatement, Connection, OptionalExtension, Row};
@@ -148,7 +148,10 @@ impl<'a> Transaction<'a> {
     pub fn commit(mut self) -> rusqlite::Result<Summary> {
         self.summary.commits += 1;
         let Summary { identity, commits, checksums } = self.summary;
-        self.write_row(SUMMARY, [identity, commits, checksums].map(u64::to_be_bytes).as_flattened())?;
+        self.write_row(
+            SUMMARY,
+            [identity, commits, checksums].map(u64::to_be_bytes).as_flattened(),
+        )?;
         self.execute("COMMIT", [])?;
         Ok(self.summary)
     }

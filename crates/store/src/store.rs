@@ -84,7 +84,7 @@ impl Store {
         self.folder
     }
 
-    /// Closes the store, and turns an error that its owner met while loading it into an [`OpenError`].
+    /// Closes the store, and turns an error in loading its records into an [`OpenError`].
     pub fn refuse(self, cause: io::Error) -> OpenError {
         OpenError::classify(&self.folder.hidden(DB), cause)
     }

@@ -1,4 +1,4 @@
-//! Who may ask, and what a page may do.
+//! Refusing requests from other sites, and setting the security headers.
 //!
 //! Listening on loopback keeps other machines out, but not other sites: any page in the user's
 //! browser can send requests here. `Origin` tells those apart, and `Host` exposes DNS rebinding,
@@ -47,15 +47,15 @@ fn admit(method: &Method, headers: &HeaderMap) -> Result<(), &'static str> {
         Some(origin) => origin.strip_prefix("http://") == Some(host),
         None => method.is_safe(),
     };
-    // Another site may link to a page, but not load anything from here behind the user's back.
+    // Another site may link to a page, but may not embed or fetch anything from here.
     let embedded = matches!(header("sec-fetch-site"), Some("cross-site" | "same-site"))
         && header("sec-fetch-dest") != Some("document");
-    match own && !embedded {
-        true => Ok(()),
-        false => {
-            Err("only this server's own pages may ask that; from a script, use `redistinto ctl`")
-        }
+    if !own || embedded {
+        return Err(
+            "only this server's own pages may ask that; from a script, use `redistinto ctl`",
+        );
     }
+    Ok(())
 }
 
 /// Any port will do, since a tunnel may change it.

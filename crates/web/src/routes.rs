@@ -1,4 +1,4 @@
-//! Each address, and the files that are compiled into the program.
+//! The routes, and the static files that are embedded in the program.
 
 use crate::secret::{self, Secret};
 use crate::{demo, guard::guard, live::Live};

@@ -19,12 +19,12 @@ pub struct Home {
     pub written: bool,
 }
 
-/// Every change goes into `records` as it is made.
+/// Each method that changes it appends the change to `records`, for the caller to save.
 #[derive(Default)]
 pub struct Directory {
     homes: HashMap<Key, Home>,
     old_copies: BTreeSet<(InstanceId, Key)>,
-    /// Keys for each instance.
+    /// How many keys each instance has.
     counts: Vec<usize>,
 }
 
@@ -73,8 +73,9 @@ impl Directory {
         own.for_each(|home| home.offered = false);
     }
 
-    /// Adopts an offered key, unless the directory knows better. If the key is elsewhere and this
-    /// copy is `newer_than` that instance's, returns the instance that is left with an old copy.
+    /// Records that `instance` has `key`, unless its copy is an old one. If the key is at another
+    /// instance and this copy is `newer_than` that one's, the key moves here, and the other
+    /// instance is returned.
     pub fn offer(
         &mut self,
         instance: InstanceId,
@@ -103,8 +104,8 @@ impl Directory {
         None
     }
 
-    /// The instance is back: forgets the keys that it did not offer, and lets none of the rest move. Returns
-    /// how many were forgotten.
+    /// The instance has offered all its keys. Forgets those that it no longer has, and returns how
+    /// many they were. The rest may no longer move, since the instance is back.
     pub fn end_offer(&mut self, instance: InstanceId, records: &mut Vec<Record>) -> usize {
         let mut missing = Vec::new();
         for (key, home) in self.homes.iter_mut().filter(|(_, home)| home.instance == instance) {

@@ -20,24 +20,26 @@ pub struct Member {
     pub name: InstanceName,
     pub folder: FolderId,
     pub standing: Standing,
-    /// It has joined or been forgotten since the coordinator started, so no roster knows better.
+    /// It has joined or been forgotten since the coordinator started, so no instance's roster has
+    /// newer facts about it.
     settled: bool,
     /// The last generation in which its keys are known to have been the current copies.
     current_at: Generation,
 }
 
-/// Every change goes into `records` as it is made.
+/// Each method that changes it appends the change to `records`, for the caller to save.
 #[derive(Default)]
 pub struct Membership {
     cluster: Option<ClusterId>,
     generation: Generation,
     /// The generation on record when the coordinator started.
     at_start: Generation,
-    /// The latest that the record or any joining instance has shown.
+    /// The latest generation in the record or in any joining instance's roster.
     latest_shown: Generation,
     /// In the order of first joining.
     members: Vec<Member>,
-    /// Whether an instance has joined since the start, and so has checked the record.
+    /// Whether an instance has joined since the start, so that the record has been compared with a
+    /// roster.
     checked: bool,
 }
 
@@ -75,13 +77,13 @@ impl Membership {
         self.cluster.or(self.members.first().map(|first| ClusterId(first.folder.0)))
     }
 
-    /// Whether an instance that shows `version` has seen more than this record has.
+    /// Whether an instance that shows `version` has seen a later generation than this record.
     pub fn is_behind(&self, version: ClusterVersion, member: Option<InstanceId>) -> bool {
         let settled = member.is_some_and(|id| self.get(id).settled);
         version.generation > if settled { self.generation } else { self.at_start }
     }
 
-    /// Whether `version` is the best evidence yet of which folder this member has.
+    /// Whether a roster of this `version` is the newest source yet for this member's folder.
     pub fn knows_folder_better(&self, version: ClusterVersion, member: InstanceId) -> bool {
         version.generation > self.latest_shown && !self.get(member).settled
     }
@@ -142,7 +144,7 @@ impl Membership {
         self.latest_shown = self.latest_shown.max(roster.version.generation);
     }
 
-    /// The record may be old: every instance that has not joined since the start is awaited.
+    /// Awaits every instance that has not joined since the start, because the record may be old.
     pub fn doubt_all(&mut self, records: &mut Vec<Record>) {
         for id in (0..self.members.len() as u32).map(InstanceId) {
             if self.get(id).standing == Standing::Recorded && !self.get(id).settled {

@@ -8,7 +8,7 @@ use redistinto_protocol::{Failure, Key, Statement, Tick};
 use std::io::{self, BufReader, Read};
 use std::iter::Peekable;
 
-/// A line that costs a tick: its number, and its statement or why it is none.
+/// A line that costs a tick: its number, and its statement or its syntax error.
 type Line = (u64, Result<Statement, Failure>);
 
 /// The lines of a script that cost a tick. Only one is in memory at a time.
@@ -65,8 +65,8 @@ impl Runner {
         self.next.is_none()
     }
 
-    /// What to send the coordinator for this order, if it is one that can be obeyed. Call
-    /// [`read_ahead`](Self::read_ahead) before the next.
+    /// The instruction to send the coordinator for this order, if there is one. Call
+    /// [`read_ahead`](Self::read_ahead) before the next order.
     pub fn obey(&mut self, order: &Order) -> Option<Instruction> {
         match order {
             Order::Again => self.again.clone(),

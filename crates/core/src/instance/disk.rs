@@ -10,7 +10,7 @@ pub struct Change {
     /// `None` removes the key.
     pub value: Option<Value>,
     /// Whether it must survive a loss of power and appear in the key's file. An evicted value that
-    /// no one stored needs neither yet.
+    /// has had no `STORE` needs neither yet.
     pub durable: bool,
 }
 
@@ -21,7 +21,7 @@ pub trait Disk {
     /// Visits every committed value, in the byte order of the keys.
     fn scan(&mut self, visit: &mut dyn FnMut(Key, Value)) -> io::Result<()>;
 
-    /// Fails if a commit of this many bytes is bound to. It writes nothing.
+    /// Fails if the disk would refuse a commit of this many bytes. It writes nothing.
     fn room(&mut self, bytes: usize) -> io::Result<()>;
 
     /// Writes all the changes or none; after an error it is unknown which. With `sync`, this and

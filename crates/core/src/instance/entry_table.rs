@@ -246,7 +246,7 @@ impl Table {
         id
     }
 
-    /// Changes what a slot's rank as a victim depends on.
+    /// Changes a slot, and keeps the victim index in step.
     fn update(&mut self, id: usize, change: impl FnOnce(&mut Slot)) {
         let slot = &mut self.slots[id];
         self.victims.remove(id, &slot.resident(), slot.count);

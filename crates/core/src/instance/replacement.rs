@@ -13,7 +13,7 @@ pub struct Resident {
     /// The entry at which it starts.
     pub first: u64,
     pub bytes: usize,
-    /// When a `SET` or `STORE` last used it, on a clock that counts those. Reading is no use.
+    /// When a `SET` or `STORE` last used it, on a clock that counts those. A read does not count.
     pub last_used: u64,
 }
 

@@ -42,7 +42,7 @@ pub enum Refused {
     CoordinatorLost,
     #[error("a step has at most {TICKS} ticks")]
     StepTooLong,
-    /// By the command of this name.
+    /// A `step` or `settle` was ended early by the command with this name.
     #[error("`{0}` cut it short at tick {1}")]
     Interrupted(String, Tick),
     #[error("there is no ESI {0}")]
@@ -77,7 +77,7 @@ pub enum Refused {
 
     #[error(transparent)]
     Failed(#[from] Failure),
-    /// By the console or the launcher itself, which have their own words. No server sends it.
+    /// A message that the console or the launcher made itself. No server sends it.
     #[error("{0}")]
     Locally(String),
 }

@@ -50,7 +50,7 @@ pub struct Welcome<T> {
 /// What the coordinator tells each newcomer. The planner's terms are `()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
-    /// This connection's own.
+    /// This connection's secret. An ESI shows it to the planner, to prove which connection is its.
     pub secret: Secret,
     pub layout: Layout,
 }
@@ -59,8 +59,8 @@ pub struct Terms {
 #[error("{reason}")]
 pub struct Refusal {
     pub reason: Refused,
-    /// How long a newly started process should keep trying, if whoever is in the way may be its own
-    /// earlier connection, not yet known to be dead.
+    /// How long a newly started process should keep trying. It is set when the conflict may be with
+    /// the process's own earlier connection, which the server does not yet know to be dead.
     pub retry_for: Option<Duration>,
 }
 

@@ -1,8 +1,8 @@
 //! Between an ESI and the planner.
 //!
 //! An ESI first dials the coordinator, which tells it a secret, and shows that secret to the
-//! planner. The planner gives it an id and tells the coordinator which secret has that id, so no connection can
-//! choose which ESI it is. For each order it then sends the coordinator one
+//! planner. The planner gives it an id and tells the coordinator which secret has that id, so no
+//! connection can choose which ESI it is. For each order the ESI then sends the coordinator one
 //! [`Instruction`], and the coordinator reports to the planner.
 
 use crate::event::Ending;

@@ -16,9 +16,9 @@ pub const KEYS_PER_MESSAGE: usize = 4096;
 pub struct Hello {
     pub name: InstanceName,
     pub folder: FolderId,
-    /// The folder is new on purpose.
+    /// The instance was started with `--fresh`, so its folder is meant to be new.
     pub fresh: bool,
-    /// That of its roster, unless it has never joined.
+    /// Its roster's version, unless it has never joined.
     pub version: Option<ClusterVersion>,
 }
 
@@ -56,9 +56,10 @@ pub enum Request {
     Entries {
         most: usize,
     },
-    /// These keys have moved on, and the copies here are old.
+    /// These keys have moved to other instances, so the copies here are old.
     SetAside(Vec<Key>),
-    /// The instance is a candidate from now on, and keeps this roster. The only request with no answer.
+    /// The join is complete: keys may now be placed on the instance, and it must keep this roster.
+    /// This is the only request with no answer.
     Joined(Roster),
     /// Another instance has joined or left.
     Roster(Roster),

@@ -16,8 +16,8 @@ pub enum Request {
     Claim(Vec<Key>),
     /// The connection that was told this secret is that ESI from now on.
     Admit(EsiId, Secret),
-    /// The ESI leaves its queue and its tokens are released; if it aborted, those that the console
-    /// still has.
+    /// The ESI leaves its queue and its tokens are released. If it had aborted, these are the ones
+    /// that passed to the console and are still there.
     Kill(EsiId),
     /// Like `Kill`, for an ESI whose process died. If it had just aborted, its tokens stay.
     Lose(EsiId),
@@ -39,7 +39,7 @@ pub enum News {
     Event(ClusterEvent),
     Reply(RequestId, Reply),
     Holdings(RequestId, Vec<(EsiId, Key)>),
-    /// The reply waits for a lock client to let go. Statements need not wait for it.
+    /// The reply comes only once a lock client releases a token. Statements may run meanwhile.
     Deferred(RequestId),
 }
 

@@ -1,4 +1,5 @@
-//! What every lock command needs: a connection, the grants around it, and an exit code for an error.
+//! What every lock command needs: a connection, the grants of any `lock`s that it runs under, and
+//! an exit code for each error.
 
 use clap::Args;
 use redistinto_client::{Client, Config, Delegation, Error, FailureKind, Options};
@@ -7,10 +8,10 @@ use redistinto_protocol::Key;
 use redistinto_settings::ServerArgs;
 use std::time::{Duration, Instant};
 
-/// The grants of the `lock`s around this process, outermost first.
+/// The variable with the grants of the `lock`s that this process runs under, outermost first.
 pub const GRANTS: &str = "REDISTINTO_GRANTS";
 
-/// Who calls which coordinator.
+/// The client's label and its coordinator.
 #[derive(Args, Debug)]
 pub struct Caller {
     /// What to call this client in `locks` and `status` [default: HOST:PID]
@@ -47,7 +48,13 @@ impl Caller {
     }
 }
 
-/// The innermost grant of `key` among the `lock`s around this process.
+/// Waits briefly for the coordinator to confirm the release, so that whoever runs next finds the
+/// token free.
+pub async fn close(client: Client) {
+    let _ = tokio::time::timeout(Duration::from_millis(500), client.close()).await;
+}
+
+/// The innermost grant of `key` among the `lock`s that this process runs under.
 pub fn inherited_grant(key: &Key) -> Result<Option<Delegation>, Fatal> {
     let spoiled = |_| Code::Usage.because(format!("{GRANTS} is not as `redistinto lock` left it"));
     for word in std::env::var(GRANTS).unwrap_or_default().split_whitespace().rev() {

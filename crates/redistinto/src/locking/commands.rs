@@ -7,7 +7,6 @@ use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::text::{count, printable};
 use redistinto_protocol::{InstanceName, Key};
 use redistinto_view::{describe, json};
-use std::process::ExitCode;
 
 #[derive(Debug, Subcommand)]
 pub enum Locking {
@@ -44,7 +43,7 @@ pub enum Locking {
 }
 
 impl Locking {
-    pub async fn run(self) -> Result<ExitCode, Fatal> {
+    pub async fn run(self) -> Result<Code, Fatal> {
         match self {
             Self::Get(get) => get.run().await?,
             Self::Put(put) => put.run().await?,
@@ -71,6 +70,6 @@ impl Locking {
                 screen::print(format!("forgot {instance}, with {}", count(keys, "key", "keys")))?;
             }
         }
-        Ok(Code::Done.into())
+        Ok(Code::Done)
     }
 }

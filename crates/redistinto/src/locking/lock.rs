@@ -1,9 +1,10 @@
 //! `redistinto lock`: its arguments, and taking the token. [`redistinto_lock`] runs the command.
 
-use super::caller::{Caller, GRANTS, fatal, inherited_grant};
+use super::caller::{Caller, GRANTS, close, fatal, inherited_grant};
 use clap::Args;
 use redistinto_client::{Client, Error, Guard, Options};
-use redistinto_lock::{Exit, Guardian};
+use redistinto_lock::{Exit, Forked, Guardian};
+use redistinto_net::CREDENTIALS_BYTES;
 use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::Key;
 use redistinto_protocol::text::shown;
@@ -16,11 +17,6 @@ use std::os::{fd::AsRawFd, unix::fs::FileTypeExt};
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
-
-/// How long to wait for the coordinator to confirm the release.
-const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
-/// Far more than a credentials file has, so that an endless pipe is not read whole.
-const CREDENTIALS_BYTES: u64 = 64 << 10;
 
 /// Run a command while holding a key's token
 #[derive(Args, Debug)]
@@ -71,12 +67,9 @@ pub struct Lock {
 impl Lock {
     /// It forks, so it must be called before any thread or runtime is started.
     pub fn run(mut self) -> ExitCode {
-        let started = self.check().and_then(|()| {
-            let piped_credentials = self.read_piped_credentials()?;
-            Ok((redistinto_lock::start(self.key.as_str(), &self.words())?, piped_credentials))
-        });
+        let started = self.fork();
         // From here on this is the guardian's process, unless there was an error.
-        redistinto_program::run::<Code>("redistinto", async move {
+        redistinto_program::run("redistinto", async move {
             let (forked, piped_credentials) = started?;
             if let Some(copy) = &piped_credentials {
                 let path = format!("/proc/{}/fd/{}", std::process::id(), copy.as_raw_fd());
@@ -88,13 +81,15 @@ impl Lock {
         })
     }
 
-    fn check(&self) -> Result<(), Fatal> {
-        match self.shared {
-            true => Err(Code::Usage.because(
+    /// Also returns the copy of the credentials, if they came through a pipe.
+    fn fork(&self) -> Result<(Forked, Option<File>), Fatal> {
+        if self.shared {
+            return Err(Code::Usage.because(
                 "-s (--shared) is not supported: a key has one holder at a time. Leave it out, or read with `redistinto get`, which takes no lock",
-            )),
-            false => Ok(()),
+            ));
         }
+        let piped_credentials = self.read_piped_credentials()?;
+        Ok((redistinto_lock::start(self.key.as_str(), &self.words())?, piped_credentials))
     }
 
     /// The program and its arguments.
@@ -139,8 +134,7 @@ impl Lock {
         }
         .await;
         guardian.stop_forwarding();
-        // Whoever runs next must find the token free, so wait for the coordinator, unless it is gone.
-        let _ = tokio::time::timeout(CLOSE_TIMEOUT, client.close()).await;
+        close(client).await;
         exit
     }
 

@@ -1,6 +1,6 @@
 //! `redistinto get` and `redistinto put`.
 
-use super::caller::{Caller, fatal, inherited_grant};
+use super::caller::{Caller, close, fatal, inherited_grant};
 use clap::Args;
 use redistinto_client::Error;
 use redistinto_program::{Code, Fatal, screen};
@@ -10,8 +10,6 @@ use redistinto_protocol::{FailureKind, Key, ValueTooLarge};
 use redistinto_settings::seconds;
 use std::io::Read;
 use std::time::Duration;
-
-const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Print a key's value, without taking its token
 #[derive(Args, Debug)]
@@ -77,8 +75,7 @@ impl Put {
                 async { client.lock_with(key, options).await?.write_and_release(value).await }.await
             }
         };
-        // Wait for the coordinator to see the release or the cancellation, but not for a silent one.
-        let _ = tokio::time::timeout(CLOSE_TIMEOUT, client.close()).await;
+        close(client).await;
         written.map_err(|error| match error {
             Error::Busy => Code::Failed.because(format!("{} is busy", self.key)),
             other => fatal(other),

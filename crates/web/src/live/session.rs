@@ -3,11 +3,10 @@
 use super::publisher::Publisher;
 use redistinto_console::Operator;
 use redistinto_net::LinkError;
-use redistinto_protocol::Refused;
-use redistinto_protocol::RequestId;
 use redistinto_protocol::console::{Command, Query, Reply};
 use redistinto_protocol::limits::UNANSWERED;
 use redistinto_protocol::messages::operator::News;
+use redistinto_protocol::{Refused, RequestId};
 use redistinto_view::page::{self, Model};
 use std::{collections::HashMap, convert::Infallible, time::Duration};
 use tokio::sync::{mpsc, oneshot};
