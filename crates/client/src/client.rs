@@ -4,7 +4,7 @@ use crate::connection::Connection;
 use crate::guard::value;
 use crate::options::before;
 use crate::{Delegation, Error, Guard, Options, TokenView};
-use redistinto_net::{Credentials, Endpoint, Service, check_address};
+use redistinto_net::{Credentials, Endpoint, Service, check_addresses};
 use redistinto_protocol::messages::client::{Call, Done};
 use redistinto_protocol::{Fence, Label};
 use std::sync::Arc;
@@ -80,7 +80,7 @@ impl Client {
     pub(crate) async fn open(config: Config, eager: bool) -> Result<Self, Error> {
         let endpoint = Endpoint {
             service: Service::Coordinator,
-            address: check_address(&config.address).map_err(Error::Invalid)?,
+            address: check_addresses(&config.address).map_err(Error::Invalid)?,
             credentials: config.credentials.as_deref().map(Credentials::load).transpose()?,
         };
         let label =

@@ -1,21 +1,28 @@
-//! Reaching a server.
+//! Reaching a server, which may have several addresses of which one is active.
 
+use crate::Service;
 use crate::preamble::{self, Stream};
-use crate::{Credentials, Link, LinkError, Service};
+use crate::{Credentials, Link, LinkError};
+use futures_util::future::select_ok;
+use redistinto_protocol::Refused;
 use redistinto_protocol::messages::{Greeting, Refusal, Welcome};
 use serde::{Serialize, de::DeserializeOwned};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, Once, OnceLock};
 use std::time::Duration;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout};
 
 /// How long a server gets to accept a connection and answer its hello.
 const HELLO_TIMEOUT: Duration = Duration::from_secs(5);
+const FIRST_BACKOFF: Duration = Duration::from_millis(4);
+const LONGEST_BACKOFF: Duration = Duration::from_millis(200);
 
 /// A server's address, and the credentials for it.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     pub service: Service,
-    /// A host name or an address, with a port.
+    /// A host name or an address, with a port. Or several, with commas between them.
     pub address: String,
     pub credentials: Option<Credentials>,
 }
@@ -34,7 +41,7 @@ pub enum DialError {
 
 /// Accepts `HOST:PORT`, without looking the host up.
 pub fn check_address(text: &str) -> Result<String, String> {
-    let plain = !text.contains(|c: char| c.is_whitespace() || c.is_control() || c == '/');
+    let plain = !text.contains(|c: char| c.is_whitespace() || c.is_control() || "/,".contains(c));
     match text.rsplit_once(':') {
         Some((host, port)) if plain && !host.is_empty() && port.parse::<u16>().is_ok() => {
             Ok(text.into())
@@ -43,18 +50,114 @@ pub fn check_address(text: &str) -> Result<String, String> {
     }
 }
 
+/// Accepts one or more `HOST:PORT`, with commas between them.
+pub fn check_addresses(text: &str) -> Result<String, String> {
+    let each: Result<Vec<_>, _> = text.split(',').map(|one| check_address(one.trim())).collect();
+    Ok(each?.join(","))
+}
+
 impl Endpoint {
-    /// Connects, says `hello` and waits for the welcome. Heartbeats run from then on.
+    pub fn has_several_addresses(&self) -> bool {
+        self.address.contains(',')
+    }
+
+    /// The same server at its other addresses, if it has any.
+    pub fn without(&self, address: &str) -> Option<Self> {
+        let others: Vec<_> = self.address.split(',').filter(|other| *other != address).collect();
+        (!others.is_empty()).then(|| Self { address: others.join(","), ..self.clone() })
+    }
+
+    /// Says `hello` at every address at once, and takes the first welcome. Heartbeats run from then on.
     pub async fn dial<T: DeserializeOwned>(
         &self,
         hello: &impl Serialize,
     ) -> Result<(Link, Welcome<T>), DialError> {
-        let greeted = timeout(HELLO_TIMEOUT, self.greet(hello)).await;
-        let (service, address) = (self.service, self.address.clone());
+        self.dial_while(|| hello, |_| false).await
+    }
+
+    /// Dials again after each failure for which `retry` is true, with a jittered back-off. Each
+    /// address has its own turn of attempts, so a frozen server delays no other.
+    pub async fn dial_while<T: DeserializeOwned, H: Serialize>(
+        &self,
+        hello: impl Fn() -> H,
+        retry: impl Fn(&DialError) -> bool,
+    ) -> Result<(Link, Welcome<T>), DialError> {
+        let (given_up, reported) = (AtomicBool::new(false), Mutex::new(None));
+        let keep_dialing = async |address| {
+            let mut backoff = FIRST_BACKOFF;
+            loop {
+                let error = match self.dial_one(address, &hello()).await {
+                    Ok(welcomed) => return Ok(welcomed),
+                    Err(error) => error,
+                };
+                if given_up.load(Relaxed) || !retry(&error) {
+                    given_up.store(true, Relaxed);
+                    // What the active server said matters more than that the others are away.
+                    let mut reported = reported.lock().expect("no one panics while holding it");
+                    if matches!(*reported, None | Some(DialError::Unreachable { .. })) {
+                        *reported = Some(error);
+                    }
+                    return Err(());
+                }
+                sleep(backoff.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+                backoff = (2 * backoff).min(LONGEST_BACKOFF);
+            }
+        };
+        let mut attempts = Vec::new();
+        for address in self.address.split(',') {
+            attempts.push(Box::pin(keep_dialing(address)));
+        }
+        let welcomed = select_ok(attempts).await.map(|(welcomed, _)| welcomed);
+        welcomed.map_err(|()| reported.lock().ok().and_then(|mut e| e.take()).expect("each reports"))
+    }
+
+    /// Dials until the server is there, and says once that it waits. A process that is `rejoining`
+    /// also waits for its own earlier connection to be given up.
+    pub async fn join<T: DeserializeOwned>(
+        &self,
+        hello: &impl Serialize,
+        rejoining: bool,
+    ) -> Result<(Link, Welcome<T>), DialError> {
+        let (started, refused_since) = (Instant::now(), OnceLock::new());
+        let (say_absent, say_refused) = (Once::new(), Once::new());
+        let retry = |error: &DialError| match error {
+            DialError::Unreachable { cause, .. } => {
+                // In a list, some addresses are always away or standing by.
+                if !self.has_several_addresses() || started.elapsed() > Refusal::MOMENT {
+                    let (service, address) = (self.service, &self.address);
+                    say_absent.call_once(|| {
+                        tracing::warn!("waiting for the {service} at {address} ({cause})");
+                    });
+                }
+                true
+            }
+            DialError::Refused { refusal: Refusal { retry_for: Some(retry_for), .. }, .. } => {
+                let waited = refused_since.get_or_init(Instant::now).elapsed();
+                let again = waited <= *retry_for || rejoining;
+                if again && waited > Refusal::MOMENT {
+                    say_refused.call_once(|| tracing::warn!("waiting, because {error}"));
+                }
+                again
+            }
+            _ => false,
+        };
+        self.dial_while(|| hello, retry).await
+    }
+
+    async fn dial_one<T: DeserializeOwned>(
+        &self,
+        address: &str,
+        hello: &impl Serialize,
+    ) -> Result<(Link, Welcome<T>), DialError> {
+        let greeted = timeout(HELLO_TIMEOUT, self.greet(address, hello)).await;
+        let (service, address) = (self.service, address.into());
         match greeted.unwrap_or(Err(LinkError::Silent(HELLO_TIMEOUT))) {
             Ok((link, Ok(welcome))) => {
                 link.sender().keep_alive(welcome.lease);
                 Ok((link, welcome))
+            }
+            Ok((_, Err(Refusal { reason: Refused::Standby, .. }))) => {
+                Err(DialError::Unreachable { service, address, cause: LinkError::Standby })
             }
             Ok((_, Err(refusal))) => Err(DialError::Refused { service, address, refusal }),
             Err(
@@ -67,50 +170,12 @@ impl Endpoint {
         }
     }
 
-    /// Dials until the server is there, and logs once that it is waiting. A process that is
-    /// `rejoining` also waits for the server to drop its earlier connection.
-    pub async fn join<T: DeserializeOwned>(
-        &self,
-        hello: &impl Serialize,
-        rejoining: bool,
-    ) -> Result<(Link, Welcome<T>), DialError> {
-        let (mut pause, mut refused_since) = (Duration::from_millis(2), None);
-        let (mut warned, mut warned_of_refusal) = (false, false);
-        loop {
-            let error = match self.dial(hello).await {
-                Ok(joined) => return Ok(joined),
-                Err(error) => error,
-            };
-            match &error {
-                DialError::Unreachable { service, address, cause } if !warned => {
-                    warned = true;
-                    tracing::warn!("waiting for the {service} at {address} ({cause})");
-                }
-                DialError::Unreachable { .. } => {}
-                DialError::Refused {
-                    refusal: Refusal { retry_for: Some(retry_for), .. }, ..
-                } => {
-                    let waited = refused_since.get_or_insert_with(Instant::now).elapsed();
-                    if waited > *retry_for && !rejoining {
-                        return Err(error);
-                    }
-                    if waited > Refusal::MOMENT && !std::mem::replace(&mut warned_of_refusal, true)
-                    {
-                        tracing::warn!("waiting, because {error}");
-                    }
-                }
-                _ => return Err(error),
-            }
-            sleep(pause).await;
-            pause = (2 * pause).min(Duration::from_millis(200));
-        }
-    }
-
     async fn greet<T: DeserializeOwned>(
         &self,
+        address: &str,
         hello: &impl Serialize,
     ) -> Result<(Link, Greeting<T>), LinkError> {
-        let socket = TcpStream::connect(&self.address).await?;
+        let socket = TcpStream::connect(address).await?;
         // Dialing a free local port can, by chance, connect a socket to itself and occupy the port.
         if socket.local_addr()? == socket.peer_addr()? {
             return Err(LinkError::Closed);
@@ -121,7 +186,7 @@ impl Endpoint {
             None => Box::new(socket),
         };
         preamble::exchange(&mut stream, self.service, false).await?;
-        let mut link = Link::new(stream, true);
+        let mut link = Link::new(stream, Some(address.into()));
         link.sender().send(hello);
         let greeting = link.recv().await?;
         Ok((link, greeting))

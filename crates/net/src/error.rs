@@ -18,6 +18,8 @@ pub enum LinkError {
     Closed,
     #[error("it was silent for {0:?}")]
     Silent(Duration),
+    #[error("it is a standby, and no active one answered")]
+    Standby,
     #[error("it does not read what it is sent")]
     NotReading,
     #[error(transparent)]

@@ -254,7 +254,7 @@ impl<T: DeserializeOwned + Send + 'static> Acceptor<T> {
             None => Box::new(socket),
         };
         preamble::exchange(&mut stream, self.service, full).await?;
-        let mut link = Link::new(stream, false);
+        let mut link = Link::new(stream, None);
         let hello = link.recv().await?;
         Ok((link, hello))
     }

@@ -18,7 +18,7 @@ pub use alarm::Alarm;
 pub use busy_poll::BusyPoll;
 pub use clock::Clock;
 pub use credentials::{CREDENTIALS_BYTES, Credentials, CredentialsError, random};
-pub use dial::{DialError, Endpoint, check_address};
+pub use dial::{DialError, Endpoint, check_address, check_addresses};
 pub use error::{LinkError, Service};
 pub use hub::{Hub, HubEvent, ListenError};
 pub use link::{HeartbeatThread, Link, Sender};

@@ -199,12 +199,13 @@ struct Reader {
     decoder: Decoder,
     heard: Instant,
     next_beat: Option<Alarm>,
-    /// The side that dialed reads on after closing, until the server has closed too.
-    dialed: bool,
+    /// The address, on the side that dialed it. That side reads on after closing, until the server
+    /// has closed too.
+    dialed: Option<String>,
 }
 
 impl Link {
-    pub(crate) fn new(stream: Box<dyn Stream>, dialed: bool) -> Self {
+    pub(crate) fn new(stream: Box<dyn Stream>, dialed: Option<String>) -> Self {
         let wire = Wire {
             stream,
             out: Vec::new(),
@@ -214,7 +215,7 @@ impl Link {
             wrote_since_beat: false,
             receiver: Waker::noop().clone(),
             lease: None,
-            trusted: dialed,
+            trusted: dialed.is_some(),
             closing: false,
             failure: None,
         };
@@ -230,6 +231,11 @@ impl Link {
 
     pub fn sender(&self) -> &Sender {
         &self.sender
+    }
+
+    /// Which of the endpoint's addresses answered. It is empty on the server's side.
+    pub fn address(&self) -> &str {
+        self.reader.dialed.as_deref().unwrap_or_default()
     }
 
     /// The next message. Cancelling the wait loses nothing. After an error the link is dead.
@@ -272,7 +278,7 @@ impl Reader {
         }
         if wire.closing && !wire.unflushed {
             let shut = Pin::new(&mut wire.stream).poll_shutdown(cx);
-            if shut.is_ready() && !self.dialed {
+            if shut.is_ready() && self.dialed.is_none() {
                 return Poll::Ready(Err(LinkError::Closed));
             }
         }

@@ -1,7 +1,7 @@
 //! The settings that several programs share.
 
 use clap::Args;
-use redistinto_net::{Credentials, Endpoint, Service, check_address};
+use redistinto_net::{Credentials, Endpoint, Service, check_address, check_addresses};
 use redistinto_program::Fatal;
 use redistinto_protocol::{DEFAULT_COORDINATOR, DEFAULT_PLANNER};
 use std::path::PathBuf;
@@ -31,9 +31,9 @@ impl Common {
 /// How to reach the coordinator.
 #[derive(Args, Clone, Debug)]
 pub struct CoordinatorArgs {
-    /// The coordinator's host and port
+    /// The coordinator's host and port; with standbys, all of them with commas between
     #[arg(long, env = "REDISTINTO_COORDINATOR", value_name = "HOST:PORT")]
-    #[arg(default_value = DEFAULT_COORDINATOR, value_parser = check_address)]
+    #[arg(default_value = DEFAULT_COORDINATOR, value_parser = check_addresses)]
     pub coordinator: String,
     #[command(flatten)]
     pub common: Common,

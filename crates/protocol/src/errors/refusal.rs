@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub enum Refused {
     #[error("it already has a planner, and there can be only one. Stop the other first")]
     SecondPlanner,
+    #[error("it is a standby")]
+    Standby,
     #[error("an instance called {0} is already connected. Choose another `--name`")]
     NameTaken(InstanceName),
     #[error(
