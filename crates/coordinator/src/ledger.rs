@@ -1,4 +1,4 @@
-//! [`Record`]s in the embedded store. Numbers are big-endian.
+//! [`Record`]s in the store. Numbers are big-endian.
 //!
 //! | Name | Bytes |
 //! |---|---|
@@ -12,8 +12,7 @@
 
 use redistinto_core::coordinator::{InstanceId, Record, Saved, Standing};
 use redistinto_protocol::{ClusterId, Fence, FolderId, Generation};
-use redistinto_store::{Durability, Folder, OpenError, Store};
-use std::collections::BTreeMap;
+use redistinto_store::{Durability, Folder, Leadership, OpenError, Store};
 use std::{io, path::Path, str::FromStr, time::Duration};
 
 const OWNER: &str = "the coordinator";
@@ -46,6 +45,19 @@ impl Ledger {
             tracing::info!("starting fresh; the old state is now in {aside:?}");
         }
         Self(Store::open(folder, OWNER, identity)?).resumed(carried)
+    }
+
+    /// For a store in etcd. Its reading fails too if the term ends meanwhile.
+    pub fn elected(store: Store) -> Result<(Self, Saved), OpenError> {
+        let mut ledger = Self(store);
+        match ledger.load() {
+            Ok(saved) => Ok((ledger, saved)),
+            Err(cause) => Err(ledger.0.refuse(cause)),
+        }
+    }
+
+    pub fn leadership(&self) -> Leadership {
+        self.0.leadership()
     }
 
     fn resumed(mut self, carried: Vec<Record>) -> Result<(Self, Saved), OpenError> {
@@ -101,9 +113,8 @@ impl Ledger {
         records: impl IntoIterator<Item = Record>,
         durability: Durability,
     ) -> io::Result<()> {
-        // The last record under a name is the one that counts.
-        let changes: BTreeMap<_, _> = records.into_iter().map(encode).collect();
-        self.0.commit(changes, durability)
+        // In order, because a failover may leave only a prefix of them in etcd.
+        self.0.commit(records.into_iter().map(encode), durability)
     }
 }
 

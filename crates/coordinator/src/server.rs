@@ -7,101 +7,174 @@ use redistinto_core::coordinator::{
     Config, Coordinator, Effects, Input, Operation, Output, Reply, Saved, SyncWhen,
 };
 use redistinto_net::{BusyPoll, Clock};
-use redistinto_net::{Hub, HubEvent, Service};
+use redistinto_net::{FAST_BEAT, Hub, HubEvent, Service};
 use redistinto_program::{Code, Fatal, Stop, screen};
-use redistinto_protocol::Secret;
 use redistinto_protocol::activity::Notice;
-use redistinto_protocol::messages::ToCoordinator;
+use redistinto_protocol::messages::{Greeting, Refusal, Terms, ToCoordinator};
+use redistinto_protocol::{Refused, Secret};
 use redistinto_protocol::messages::planner::Verdict;
 use redistinto_protocol::text::{count, listed};
-use redistinto_store::Durability;
+use redistinto_store::{Durability, Folder, Leadership, OpenError, Seat, Store};
 use redistinto_view::describe;
+use std::convert::Infallible;
 use std::future::poll_fn;
 use std::io;
 use std::task::Poll;
 use std::time::{Duration, UNIX_EPOCH};
 
-/// Runs a coordinator until it is told to stop.
+/// Runs a coordinator until it is told to stop. On etcd, it stands by whenever it is not elected.
 pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
+    let usage = |error| Code::Usage.because(error);
     let mut stop = Stop::listen(settings.lifeline)?;
-    let layout = settings.layout().map_err(|cause| Code::Usage.because(cause))?;
+    settings.layout().map_err(|cause| Code::Usage.because(cause))?;
     let credentials = settings.common.load_credentials()?;
+    let etcd = settings.etcd.connect(settings.fresh).map_err(usage)?;
     // The address comes first: a second coordinator must not touch a folder before it is refused.
     let hello_timeout = settings.lease_s.clamp(Duration::from_secs(1), Duration::from_secs(10));
-    let hub =
+    let mut hub =
         Hub::listen(Service::Coordinator, &settings.listen, credentials, hello_timeout).await?;
-    let folder = &settings.data_dir;
-    let (mut ledger, saved) =
-        Ledger::open(folder, settings.fresh, &operations_log::FILES.map(String::from))
-            .map_err(|error| Code::Usage.because(error))?;
-    let unusable =
-        |error| Code::Usage.because(format!("cannot use the folder {folder:?}: {error}"));
-    let log = OperationsLog::open(ledger.folder()).map_err(unusable)?;
-    let probe = ledger.folder().probe().map_err(unusable)?;
-    log_recovery(&saved, &settings);
-    let config = Config {
-        distribution: settings.distribution,
-        layout,
-        delay: Duration::from_millis(settings.delay_ms.into()),
-        lease: settings.lease_s,
-        narrate: screen::is_watched(),
-        started: UNIX_EPOCH.elapsed().unwrap_or_default(),
-        secrets: Box::new(|| Secret(redistinto_net::random())),
-        room: Box::new(move || probe.room(0)),
-    };
-    let mut server = Server { hub, ledger, log, watched: config.narrate };
-    let mut machine = Coordinator::new(config, saved);
-    screen::announce(format!("listening on {}", server.hub.address()))?;
-
-    let mut busy_poll = BusyPoll::default();
-    let (mut clock, mut events) = (Clock::start(), Vec::new());
-    loop {
-        let deadline = machine.deadline();
-        let stopping = poll_fn(|cx| match server.hub.poll_recv(cx, &mut events) {
-            _ if stop.poll(cx).is_ready() => Poll::Ready(true),
-            Poll::Pending => clock.poll_until(cx, deadline).map(|()| false),
-            Poll::Ready(()) => Poll::Ready(false),
-        });
-        let stopping = busy_poll.wait(stopping).await;
-        let now = clock.now();
-        machine.step(now, Input::Time);
-        for event in events.drain(..) {
-            let input = match event {
-                HubEvent::Message(conn, message) => Input::Message(conn, message),
-                HubEvent::Closed(conn) => Input::Closed(conn),
-            };
-            machine.step(now, input);
-        }
-        if stopping {
-            machine.effects().sync = SyncWhen::BeforeSending;
-        }
-        server.carry_out(machine.effects(), &clock).map_err(|error| {
+    let (path, first_line) = (&settings.data_dir, format!("listening on {}", hub.address()));
+    let Some(etcd) = etcd else {
+        let files = operations_log::FILES.map(String::from);
+        let (ledger, saved) = Ledger::open(path, settings.fresh, &files).map_err(usage)?;
+        let (mut server, machine) = Server::start(&settings, &mut hub, ledger, saved)?;
+        screen::announce(first_line)?;
+        return server.run(machine, &mut stop).await.map(|()| Code::Done).map_err(|error| {
             Code::Failed.because(format!(
-                "storage_failed: cannot write to {folder:?}: {error}. Nothing confirmed is lost; mend the disk and start again"
+                "storage_failed: cannot write to {path:?}: {error}. Nothing confirmed is lost; mend the disk and start again"
             ))
-        })?;
-        if stopping {
-            return Ok(Code::Done);
-        }
+        });
+    };
+
+    let mut folder = Folder::lock_without_store(path).map_err(usage)?;
+    if settings.lease_s < 4 * settings.etcd.failover_s {
+        tracing::warn!("`lease_s` is under four times `failover_s`, so a failover may end locks");
+    }
+    screen::announce(first_line)?;
+    loop {
+        let store = tokio::select! {
+            biased;
+            () = stop.requested() => return Ok(Code::Done),
+            store = Store::elect(folder, &etcd, Seat::Coordinator) => store.map_err(usage)?,
+            never = turn_callers_away(&mut hub) => match never {},
+        };
+        let leadership = store.leadership();
+        let why = match Ledger::elected(store) {
+            Ok((ledger, saved)) => {
+                let (mut server, machine) = Server::start(&settings, &mut hub, ledger, saved)?;
+                tokio::select! {
+                    biased;
+                    why = leadership.lost() => why.to_string(),
+                    ended = server.run(machine, &mut stop) => match ended {
+                        Ok(()) => return Ok(Code::Done),
+                        Err(why) => why.to_string(),
+                    },
+                }
+            }
+            Err(OpenError::TermOver(why)) => why,
+            Err(unreadable) => return Err(usage(unreadable)),
+        };
+        tracing::warn!("stepped down: {why}");
+        hub.close_all();
+        folder = Folder::lock_without_store(path).map_err(usage)?;
     }
 }
 
-struct Server {
-    hub: Hub<ToCoordinator>,
+/// All that a standby does with its connections.
+async fn turn_callers_away(hub: &mut Hub<ToCoordinator>) -> Infallible {
+    let refusal = Greeting::<Terms>::Err(Refusal { reason: Refused::Standby, retry_for: None });
+    let mut events = Vec::new();
+    loop {
+        poll_fn(|cx| hub.poll_recv(cx, &mut events)).await;
+        for event in events.drain(..) {
+            if let HubEvent::Message(conn, _) = event {
+                hub.greet(conn, &refusal, false);
+            }
+        }
+        hub.flush();
+    }
+}
+
+/// An active coordinator: the embedded one, or one on etcd for one term.
+struct Server<'a> {
+    hub: &'a mut Hub<ToCoordinator>,
     ledger: Ledger,
+    leadership: Leadership,
     log: OperationsLog,
     watched: bool,
 }
 
-impl Server {
+impl<'a> Server<'a> {
+    fn start(
+        settings: &Settings,
+        hub: &'a mut Hub<ToCoordinator>,
+        mut ledger: Ledger,
+        saved: Saved,
+    ) -> Result<(Self, Coordinator), Fatal> {
+        let (folder, leadership) = (&settings.data_dir, ledger.leadership());
+        let unusable =
+            |error| Code::Usage.because(format!("cannot use the folder {folder:?}: {error}"));
+        let log = OperationsLog::open(ledger.folder()).map_err(unusable)?;
+        let (probe, term) = (ledger.folder().probe().map_err(unusable)?, leadership.term());
+        log_recovery(&saved, settings);
+        let config = Config {
+            distribution: settings.distribution,
+            layout: settings.layout().expect("it was checked at the start"),
+            delay: Duration::from_millis(settings.delay_ms.into()),
+            lease: settings.lease_s,
+            term,
+            narrate: screen::is_watched(),
+            started: UNIX_EPOCH.elapsed().unwrap_or_default(),
+            secrets: Box::new(|| Secret(redistinto_net::random())),
+            room: Box::new(move || if term.is_some() { Ok(()) } else { probe.room(0) }),
+        };
+        let server = Self { hub, ledger, leadership, log, watched: config.narrate };
+        Ok((server, Coordinator::new(config, saved)))
+    }
+
+    /// Returns when told to stop, or with the error of its store.
+    async fn run(&mut self, mut machine: Coordinator, stop: &mut Stop) -> io::Result<()> {
+        let mut busy_poll = BusyPoll::default();
+        let (mut clock, mut events) = (Clock::start(), Vec::new());
+        loop {
+            let deadline = machine.deadline();
+            let stopping = poll_fn(|cx| match self.hub.poll_recv(cx, &mut events) {
+                _ if stop.poll(cx).is_ready() => Poll::Ready(true),
+                Poll::Pending => clock.poll_until(cx, deadline).map(|()| false),
+                Poll::Ready(()) => Poll::Ready(false),
+            });
+            let stopping = busy_poll.wait(stopping).await;
+            let now = clock.now();
+            machine.step(now, Input::Time);
+            for event in events.drain(..) {
+                let input = match event {
+                    HubEvent::Message(conn, message) => Input::Message(conn, message),
+                    HubEvent::Closed(conn) => Input::Closed(conn),
+                };
+                machine.step(now, input);
+            }
+            if stopping {
+                machine.effects().sync = SyncWhen::BeforeSending;
+            }
+            self.carry_out(machine.effects(), &clock)?;
+            if stopping {
+                return Ok(());
+            }
+        }
+    }
+
     /// The disk is written on this thread: it happens only for a new key, a first client or a
     /// joining instance, and whatever arrives meanwhile shares the next sync.
     fn carry_out(&mut self, effects: &mut Effects, clock: &Clock) -> io::Result<()> {
-        let sync = std::mem::take(&mut effects.sync);
-        if sync == SyncWhen::BeforeSending {
-            self.ledger.write(effects.records.drain(..), Durability::Synced)?;
-        } else if !effects.records.is_empty() {
-            self.ledger.write(effects.records.drain(..), Durability::Written)?;
+        let (sync, on_etcd) = (std::mem::take(&mut effects.sync), self.leadership.term().is_some());
+        match sync {
+            SyncWhen::BeforeSending => {
+                self.ledger.write(effects.records.drain(..), Durability::Synced)?;
+            }
+            // etcd has no write without a sync, so the records wait and overlap the instance's.
+            SyncWhen::AfterSending if on_etcd => {}
+            _ if effects.records.is_empty() => {}
+            _ => self.ledger.write(effects.records.drain(..), Durability::Written)?,
         }
         if !effects.operations.is_empty() {
             self.log.write(self.ledger.folder(), &effects.operations);
@@ -109,12 +182,16 @@ impl Server {
         if let Some(early) = std::mem::take(&mut effects.not_before).checked_sub(clock.now()) {
             std::thread::sleep(early);
         }
+        self.leadership.prove()?;
         for output in effects.outputs.drain(..) {
             match output {
                 Output::Send(conn, Reply::Client(news)) => self.hub.push(conn, &news),
                 Output::Send(conn, Reply::Instance(request)) => self.hub.push(conn, &request),
                 Output::Send(conn, Reply::Planner(news)) => self.hub.push(conn, &news),
                 Output::Greet { conn, greeting, trusted } => {
+                    if trusted && on_etcd {
+                        self.hub.beat_every(conn, FAST_BEAT);
+                    }
                     self.hub.greet(conn, &greeting, trusted)
                 }
                 Output::Close(conn) => self.hub.close(conn),
@@ -122,7 +199,7 @@ impl Server {
         }
         self.hub.flush();
         if sync == SyncWhen::AfterSending {
-            self.ledger.write([], Durability::Synced)?;
+            self.ledger.write(effects.records.drain(..), Durability::Synced)?;
         }
         for notice in effects.log.drain(..) {
             match notice {
@@ -149,13 +226,16 @@ fn log_recovery(saved: &Saved, settings: &Settings) {
     let (instances, keys) = (saved.instances(), |keys: usize| count(keys, "key", "keys"));
     if !instances.is_empty() {
         let missing = instances.iter().map(|(name, its)| format!("{name} ({})", keys(*its)));
-        tracing::info!(
-            "recovered {} from {:?}. Missing until they join: {}. To start clean instead, run the \
-             coordinator and each instance with `--fresh`",
-            keys(instances.iter().map(|(_, its)| its).sum()),
-            settings.data_dir,
-            listed(missing),
-        );
+        let keys = keys(instances.iter().map(|(_, its)| its).sum());
+        let (missing, folder) = (listed(missing), &settings.data_dir);
+        if settings.etcd.etcd.is_empty() {
+            tracing::info!(
+                "recovered {keys} from {folder:?}. Missing until they join: {missing}. To start clean \
+                 instead, run the coordinator and each instance with `--fresh`"
+            );
+        } else {
+            tracing::info!("recovered {keys} from etcd. Missing until they join: {missing}");
+        }
     }
     if let Some(lease) = saved.leases {
         tracing::warn!(

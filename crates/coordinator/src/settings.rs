@@ -5,6 +5,7 @@ use redistinto_net::check_address;
 use redistinto_protocol::limits::MEMORY_BYTES;
 use redistinto_protocol::{DEFAULT_COORDINATOR, Distribution, Eviction, Layout, parse_choice};
 use redistinto_settings::{Common, seconds};
+use redistinto_store::EtcdArgs;
 use std::{path::PathBuf, time::Duration};
 
 /// The central server: grants each key's token in order of arrival, and places keys on instances.
@@ -56,6 +57,8 @@ pub struct Settings {
     /// Stop when standard input ends
     #[arg(long, hide = true)]
     pub lifeline: bool,
+    #[command(flatten)]
+    pub etcd: EtcdArgs,
 }
 
 impl Settings {

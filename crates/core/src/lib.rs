@@ -14,11 +14,14 @@
 //! | CIRC, LRU and BSU | [`instance::replacement`] |
 //! | Compaction | [`instance::compaction`] |
 //! | Why a lock client knows of a loss first | [`client::lease`] |
+//! | Leader election | [`failover::election`] |
+//! | Why a deposed leader cannot write | [`failover::commit`] |
 //! | How the machines fit together | [`cluster`] |
 
 pub mod client;
 pub mod cluster;
 pub mod coordinator;
 pub mod esi;
+pub mod failover;
 pub mod instance;
 pub mod planner;

@@ -66,6 +66,19 @@ pub fn write(
     }
 }
 
+/// Makes the file hold `value`, or removes it, whatever it holds now. Only for [copies](crate::copies).
+pub fn replace(folder: &File, name: &str, value: Option<&Value>) -> io::Result<()> {
+    let Some(value) = value else {
+        return match rustix::fs::unlinkat(folder, name, AtFlags::empty()) {
+            Err(Errno::NOENT) => Ok(()),
+            removed => Ok(removed?),
+        };
+    };
+    let file = open(folder, name, OFlags::WRONLY | OFlags::CREATE)?;
+    file.write_all_at(value.as_bytes(), 0)?;
+    file.set_len(value.as_bytes().len() as u64)
+}
+
 /// Writes a value under `set-aside/`, without syncing it.
 pub fn copy_aside(folder: &mut Folder, name: &str, value: &Value) -> io::Result<(File, PathBuf)> {
     let path = folder.aside(name)?;

@@ -1,8 +1,9 @@
-//! The real disk: the embedded store, and one plain file for each key.
+//! The real disk: the store, and one plain file for each key.
 //!
 //! The store is the durable record. A key's file is written in place after its commit and is not
 //! synced, because replacing and syncing a file costs ten times the commit. So a crash can tear a
-//! file, and [`recovery`](crate::recovery) then rewrites it from the store.
+//! file, and [`recovery`](crate::recovery) then rewrites it from the store. On etcd the files are
+//! [only copies](crate::copies).
 //!
 //! | Name in the store | Bytes |
 //! |---|---|
@@ -12,6 +13,7 @@
 //! | `started` | nothing: the folder's first start has finished |
 //! | `clean` | present after a clean stop: [how the files are named](FileNames::to_byte) |
 
+use crate::copies::Copies;
 use crate::file_names::FileNames;
 use crate::{key_files, roster};
 use foldhash::{HashMap, HashSet};
@@ -38,12 +40,24 @@ pub struct Mount {
     user_files: HashSet<Key>,
     /// Keys that have left `user_files`. The next commit removes their `u` records.
     former_user_files: Vec<Key>,
+    /// On etcd this takes the place of the three above.
+    copies: Option<Copies>,
 }
 
 impl Mount {
     pub fn new(store: Store, names: FileNames) -> Self {
         let (last_written, user_files, former_user_files) = Default::default();
-        Self { store, names, last_written, user_files, former_user_files }
+        let copies = store.is_in_etcd().then(Copies::default);
+        Self { store, names, last_written, user_files, former_user_files, copies }
+    }
+
+    /// Writes one of the copies that a new term still lacks. Returns false if there is none.
+    pub fn write_missing_copy(&mut self) -> bool {
+        let missing = self.copies.as_mut().and_then(|copies| copies.missing.as_mut()?.pop());
+        // Only the read can fail, which ends the term, and the server learns that by itself.
+        missing.is_some_and(|key| {
+            self.get(&key).and_then(|value| self.write_file(&key, value.as_ref())).is_ok()
+        })
     }
 
     /// Reads which files the user wrote. To be called before any file is written.
@@ -93,8 +107,12 @@ impl Disk for Mount {
     }
 
     fn scan(&mut self, visit: &mut dyn FnMut(Key, Value)) -> io::Result<()> {
+        let unlisted = self.copies.as_mut().filter(|copies| copies.missing.is_none());
+        let mut missing = unlisted.map(|copies| copies.missing.insert(Vec::new()));
         self.store.scan(KEYS, |key, value| {
-            visit(parse_key(key)?, valid(Value::from_bytes(value))?);
+            let key = parse_key(key)?;
+            missing.iter_mut().for_each(|missing| missing.push(key.clone()));
+            visit(key, valid(Value::from_bytes(value))?);
             Ok(())
         })
     }
@@ -104,8 +122,9 @@ impl Disk for Mount {
     }
 
     fn commit(&mut self, changes: &BTreeMap<Key, Change>, sync: bool) -> io::Result<()> {
+        let are_copies = self.copies.is_some();
         // After the commit, the store no longer says what these keys' files should hold.
-        for key in changes.keys() {
+        for key in changes.keys().filter(|_| !are_copies) {
             let digest = self.last_written(key)?;
             self.last_written.insert(key.clone(), digest);
         }
@@ -118,6 +137,10 @@ impl Disk for Mount {
     }
 
     fn write_file(&mut self, key: &Key, value: Option<&Value>) -> io::Result<()> {
+        if let Some(copies) = &mut self.copies {
+            copies.write(self.store.folder(), &self.names.name(key), value);
+            return Ok(());
+        }
         let last_written = self.last_written(key)?;
         key_files::write(self.store.folder(), &self.names.name(key), last_written, value)?;
         self.last_written.remove(key);

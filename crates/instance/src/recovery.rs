@@ -5,14 +5,14 @@
 //! store imports them. After a crash the store is trusted: a file that differs may be torn, so it is
 //! set aside and written again.
 
-use crate::comparison::{self, Comparison, Difference, compare};
+use crate::comparison::{Comparison, Difference, compare};
 use crate::file_names::FileNames;
-use crate::key_files;
 use crate::mount::{CLEAN, Mount, STARTED};
+use crate::{copies, key_files};
 use redistinto_core::instance::Disk;
 use redistinto_protocol::InstanceName;
 use redistinto_protocol::text::count;
-use redistinto_store::{Durability, Folder, OpenError, Store};
+use redistinto_store::{Durability, Etcd, Folder, OpenError, Seat, Store};
 use std::io;
 use std::path::Path;
 
@@ -34,11 +34,7 @@ pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, Open
     let failed = |cause| OpenError::Io(path.into(), cause);
     let mut folder = Folder::lock(path)?;
     if fresh {
-        let files: Vec<_> = comparison::list(path)
-            .map_err(failed)?
-            .filter_map(|(name, is_file)| name.into_string().ok().filter(|_| is_file))
-            .filter(|name| FileNames::all().any(|names| names.key(name).is_some()))
-            .collect();
+        let files = copies::key_file_names(path).map_err(failed)?;
         if let Some(aside) = folder.start_fresh(&format!("instance {name}"), &files)? {
             tracing::info!("starting fresh; the old state is now in {aside:?}");
         }
@@ -51,8 +47,20 @@ pub fn open(path: &Path, name: &InstanceName, fresh: bool) -> Result<Mount, Open
     }
 }
 
+/// Stands by until this instance is elected. On etcd there is nothing to reconcile.
+pub async fn elect(path: &Path, name: &InstanceName, etcd: &Etcd) -> Result<Mount, OpenError> {
+    let failed = |cause| OpenError::Io(path.into(), cause);
+    let mut folder = Folder::lock_without_store(path)?;
+    copies::clear(&mut folder).map_err(failed)?;
+    let names = FileNames::probe(path).map_err(failed)?;
+    Ok(Mount::new(Store::elect(folder, etcd, Seat::Instance(name)).await?, names))
+}
+
 /// Records a clean stop. To be called after the last dump.
 pub fn close(mount: &mut Mount) -> io::Result<()> {
+    if mount.store.is_in_etcd() {
+        return Ok(());
+    }
     let conflicts = |mount: &mut Mount| -> io::Result<Vec<Difference>> {
         Ok(compare(mount)?.differences.into_iter().filter(Difference::is_conflict).collect())
     };

@@ -7,11 +7,12 @@ use crate::group_commit::{self, GroupCommit};
 use crate::mount::Mount;
 use crate::{Settings, recovery};
 use redistinto_core::instance::Instance;
-use redistinto_net::{BusyPoll, Clock, Endpoint, Link, LinkError};
+use redistinto_net::{BusyPoll, Clock, Endpoint, Link, LinkError, StandbyProbe};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::messages::instance::{Hello, Request};
-use redistinto_protocol::messages::{Role, Terms, ToCoordinator};
-use redistinto_protocol::{FolderId, Layout};
+use redistinto_protocol::messages::{Role, Terms, ToCoordinator, Welcome};
+use redistinto_protocol::{FolderId, Layout, Term};
+use redistinto_store::Leadership;
 use redistinto_view::describe;
 use std::future::poll_fn;
 use std::io;
@@ -26,38 +27,55 @@ const TURN_REQUESTS: usize = 1024;
 /// A long turn sends its reports in batches, so early clients need not wait for later keys' files.
 const REPORTS_PER_WRITE: usize = 16;
 
-/// Runs an instance until it is told to stop.
+/// Runs an instance until it is told to stop. On etcd, it stands by whenever it is not elected.
 pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
+    let usage = |error| Code::Usage.because(error);
     let mut stop = Stop::listen(settings.lifeline)?;
     let coordinator = settings.member.coordinator()?;
-    let mount = recovery::open(&settings.mount(), &settings.name, settings.fresh)
-        .map_err(|error| Code::Usage.because(error))?;
-    let mut server = Server {
-        instance: Instance::new(mount, settings.replacement),
-        clock: Clock::start(),
-        next_dump: None,
-        has_joined: false,
-        watched: screen::is_watched(),
-        settings,
-    };
-    let ended = tokio::select! {
-        biased;
-        () = stop.requested() => Ok(Code::Done),
-        fatal = server.stay_joined(&coordinator) => Err(fatal),
-    };
-    let saved = server.instance.dump().and_then(|()| recovery::close(server.instance.disk()));
-    saved.map_err(|error| {
-        let mount = server.settings.mount();
-        Code::Failed.because(format!(
-            "cannot save to {mount:?}: {error}. Every confirmed STORE is safe; later SETs may be lost"
-        ))
-    })?;
-    ended
+    let (path, name) = (settings.mount(), &settings.name);
+    let etcd = settings.etcd.connect(settings.fresh).map_err(usage)?;
+    let mut has_joined = false;
+    loop {
+        let mount = match &etcd {
+            None => recovery::open(&path, name, settings.fresh),
+            Some(etcd) => tokio::select! {
+                biased;
+                () = stop.requested() => return Ok(Code::Done),
+                elected = recovery::elect(&path, name, etcd) => elected,
+            },
+        };
+        let mount = mount.map_err(usage)?;
+        let leadership = mount.store.leadership();
+        let mut server = Server {
+            instance: Instance::new(mount, settings.replacement),
+            settings: &settings,
+            leadership: leadership.clone(),
+            coordinator_term: None,
+            clock: Clock::start(),
+            next_dump: None,
+            has_joined,
+            watched: screen::is_watched(),
+        };
+        let why = tokio::select! {
+            biased;
+            () = stop.requested() => return server.save().map(|()| Code::Done),
+            why = leadership.lost() => why,
+            fatal = server.stay_joined(&coordinator) => match leadership.prove() {
+                Ok(()) => return server.save().and(Err(fatal)),
+                Err(why) => why,
+            },
+        };
+        tracing::warn!("stepped down: {why}");
+        has_joined = server.has_joined;
+    }
 }
 
-struct Server {
+struct Server<'a> {
     instance: Instance<Mount>,
-    settings: Settings,
+    settings: &'a Settings,
+    leadership: Leadership,
+    /// The newest of any coordinator that it has joined. One of an older term refuses its hello.
+    coordinator_term: Option<Term>,
     clock: Clock,
     next_dump: Option<Duration>,
     has_joined: bool,
@@ -67,36 +85,85 @@ struct Server {
 enum Disconnect {
     Link(LinkError),
     Disk(io::Error),
+    /// The coordinator was silent, and the one that has taken over has welcomed this instance.
+    Replaced(Box<(Link, Welcome<Terms>)>),
 }
 
-impl Server {
-    async fn stay_joined(&mut self, coordinator: &Endpoint) -> Fatal {
-        loop {
-            let roster = match self.instance.roster() {
-                Ok(roster) => roster,
-                Err(cause) => {
-                    let mount = self.settings.mount();
-                    return Code::Failed.because(format!("cannot read {mount:?}: {cause}"));
-                }
+/// A connection to the coordinator, and the watch for its successor.
+struct Connection {
+    link: Link,
+    probe: StandbyProbe,
+    /// What to say to that successor.
+    hello: Hello,
+}
+
+impl Connection {
+    async fn recv(&mut self) -> Result<Request, Disconnect> {
+        let Self { link, probe, hello } = self;
+        poll_fn(|cx| match link.poll_recv(cx) {
+            Poll::Ready(request) => Poll::Ready(request.map_err(Disconnect::Link)),
+            Poll::Pending => probe
+                .poll(cx, link, || ToCoordinator::Hello(Role::Instance(hello.clone())))
+                .map(|joined| Err(Disconnect::Replaced(joined.into()))),
+        })
+        .await
+    }
+}
+
+impl Server<'_> {
+    fn save(&mut self) -> Result<(), Fatal> {
+        let saved = self.instance.dump().and_then(|()| recovery::close(self.instance.disk()));
+        saved.map_err(|error| {
+            let place = match self.leadership.term() {
+                Some(_) => "etcd".into(),
+                None => format!("{:?}", self.settings.mount()),
             };
-            let hello = ToCoordinator::Hello(Role::Instance(Hello {
-                name: self.settings.name.clone(),
-                folder: FolderId(self.instance.disk().store.identity()),
-                fresh: self.settings.fresh && !self.has_joined,
-                version: roster.map(|roster| roster.version),
-            }));
-            let joining = coordinator.join::<Terms>(&hello, self.has_joined);
-            let (mut link, welcome) = match self.dumping_until(joining).await {
+            Code::Failed.because(format!(
+                "cannot save to {place}: {error}. Every confirmed STORE is safe; later SETs may be lost"
+            ))
+        })
+    }
+
+    fn hello(&mut self) -> io::Result<Hello> {
+        Ok(Hello {
+            name: self.settings.name.clone(),
+            folder: FolderId(self.instance.disk().store.identity()),
+            fresh: self.settings.fresh && !self.has_joined,
+            version: self.instance.roster()?.map(|roster| roster.version),
+            term: self.leadership.term(),
+            coordinator_term: self.coordinator_term,
+        })
+    }
+
+    async fn stay_joined(&mut self, coordinator: &Endpoint) -> Fatal {
+        let (mount, mut successor) = (self.settings.mount(), None);
+        loop {
+            let mut hello = match self.hello() {
+                Ok(hello) => hello,
+                Err(cause) => return Code::Failed.because(format!("cannot read {mount:?}: {cause}")),
+            };
+            let message = ToCoordinator::Hello(Role::Instance(hello.clone()));
+            let joined = match successor.take() {
+                Some(joined) => Ok(joined),
+                None => self.dumping_until(coordinator.join(&message, self.has_joined)).await,
+            };
+            let (link, Welcome::<Terms> { terms, .. }) = match joined {
                 Ok(joined) => joined,
                 Err(error) => return error.into(),
             };
-            let Err(cause_of_end) = self.serve_requests(&mut link, welcome.terms.layout).await;
-            drop(link);
+            self.coordinator_term = self.coordinator_term.max(terms.term);
+            (hello.fresh, hello.coordinator_term) = (false, self.coordinator_term);
+            let probe = StandbyProbe::new(coordinator, &link, &terms);
+            let connection = Connection { link, probe, hello };
+            let Err(cause_of_end) = self.serve_requests(connection, terms.layout).await;
             match cause_of_end {
                 Disconnect::Link(cause) => tracing::warn!("lost the coordinator: {cause}"),
-                Disconnect::Disk(cause) if !self.has_joined => {
-                    let (mount, Layout { entries, entry_size, .. }) =
-                        (self.settings.mount(), welcome.terms.layout);
+                Disconnect::Replaced(joined) => {
+                    tracing::warn!("lost the coordinator: it was silent, and another has taken over");
+                    successor = Some(*joined);
+                }
+                Disconnect::Disk(cause) if !self.has_joined || self.leadership.is_over() => {
+                    let Layout { entries, entry_size, .. } = terms.layout;
                     return Code::Failed.because(format!(
                         "cannot load {mount:?} into {entries} entries of {entry_size} bytes: {cause}"
                     ));
@@ -111,19 +178,21 @@ impl Server {
 
     async fn serve_requests(
         &mut self,
-        link: &mut Link,
+        mut connection: Connection,
         layout: Layout,
     ) -> Result<std::convert::Infallible, Disconnect> {
-        let _heartbeats = link.sender().heartbeat_thread();
+        let sender = connection.link.sender().clone();
+        let _heartbeats = sender.heartbeat_thread();
         for offer in self.instance.join(layout).map_err(Disconnect::Disk)? {
-            link.sender().send(&ToCoordinator::Instance(offer));
+            sender.send(&ToCoordinator::Instance(offer));
         }
         let mut requests = Vec::new();
         let (mut busy_poll, mut group) = (BusyPoll::default(), GroupCommit::default());
         loop {
             requests.clear();
             group.begin_turn();
-            let mut next = Some(busy_poll.wait(self.dumping_until(link.recv())).await);
+            let first = busy_poll.wait(self.dumping_until(connection.recv())).await?;
+            let (link, mut next) = (&mut connection.link, Some(Ok(first)));
             let until = Instant::now() + group_commit::MAX_DELAY;
             while let Some(request) = next.transpose().map_err(Disconnect::Link)? {
                 group.count(&request);
@@ -140,23 +209,33 @@ impl Server {
             let mut answered = requests.iter().filter(|request| !joins(request)).zip(1..);
             let answer = |report| {
                 let Some((request, number)) = answered.next() else { return };
+                if self.leadership.prove().is_err() {
+                    return;
+                }
                 if self.watched {
                     describe::instance_request(request, &report).into_iter().for_each(screen::show);
                 }
-                link.sender().push(&ToCoordinator::Instance(report));
+                sender.push(&ToCoordinator::Instance(report));
                 if number % REPORTS_PER_WRITE == 0 {
-                    link.sender().flush();
+                    sender.flush();
                 }
             };
             self.instance.turn(&requests, answer).map_err(Disconnect::Disk)?;
-            link.sender().flush();
+            self.leadership.prove().map_err(Disconnect::Disk)?;
+            sender.flush();
+            for request in &requests {
+                if let Request::Joined(roster) | Request::Roster(roster) = request {
+                    connection.hello.version = Some(roster.version);
+                }
+            }
             if requests.iter().any(joins) {
-                self.announce();
+                self.announce(connection.link.address());
             }
         }
     }
 
     /// Waits for `work`, and meanwhile dumps when it is time, one slice between any two turns.
+    /// While there is nothing else to do, it writes the missing copies.
     async fn dumping_until<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = std::pin::pin!(work);
         loop {
@@ -168,6 +247,7 @@ impl Server {
             {
                 self.next_dump = Some(self.clock.now() + interval);
             }
+            let mut copied = false;
             let done = poll_fn(|cx| {
                 let expired = self.clock.poll_until(cx, self.next_dump).is_ready();
                 let is_due = |at: &mut Duration| expired && *at <= self.clock.now();
@@ -176,11 +256,18 @@ impl Server {
                 }
                 match work.as_mut().poll(cx) {
                     Poll::Pending if expired || self.instance.is_dumping() => Poll::Ready(None),
+                    Poll::Pending if self.instance.disk().write_missing_copy() => {
+                        copied = true;
+                        Poll::Ready(None)
+                    }
                     other => other.map(Some),
                 }
             });
             if let Some(done) = done.await {
                 return done;
+            }
+            if copied {
+                tokio::task::yield_now().await;
             }
         }
     }
@@ -193,12 +280,12 @@ impl Server {
         }
     }
 
-    fn announce(&mut self) {
-        let Settings { member, name, .. } = &self.settings;
+    fn announce(&mut self, address: &str) {
+        let name = &self.settings.name;
         if std::mem::replace(&mut self.has_joined, true) {
-            tracing::info!("joined {} again", member.coordinator);
+            tracing::info!("joined {address} again");
         } else {
-            let _ = screen::announce(format!("joined {} as {name}", member.coordinator));
+            let _ = screen::announce(format!("joined {address} as {name}"));
         }
     }
 }

@@ -3,6 +3,7 @@
 use clap::Parser;
 use redistinto_protocol::{InstanceName, Replacement, parse_choice};
 use redistinto_settings::{CoordinatorArgs, seconds};
+use redistinto_store::EtcdArgs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -33,6 +34,8 @@ pub struct Settings {
     /// Stop when standard input ends
     #[arg(long, hide = true)]
     pub lifeline: bool,
+    #[command(flatten)]
+    pub etcd: EtcdArgs,
 }
 
 impl Settings {

@@ -90,12 +90,12 @@ impl Credentials {
         let ring = Arc::new(rustls::crypto::ring::default_provider());
         let members = WebPkiClientVerifier::builder_with_provider(roots.clone(), ring.clone());
         let mut server = ServerConfig::builder_with_provider(ring.clone())
-            .with_safe_default_protocol_versions()?
+            .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_client_cert_verifier(members.build()?)
             .with_single_cert(vec![member.clone()], key.clone_key())?;
         server.send_tls13_tickets = 0;
         let client = ClientConfig::builder_with_provider(ring)
-            .with_safe_default_protocol_versions()?
+            .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_root_certificates(roots)
             .with_client_auth_cert(vec![member], key)?;
         Ok(Self { connector: Arc::new(client).into(), acceptor: Arc::new(server).into() })

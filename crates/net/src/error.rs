@@ -27,7 +27,8 @@ pub enum LinkError {
     #[error("it does not speak the protocol of a Re Distinto {0}; check the address and port")]
     OtherProtocol(Service),
     #[error(
-        "it speaks protocol version {theirs} and this program speaks {ours}; run one release everywhere"
+        "it speaks protocol version {theirs} and this program speaks {ours}. Upgrade {}, to run one release everywhere",
+        if .theirs < .ours { "that one" } else { "this program" }
     )]
     Version { ours: u16, theirs: u16 },
     #[error(

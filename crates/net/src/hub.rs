@@ -127,6 +127,11 @@ impl<T: DeserializeOwned + Send + 'static> Hub<T> {
         peer.greeted = None;
     }
 
+    /// See [`Sender::beat_every`].
+    pub fn beat_every(&mut self, conn: ConnId, interval: Duration) {
+        self.peers.get(&conn).inspect(|peer| peer.sender.beat_every(interval));
+    }
+
     /// Queues a message for the next [`flush`](Self::flush), unless the connection is gone.
     pub fn push(&mut self, conn: ConnId, message: &impl Serialize) {
         if self.peers.get(&conn).is_some_and(|peer| peer.sender.push(message)) {
@@ -148,6 +153,11 @@ impl<T: DeserializeOwned + Send + 'static> Hub<T> {
         if let Some(peer) = self.peers.remove(&conn) {
             peer.sender.close();
         }
+    }
+
+    /// Closes every connection that has said hello, and goes on accepting.
+    pub fn close_all(&mut self) {
+        self.peers.drain().for_each(|(_, peer)| peer.sender.close());
     }
 }
 

@@ -13,6 +13,7 @@ mod hub;
 mod link;
 mod listen;
 mod preamble;
+mod standby_probe;
 
 pub use alarm::Alarm;
 pub use busy_poll::BusyPoll;
@@ -23,3 +24,4 @@ pub use error::{LinkError, Service};
 pub use hub::{Hub, HubEvent, ListenError};
 pub use link::{HeartbeatThread, Link, Sender};
 pub use listen::ListenAddresses;
+pub use standby_probe::{FAST_BEAT, StandbyProbe};

@@ -39,6 +39,8 @@ struct Wire {
     wrote_since_beat: bool,
     receiver: Waker,
     lease: Option<Duration>,
+    /// Heartbeats are at most this far apart, however long the lease.
+    longest_beat: Duration,
     trusted: bool,
     closing: bool,
     failure: Option<LinkError>,
@@ -153,6 +155,11 @@ impl Sender {
         wire.receiver.wake_by_ref();
     }
 
+    /// Sends heartbeats at least this often.
+    pub fn beat_every(&self, interval: Duration) {
+        self.wire().longest_beat = interval;
+    }
+
     /// Lifts the bounds on one message and on the backlog, for a peer whose traffic is the sum of
     /// many others'.
     pub fn trust(&self) {
@@ -215,6 +222,7 @@ impl Link {
             wrote_since_beat: false,
             receiver: Waker::noop().clone(),
             lease: None,
+            longest_beat: Duration::MAX,
             trusted: dialed.is_some(),
             closing: false,
             failure: None,
@@ -236,6 +244,11 @@ impl Link {
     /// Which of the endpoint's addresses answered. It is empty on the server's side.
     pub fn address(&self) -> &str {
         self.reader.dialed.as_deref().unwrap_or_default()
+    }
+
+    /// When anything last came, even a heartbeat.
+    pub(crate) fn heard(&self) -> Instant {
+        self.reader.heard
     }
 
     /// The next message. Cancelling the wait loses nothing. After an error the link is dead.
@@ -301,7 +314,7 @@ impl Reader {
     /// Ready each time a heartbeat was due, with an error if the peer has timed out.
     fn poll_beat(&mut self, wire: &mut Wire, cx: &mut Context<'_>) -> Poll<Result<(), LinkError>> {
         let Some(lease) = wire.lease else { return Poll::Pending };
-        let every = lease / BEATS_PER_LEASE;
+        let every = (lease / BEATS_PER_LEASE).min(wire.longest_beat);
         let timer = self.next_beat.get_or_insert_with(|| Alarm::new(Instant::now() + every));
         ready!(timer.poll(cx));
         let now = Instant::now();

@@ -4,7 +4,7 @@ use crate::Settings;
 use redistinto_console::SavedTerminal;
 use redistinto_core::planner::{Input, Output, Planner};
 use redistinto_net::{BusyPoll, Clock};
-use redistinto_net::{DialError, Endpoint, Hub, HubEvent, Link, Service};
+use redistinto_net::{DialError, Endpoint, Hub, HubEvent, Link, Service, StandbyProbe};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::ConnId;
 use redistinto_protocol::messages::operator::News;
@@ -13,7 +13,7 @@ use redistinto_view::describe;
 use std::future::poll_fn;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 /// How long a newcomer gets to say hello.
@@ -58,7 +58,7 @@ type Joining = dyn Future<Output = Result<(Link, Welcome<Terms>), DialError>> + 
 
 enum Coordinator {
     Joining(Pin<Box<Joining>>),
-    Joined(Link),
+    Joined(Link, StandbyProbe),
 }
 
 impl Coordinator {
@@ -100,28 +100,37 @@ impl Server {
     }
 
     fn poll_coordinator(&mut self, cx: &mut Context<'_>) -> Poll<Result<Input, DialError>> {
-        match &mut self.coordinator {
-            Coordinator::Joining(joining) => joining.as_mut().poll(cx).map_ok(|(link, welcome)| {
-                self.coordinator = Coordinator::Joined(link);
-                Input::Joined(welcome.lease)
-            }),
-            Coordinator::Joined(link) => link.poll_recv(cx).map(|news| {
-                Ok(news.map(Input::Coordinator).unwrap_or_else(|cause| {
-                    tracing::warn!("lost the coordinator: {cause}");
-                    // Requests of this turn were meant for the connection that is gone.
-                    self.machine.outputs().retain(|out| !matches!(out, Output::Coordinator(..)));
-                    self.coordinator = Coordinator::joining(&self.endpoint, true);
-                    Input::CoordinatorLost
-                }))
-            }),
-        }
+        let (link, probe) = match &mut self.coordinator {
+            Coordinator::Joining(joining) => {
+                let (link, welcome) = ready!(joining.as_mut().poll(cx))?;
+                let probe = StandbyProbe::new(&self.endpoint, &link, &welcome.terms);
+                self.coordinator = Coordinator::Joined(link, probe);
+                return Poll::Ready(Ok(Input::Joined(welcome.lease)));
+            }
+            Coordinator::Joined(link, probe) => (link, probe),
+        };
+        self.coordinator = match link.poll_recv(cx) {
+            Poll::Ready(Ok(news)) => return Poll::Ready(Ok(Input::Coordinator(news))),
+            Poll::Ready(Err(cause)) => {
+                tracing::warn!("lost the coordinator: {cause}");
+                Coordinator::joining(&self.endpoint, true)
+            }
+            Poll::Pending => {
+                let joined = ready!(probe.poll(cx, link, || ToCoordinator::Hello(Role::Planner)));
+                tracing::warn!("lost the coordinator: it was silent, and another has taken over");
+                Coordinator::Joining(Box::pin(async { Ok(joined) }))
+            }
+        };
+        // Requests of this turn were meant for the connection that is gone.
+        self.machine.outputs().retain(|out| !matches!(out, Output::Coordinator(..)));
+        Poll::Ready(Ok(Input::CoordinatorLost))
     }
 
     /// Returns whether to quit.
     fn carry_out(&mut self) -> Result<bool, Fatal> {
         let (mut urgent, mut ready, mut quit) = (!self.machine.is_running(), false, false);
         let link = match &self.coordinator {
-            Coordinator::Joined(link) => Some(link.sender()),
+            Coordinator::Joined(link, _) => Some(link.sender()),
             Coordinator::Joining(_) => None,
         };
         for output in self.machine.outputs().drain(..) {

@@ -37,6 +37,10 @@ ids! {
     #[derive(Default)]
     Generation,
 }
+id! {
+    /// Counts the elections that the coordinators, or the instances of one name, have held on etcd.
+    Term
+}
 
 /// A random number that the coordinator tells to one connection only. Showing it proves that one
 /// acts for that connection.

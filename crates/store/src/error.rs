@@ -1,4 +1,4 @@
-//! Why a folder cannot be used.
+//! Why a store cannot be opened.
 
 use crate::layout::VERSION;
 use rusqlite::ErrorCode;
@@ -24,6 +24,15 @@ pub enum OpenError {
         "the folder {folder:?} belongs to {owner}, not to {wanted}. Give each server a folder of its own"
     )]
     OtherOwner { folder: PathBuf, owner: String, wanted: String },
+    #[error(
+        "the folder {0:?} holds an embedded store, which a server on etcd would ignore. Give this one a new folder"
+    )]
+    Embedded(PathBuf),
+    #[error("{0}")]
+    Etcd(String),
+    /// The term ended while the store was being read. The server can stand by again.
+    #[error("{0}")]
+    TermOver(String),
 }
 
 impl OpenError {

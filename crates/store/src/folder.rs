@@ -54,6 +54,15 @@ impl Folder {
         Ok(folder)
     }
 
+    /// Like [`lock`](Self::lock), for a server whose store is in etcd.
+    pub fn lock_without_store(path: &Path) -> Result<Self, OpenError> {
+        let folder = Self::lock(path)?;
+        if folder.hidden(FORMAT).exists() {
+            return Err(OpenError::Embedded(path.into()));
+        }
+        Ok(folder)
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -1,4 +1,4 @@
-//! A server's durable folder: its lock, its identity and format, and the embedded store.
+//! A server's durable record, in its own folder or in [etcd](Etcd), behind one [`Store`].
 //!
 //! ```text
 //! FOLDER/.redistinto/format.toml       the format version, the owner and the identity
@@ -11,7 +11,9 @@
 
 mod creation;
 mod database;
+mod embedded;
 mod error;
+mod etcd;
 mod folder;
 mod format;
 mod format_1;
@@ -21,7 +23,9 @@ mod records;
 mod store;
 mod synced_count;
 
+pub use embedded::Durability;
 pub use error::OpenError;
+pub use etcd::{Etcd, EtcdArgs, Leadership, Seat};
 pub use folder::{Folder, Probe};
 pub use layout::HIDDEN;
-pub use store::{Durability, Store};
+pub use store::Store;

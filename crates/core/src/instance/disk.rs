@@ -24,8 +24,8 @@ pub trait Disk {
     /// Fails if the disk would refuse a commit of this many bytes. It writes nothing.
     fn room(&mut self, bytes: usize) -> io::Result<()>;
 
-    /// Writes all the changes or none; after an error it is unknown which. With `sync`, this and
-    /// every earlier commit survive a loss of power.
+    /// Writes the changes; after an error it is unknown which of them were written. With `sync`,
+    /// this and every earlier commit survive a loss of power.
     fn commit(&mut self, changes: &BTreeMap<Key, Change>, sync: bool) -> io::Result<()>;
 
     /// Writes or removes a key's plain file.

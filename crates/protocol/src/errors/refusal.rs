@@ -3,7 +3,7 @@
 use super::failure::Failure;
 use crate::limits::TICKS;
 use crate::text::{count, listed};
-use crate::{EsiId, Fence, InstanceName, Key, Label, Tick, Who, WorkError};
+use crate::{EsiId, Fence, InstanceName, Key, Label, Term, Tick, Who, WorkError};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -28,6 +28,13 @@ pub enum Refused {
         .1.map_or("may have keys".into(), |keys| format!("has {}", count(keys, "key", "keys")))
     )]
     OtherFolder(InstanceName, Option<usize>),
+    #[error("{0} has been replaced by the instance that was elected for term {1}")]
+    InstanceDeposed(InstanceName, Term),
+    #[error(
+        "this instance has joined a coordinator of the later term {0}. If the coordinator's keys in \
+         etcd were deleted or restored, restart the instance"
+    )]
+    CoordinatorDeposed(Term),
 
     #[error("the planner's coordinator does not know this ESI; give both the same `--coordinator`")]
     UnknownConnection,

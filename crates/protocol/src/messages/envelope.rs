@@ -2,7 +2,7 @@
 
 use super::{client, esi, instance, operator, planner};
 use crate::console::Command;
-use crate::{Label, Layout, Refused, RequestId, Secret};
+use crate::{Label, Layout, Refused, RequestId, Secret, Term};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -53,6 +53,8 @@ pub struct Terms {
     /// This connection's secret. An ESI shows it to the planner, to prove which connection is its.
     pub secret: Secret,
     pub layout: Layout,
+    /// The coordinator's term, if it is on etcd.
+    pub term: Option<Term>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

@@ -5,7 +5,7 @@
 
 use crate::console::EntryTable;
 use crate::event::Victim;
-use crate::{ClusterId, Digest, Failure, FolderId, Generation, InstanceName, Key, Value};
+use crate::{ClusterId, Digest, Failure, FolderId, Generation, InstanceName, Key, Term, Value};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -20,6 +20,10 @@ pub struct Hello {
     pub fresh: bool,
     /// Its roster's version, unless it has never joined.
     pub version: Option<ClusterVersion>,
+    /// Its own term, if it is on etcd.
+    pub term: Option<Term>,
+    /// The newest term of any coordinator that it has joined.
+    pub coordinator_term: Option<Term>,
 }
 
 /// What every instance keeps of its cluster, for a coordinator whose own record is lost or old.

@@ -99,6 +99,7 @@ impl Program for SimCoordinator {
             layout,
             delay,
             lease,
+            term: None,
             narrate: cx.rng.u8(..8) == 0,
             started: WALL_CLOCK + cx.now() - set_back,
             secrets: Box::new(move || Secret(secrets.u128(..))),

@@ -19,8 +19,9 @@ use std::time::Duration;
 
 impl Coordinator {
     pub(super) fn instance_arrives(&mut self, conn: ConnId, hello: Hello) -> Result<Peer, Refusal> {
+        self.compare_terms(&hello)?;
         self.check_hello(&hello)?;
-        let Hello { name, folder, version, .. } = hello;
+        let Hello { name, folder, version, term, .. } = hello;
         let known = self.membership.named(&name);
         let is_new = known.is_none_or(|id| {
             let member = self.membership.get(id);
@@ -45,6 +46,7 @@ impl Coordinator {
         }
         self.instances.resize_with(self.membership.count(), Instance::default);
         self.instances[id.index()].begin_join(conn);
+        self.instances[id.index()].term = term;
         self.directory.begin_offer(id);
         if is_new {
             self.out.sync(SyncWhen::BeforeSending);
@@ -56,7 +58,32 @@ impl Coordinator {
         Ok(Peer::Instance(id))
     }
 
-    fn check_hello(&self, Hello { name, folder, fresh, version }: &Hello) -> Result<(), Refusal> {
+    /// On etcd, a newer term displaces the older one's connection, and an older one is refused.
+    fn compare_terms(&mut self, hello: &Hello) -> Result<(), Refusal> {
+        // Whichever side is deposed will soon learn so from etcd, so the instance keeps trying.
+        let refuse = |reason| Err(Refusal { reason, retry_for: Some(Duration::MAX) });
+        if let Some((seen, ours)) = hello.coordinator_term.zip(self.config.term)
+            && seen > ours
+        {
+            return refuse(Refused::CoordinatorDeposed(seen));
+        }
+        let known = self.membership.named(&hello.name);
+        let Some(id) = known.filter(|id| self.membership.get(*id).folder == hello.folder) else {
+            return Ok(());
+        };
+        match hello.term.zip(self.instances[id.index()].term) {
+            Some((its, last)) if its < last => {
+                return refuse(Refused::InstanceDeposed(hello.name.clone(), last));
+            }
+            // An equal term is the same process, which has given up its old connection.
+            Some(_) => self.drop_instance(id),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn check_hello(&self, hello: &Hello) -> Result<(), Refusal> {
+        let Hello { name, folder, fresh, version, .. } = hello;
         let refuse = |reason, retry_for| Err(Refusal { reason, retry_for });
         if version.zip(self.membership.cluster()).is_some_and(|(its, ours)| its.cluster != ours) {
             return refuse(Refused::OtherCluster(name.clone()), None);

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use redistinto_protocol::messages::client::Wait;
 use redistinto_protocol::messages::esi::Instruction;
 use redistinto_protocol::messages::planner::Request;
-use redistinto_protocol::{ConnId, Digest, EsiId, Fence, Key, Label, Op, RequestId, Secret};
+use redistinto_protocol::{ConnId, Digest, EsiId, Fence, Key, Label, Op, RequestId, Secret, Term};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -122,6 +122,8 @@ impl Client {
 pub struct Instance {
     pub free: u64,
     pub presence: Presence,
+    /// The term of its last hello, if it is on etcd.
+    pub term: Option<Term>,
     /// What each of its next answers is for.
     pub pending: VecDeque<Pending>,
     /// Since when it has owed an answer without giving any.

@@ -11,7 +11,7 @@ use crate::coordinator::saved::Saved;
 use crate::coordinator::token_table::TokenTable;
 use foldhash::HashMap;
 use redistinto_protocol::{
-    ClusterId, ConnId, Distribution, EsiId, Generation, Key, Layout, RequestId, Secret,
+    ClusterId, ConnId, Distribution, EsiId, Generation, Key, Layout, RequestId, Secret, Term,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::{io, time::Duration};
@@ -21,6 +21,8 @@ pub struct Config {
     pub layout: Layout,
     pub delay: Duration,
     pub lease: Duration,
+    /// The term that this coordinator was elected for, if it is on etcd.
+    pub term: Option<Term>,
     /// Whether to fill [`Effects::activity`].
     pub narrate: bool,
     /// The wall clock at time zero, since 1970.

@@ -103,7 +103,7 @@ impl Coordinator {
             self.peers.insert(conn, peer);
             Welcome {
                 lease: self.config.lease,
-                terms: Terms { secret, layout: self.config.layout },
+                terms: Terms { secret, layout: self.config.layout, term: self.config.term },
             }
         });
         self.out.outputs.push(Output::Greet { conn, greeting, trusted });

@@ -9,15 +9,15 @@ type Records = BTreeMap<Vec<u8>, Vec<u8>>;
 
 const OWNER: &str = "the tester";
 
-fn open(path: &Path) -> Result<Store, OpenError> {
-    Store::open(Folder::lock(path)?, OWNER, 7)
+fn open(path: &Path) -> Result<Embedded, OpenError> {
+    Embedded::open(Folder::lock(path)?, OWNER, 7)
 }
 
-fn put(store: &mut Store, name: &str, bytes: &[u8]) -> io::Result<()> {
+fn put(store: &mut Embedded, name: &str, bytes: &[u8]) -> io::Result<()> {
     store.commit([(name.into(), Some(bytes))], Durability::Synced)
 }
 
-fn records(store: &mut Store, prefix: &[u8]) -> Records {
+fn records(store: &mut Embedded, prefix: &[u8]) -> Records {
     let mut records = Records::new();
     let keep = |name: &[u8], bytes: &[u8]| {
         assert!(records.last_key_value().is_none_or(|(last, _)| **last < *name), "out of order");
@@ -29,7 +29,7 @@ fn records(store: &mut Store, prefix: &[u8]) -> Records {
 }
 
 /// An open store with small values and large ones, on several pages.
-fn filled() -> (TempDir, Store) {
+fn filled() -> (TempDir, Embedded) {
     let temp = tempfile::tempdir().unwrap();
     let mut store = open(temp.path()).unwrap();
     let changes = (0..40).map(|n| (vec![b'k', n], Some(vec![n; usize::from(n) * 9])));
@@ -47,7 +47,7 @@ fn wal(temp: &TempDir) -> PathBuf {
 }
 
 /// Leaves the files as the death of the process would.
-fn crash(mut store: Store) {
+fn crash(mut store: Embedded) {
     store.database.take().unwrap().abandon();
 }
 
@@ -72,7 +72,7 @@ fn it_holds_what_a_map_would_across_stops_and_crashes() {
         } else {
             drop(store)
         }
-        store = Store::open(Folder::lock(temp.path()).unwrap(), OWNER, 8).unwrap();
+        store = Embedded::open(Folder::lock(temp.path()).unwrap(), OWNER, 8).unwrap();
         assert_eq!((store.is_new(), store.identity()), (false, 7));
         assert!(records(&mut store, b"") == model, "round {round}");
         let under_k = model.keys().filter_map(|name| name.strip_prefix(b"k"));
@@ -90,7 +90,7 @@ fn a_folder_serves_one_process_and_one_owner() {
     assert!(matches!(open(temp.path()), Err(OpenError::InUse(_))));
     let mut folder = first.into_folder();
     assert!(matches!(folder.start_fresh("another", &[]), Err(OpenError::OtherOwner { .. })));
-    assert!(matches!(Store::open(folder, "another", 8), Err(OpenError::OtherOwner { .. })));
+    assert!(matches!(Embedded::open(folder, "another", 8), Err(OpenError::OtherOwner { .. })));
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn what_a_fresh_start_sets_aside_still_opens() {
     crash(store);
     let mut folder = Folder::lock(temp.path()).unwrap();
     let aside = folder.start_fresh(OWNER, &[]).unwrap().unwrap();
-    assert_eq!(records(&mut Store::open(folder, OWNER, 8).unwrap(), b""), Records::new());
+    assert_eq!(records(&mut Embedded::open(folder, OWNER, 8).unwrap(), b""), Records::new());
     assert!(records(&mut open(&aside).unwrap(), b"") == before);
 }
 
@@ -217,7 +217,7 @@ fn the_wal_is_reused_and_stays_within_its_room() {
 }
 
 /// Has the next sync fail: a pipe cannot be synced.
-fn fail_a_sync(store: &mut Store) {
+fn fail_a_sync(store: &mut Embedded) {
     let pipe = std::os::fd::OwnedFd::from(io::pipe().unwrap().1);
     store.database.as_mut().unwrap().wal = File::from(pipe);
     put(store, "in doubt", b"1").unwrap_err();
@@ -228,7 +228,7 @@ fn after_a_failed_sync_the_wal_is_written_again_before_anything_is_confirmed() {
     let (temp, mut store) = filled();
     fail_a_sync(&mut store);
     File::open(wal(&temp)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-    store.sync().unwrap();
+    store.commit::<&[u8]>([], Durability::Synced).unwrap();
     assert!(fs::metadata(wal(&temp)).unwrap().modified().unwrap() > std::time::UNIX_EPOCH);
     put(&mut store, "after", b"2").unwrap();
     crash(store);
