@@ -2,6 +2,7 @@
 
 mod console;
 mod esis;
+mod failover;
 mod faults;
 mod locks;
 mod manual;

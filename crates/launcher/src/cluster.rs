@@ -58,9 +58,8 @@ pub struct Cluster {
 impl Cluster {
     /// Starts nothing yet. Whatever happens after this, call [`stop`](Self::stop).
     pub fn new(scenario: Scenario, mut site: Site) -> Result<Self, Fatal> {
-        let private = Permissions::from_mode(0o700);
-        let scratch = tempfile::Builder::new().prefix("redistinto-").permissions(private).tempdir();
-        let scratch = scratch.map_err(cannot_write)?;
+        refuse_etcd(&scenario)?;
+        let scratch = scratch_folder()?;
         let own = scenario.coordinator.get("credentials").and_then(toml::Value::as_str);
         site.credentials = site.credentials.or(own.map(PathBuf::from));
         let (esis, planner, instances, coordinator, files) = Default::default();
@@ -299,7 +298,25 @@ impl Cluster {
     }
 }
 
-fn cannot_write(error: io::Error) -> Fatal {
+/// A scenario may come from anyone, so it cannot have its servers send files or values anywhere.
+fn refuse_etcd(scenario: &Scenario) -> Result<(), Fatal> {
+    let tables = scenario.instances.iter().map(|(_, table)| table).chain([&scenario.coordinator]);
+    match tables.flat_map(Table::keys).find(|setting| setting.starts_with("etcd")) {
+        Some(setting) => Err(Code::Usage.because(format!(
+            "a scenario cannot set `{setting}`. To try failover, run `redistinto up --failover`"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// A temporary folder, private to this user.
+pub(crate) fn scratch_folder() -> Result<TempDir, Fatal> {
+    let private = Permissions::from_mode(0o700);
+    let scratch = tempfile::Builder::new().prefix("redistinto-").permissions(private).tempdir();
+    scratch.map_err(cannot_write)
+}
+
+pub(crate) fn cannot_write(error: io::Error) -> Fatal {
     Code::Usage
         .because(format!("cannot write to the temporary folder: {error}. Set TMPDIR to another"))
 }

@@ -3,9 +3,12 @@
 mod child;
 mod cluster;
 mod data;
+mod etcd;
 mod play;
 mod scenario;
+mod trial;
 
 pub use cluster::{Cluster, Site};
 pub use play::{events_to, play};
 pub use scenario::{Options, Scenario, Source};
+pub use trial::{NODE_COMMANDS, Trial};

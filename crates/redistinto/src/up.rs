@@ -3,11 +3,11 @@
 use crate::ctl::planner_lost;
 use clap::Args;
 use redistinto_console::{Console, Operator, SavedTerminal, show};
-use redistinto_launcher::{Cluster, Options, Scenario, Site, play};
+use redistinto_launcher::{Cluster, NODE_COMMANDS, Options, Scenario, Site, Trial, play};
 use redistinto_net::{Endpoint, LinkError, check_address};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::Refused;
-use redistinto_protocol::console::{Answer, Command, Query};
+use redistinto_protocol::console::{Answer, Command, Done, Query};
 use redistinto_protocol::messages::operator::Watch;
 use redistinto_protocol::text::shown;
 use redistinto_settings::ServerArgs;
@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 /// Start a coordinator, a planner and an instance, and give a console
 #[derive(Args, Debug)]
 #[command(
-    after_help = "Examples:\n  redistinto up\n  redistinto up deadlock.toml --web\n  redistinto up --set coordinator.delay_ms=500"
+    after_help = "Examples:\n  redistinto up\n  redistinto up deadlock.toml --web\n  redistinto up --set coordinator.delay_ms=500\n  redistinto up --failover"
 )]
 pub struct Up {
     /// A scenario whose steps run first, in a temporary folder; the console then starts paused
@@ -30,6 +30,9 @@ pub struct Up {
     /// Set aside what an earlier run left in the data folder
     #[arg(long)]
     fresh: bool,
+    /// Start three nodes on a temporary etcd, to try failover; needs the program `etcd`
+    #[arg(long, conflicts_with_all = ["scenario", "data", "fresh"])]
+    failover: bool,
     /// Also serve the live page and the token demonstration; loopback only [default: 127.0.0.1:8002]
     #[arg(long, value_name = "HOST:PORT", num_args = 0..=1)]
     #[arg(default_missing_value = redistinto_web::DEFAULT_ADDRESS)]
@@ -57,8 +60,18 @@ impl Up {
             repeatable: self.scenario.is_some(),
             has_console: true,
         };
-        let mut cluster = Cluster::new(scenario, site)?;
         let terminal = SavedTerminal::of_stdin();
+        if self.failover {
+            let mut trial = Trial::new(scenario, site)?;
+            let ended = tokio::select! {
+                ended = serve_trial(&mut trial, web) => ended,
+                () = stop.requested() => Ok(()),
+            };
+            drop(terminal);
+            trial.stop().await;
+            return ended.map(|()| Code::Done);
+        }
+        let mut cluster = Cluster::new(scenario, site)?;
         let ended = tokio::select! {
             ended = serve(&mut cluster, web) => ended,
             () = stop.requested() => Ok(()),
@@ -101,6 +114,32 @@ async fn serve(cluster: &mut Cluster, web: Option<Listener>) -> Result<(), Fatal
     }
 }
 
+/// The planner's console, with the commands that stop and start nodes.
+async fn serve_trial(trial: &mut Trial, web: Option<Listener>) -> Result<(), Fatal> {
+    let planner = trial.start().await?;
+    let web = match web {
+        Some(listener) => Some(listener.start(planner.clone()).await?),
+        None => None,
+    };
+    announce(&trial.site, web)?;
+    screen::print("Try `crash-node 1`. To reach this cluster from another terminal, run")?;
+    screen::print(format!("  export REDISTINTO_COORDINATOR={}", trial.site.coordinator))?;
+    let mut operator = Operator::connect(&planner, Console::watch()).await?;
+    let mut console = Console::open(NODE_COMMANDS);
+    while let Some(line) = console.run(&mut operator).await.map_err(planner_lost)? {
+        let done = trial.perform(&line).await;
+        console.print(&done.map(|text| Answer::Done(Done::Locally(text))).map_err(Refused::Locally));
+    }
+    Ok(())
+}
+
+fn announce(Site { coordinator, planner, .. }: &Site, web: Option<Pages>) -> Result<(), Fatal> {
+    screen::drain();
+    screen::print(format!("listening on {coordinator}"))?;
+    screen::print(format!("the planner is on {planner}; `help` lists the commands"))?;
+    web.map_or(Ok(()), |web| screen::print(format!("the live page is on {}", web.url())))
+}
+
 /// Brings back the instances of earlier runs and takes the scenario's steps. Returns false if
 /// those end in `quit`.
 async fn prepare(
@@ -119,13 +158,7 @@ async fn prepare(
             }
         }
     }
-    screen::drain();
-    let Site { coordinator, planner, .. } = &cluster.site;
-    screen::print(format!("listening on {coordinator}"))?;
-    screen::print(format!("the planner is on {planner}; `help` lists the commands"))?;
-    if let Some(web) = web {
-        screen::print(format!("the live page is on {}", web.url()))?;
-    }
+    announce(&cluster.site, web)?;
     let print = |entry: Entry<_>| _ = entry.describe().map(screen::print);
     play(cluster, &mut operator, print).await.map_err(planner_lost)
 }

@@ -2,11 +2,13 @@
 //! dropped. Every wait is for an event, and panics with the process's output if that never comes.
 
 mod cluster;
+mod etcd;
 mod hung_disk;
 mod process;
 mod relay;
 
 pub use cluster::Cluster;
+pub use etcd::Etcd;
 pub use fastrand::Rng;
 pub use hung_disk::HungDisk;
 pub use process::{Finished, Process, program, run};

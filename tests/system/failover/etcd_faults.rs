@@ -1,0 +1,69 @@
+//! etcd itself fails: a member freezes, the majority is lost, or it fills up.
+
+use super::nodes::{Nodes, has_etcd};
+use redistinto_testkit::{Etcd, Process, Signal, eventually};
+
+#[test]
+fn a_write_finds_another_member_when_one_is_frozen() {
+    if !has_etcd() {
+        return;
+    }
+    let mut nodes = Nodes::start(Etcd::start(3, &[]), 1, &["--failover-s", "60"]);
+    for member in 0..3 {
+        nodes.etcd.members[member].signal(Signal::STOP);
+        nodes.redistinto(&["put", "k", &member.to_string()]).exits(0);
+        nodes.etcd.members[member].signal(Signal::CONT);
+        assert_eq!(nodes.get("k"), member.to_string());
+    }
+}
+
+#[test]
+fn without_a_majority_no_one_answers_and_with_it_all_is_back() {
+    if !has_etcd() {
+        return;
+    }
+    let mut nodes = Nodes::pairs();
+    nodes.redistinto(&["put", "k", "kept"]).exits(0);
+    nodes.etcd.members[..2].iter_mut().for_each(|member| _ = member.signal(Signal::KILL));
+    nodes.coordinators[0].logs("stepped down: cannot reach etcd");
+    nodes.instances[0].logs("stepped down");
+    nodes.redistinto(&["get", "k"]).exits(69);
+    nodes.etcd.restart(0);
+    assert_eq!(nodes.get("k"), "kept");
+}
+
+#[test]
+fn a_server_that_starts_before_etcd_says_so_and_waits() {
+    if !has_etcd() {
+        return;
+    }
+    let mut nodes = Nodes::none(Etcd::start(1, &[]), &[]);
+    nodes.etcd.members[0].signal(Signal::KILL).finish();
+    let mut coordinator = nodes.coordinator(0, "127.0.0.1:0");
+    coordinator.prints("listening on ").logs("cannot reach etcd").logs("Connection refused");
+    nodes.etcd.restart(0);
+    coordinator.logs("active in term 1").logs("--auto-compaction-retention");
+}
+
+#[test]
+fn a_full_etcd_leaves_a_write_unknown_and_no_leader_until_its_alarm_is_cleared() {
+    if !has_etcd() {
+        return;
+    }
+    let mut nodes = Nodes::start(Etcd::start(1, &["--quota-backend-bytes", "4000000"]), 1, &[]);
+    nodes.redistinto(&["put", "k", "kept"]).exits(0);
+    let refused = eventually("etcd is full", || {
+        let mut put = Process::spawn(&mut nodes.command("redistinto", &["put", "big", "-"]));
+        Some(put.types("x".repeat(500_000)).finish()).filter(|put| put.code != 0)
+    });
+    refused.says("outcome_unknown");
+    nodes.instances[0].logs("stepped down: etcd is full");
+    nodes.coordinators[0].logs("stepped down: etcd is full");
+    nodes.redistinto(&["get", "k"]).exits(69);
+
+    let status = nodes.etcd.ctl(&["endpoint", "status", "--write-out=json"]).json().remove(0);
+    nodes.etcd.ctl(&["compact", "--physical", &status[0]["Status"]["header"]["revision"].to_string()]);
+    nodes.etcd.ctl(&["defrag"]);
+    nodes.etcd.ctl(&["alarm", "disarm"]);
+    assert_eq!(nodes.get("k"), "kept");
+}

@@ -1,0 +1,42 @@
+//! Staying within what etcd allows in one transaction and one answer.
+
+use super::nodes::{Nodes, has_etcd};
+use redistinto_testkit::{Etcd, Signal};
+
+#[test]
+fn a_dump_of_many_keys_and_of_the_largest_values_reaches_the_standby() {
+    if !has_etcd() {
+        return;
+    }
+    let mut nodes = Nodes::start(Etcd::start(3, &[]), 2, &["--failover-s", "60"]);
+    let (_planner, planner) = nodes.planner();
+    let large = |letter: &str| letter.repeat(1 << 20);
+    let small = (0..300).map(|n| (format!("k{n}"), n.to_string()));
+    let values = small.chain(["x", "y", "z"].map(|key| (key.into(), large(key))));
+    let script: String = values.map(|(key, value)| format!("GET {key}\nSET {key} {value}\n")).collect();
+    nodes.esi(&planner, &script).exits(0);
+    nodes.instances[0].signal(Signal::TERM).finish().exits(0);
+    nodes.coordinators[0].signal(Signal::TERM).finish().exits(0);
+    nodes.coordinators[1].logs("recovered 303 keys").logs("Inst1 joined");
+    for key in ["x", "y", "z"] {
+        assert!(nodes.get(key) == large(key), "{key} differs");
+    }
+    for n in (0..300).step_by(23) {
+        assert_eq!(nodes.get(&format!("k{n}")), n.to_string());
+    }
+}
+
+#[test]
+fn a_write_to_a_known_key_is_one_transaction() {
+    if !has_etcd() {
+        return;
+    }
+    let nodes = Nodes::start(Etcd::start(1, &[]), 1, &["--failover-s", "60"]);
+    let (_planner, planner) = nodes.planner();
+    let commits = || ["coordinator", "instances/Inst1"].map(|server| nodes.commits(server));
+    let write = "GET k\nSET k v\nSTORE k\n";
+    nodes.esi(&planner, write).exits(0);
+    let [coordinator, instance] = commits();
+    nodes.esi(&planner, &write.repeat(10)).exits(0);
+    assert_eq!(commits(), [coordinator, instance + 10]);
+}

@@ -1,0 +1,8 @@
+//! Coordinators and instances on a real etcd. Each test says that it skipped if there is none.
+
+mod etcd_faults;
+mod limits;
+mod nodes;
+mod settings;
+mod takeover;
+mod trial;
