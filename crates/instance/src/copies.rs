@@ -24,7 +24,9 @@ impl Copies {
     pub fn write(&mut self, folder: &Folder, name: &str, value: Option<&Value>) {
         let written = key_files::replace(folder.handle(), name, value);
         if let (Err(error), false) = (&written, self.failing) {
-            tracing::warn!("cannot write the copy {name:?}, but its value is safe in etcd: {error}");
+            tracing::warn!(
+                "cannot write the copy {name:?}, but its value is safe in etcd: {error}"
+            );
         }
         self.failing = written.is_err();
     }

@@ -140,7 +140,9 @@ impl Server<'_> {
         loop {
             let mut hello = match self.hello() {
                 Ok(hello) => hello,
-                Err(cause) => return Code::Failed.because(format!("cannot read {mount:?}: {cause}")),
+                Err(cause) => {
+                    return Code::Failed.because(format!("cannot read {mount:?}: {cause}"));
+                }
             };
             let message = ToCoordinator::Hello(Role::Instance(hello.clone()));
             let joined = match successor.take() {
@@ -159,7 +161,9 @@ impl Server<'_> {
             match cause_of_end {
                 Disconnect::Link(cause) => tracing::warn!("lost the coordinator: {cause}"),
                 Disconnect::Replaced(joined) => {
-                    tracing::warn!("lost the coordinator: it was silent, and another has taken over");
+                    tracing::warn!(
+                        "lost the coordinator: it was silent, and another has taken over"
+                    );
                     successor = Some(*joined);
                 }
                 Disconnect::Disk(cause) if !self.has_joined || self.leadership.is_over() => {

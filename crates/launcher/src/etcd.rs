@@ -51,7 +51,9 @@ impl Member {
         command.args(["--auto-compaction-retention", "1m", "--data-dir"]).arg(folder);
         for (variable, _) in std::env::vars_os() {
             // The other variables are settings, meant for some other etcd.
-            if variable.as_encoded_bytes().starts_with(b"ETCD_") && variable != "ETCD_UNSUPPORTED_ARCH" {
+            if variable.as_encoded_bytes().starts_with(b"ETCD_")
+                && variable != "ETCD_UNSUPPORTED_ARCH"
+            {
                 command.env_remove(variable);
             }
         }

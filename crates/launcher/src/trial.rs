@@ -52,7 +52,8 @@ impl Trial {
             Code::Failed.because(format!("cannot find ports for etcd: {error}"))
         })?;
         let mut given = site.coordinator.split(',');
-        let host = given.clone().next().and_then(|first| first.rsplit_once(':')).unwrap_or_default().0;
+        let host =
+            given.clone().next().and_then(|first| first.rsplit_once(':')).unwrap_or_default().0;
         let nodes = std::array::from_fn(|_| {
             let address = given.next().map_or_else(|| format!("{host}:0"), String::from);
             Node { address, ..Node::default() }

@@ -108,7 +108,8 @@ impl Endpoint {
             attempts.push(Box::pin(keep_dialing(address)));
         }
         let welcomed = select_ok(attempts).await.map(|(welcomed, _)| welcomed);
-        welcomed.map_err(|()| reported.lock().ok().and_then(|mut e| e.take()).expect("each reports"))
+        welcomed
+            .map_err(|()| reported.lock().ok().and_then(|mut e| e.take()).expect("each reports"))
     }
 
     /// Dials until the server is there, and says once that it waits. A process that is `rejoining`

@@ -36,10 +36,8 @@ ids! {
     /// Counts the times that an instance has joined or left a cluster.
     #[derive(Default)]
     Generation,
-}
-id! {
     /// Counts the elections that the coordinators, or the instances of one name, have held on etcd.
-    Term
+    Term,
 }
 
 /// A random number that the coordinator tells to one connection only. Showing it proves that one

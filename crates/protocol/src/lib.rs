@@ -21,7 +21,9 @@ pub mod wire;
 
 pub use addresses::{DEFAULT_COORDINATOR, DEFAULT_PLANNER};
 pub use errors::{Cause, Failure, FailureKind, NotRunnable, Refused};
-pub use ids::{ClusterId, ConnId, EsiId, Fence, FolderId, Generation, RequestId, Secret, Term, Tick};
+pub use ids::{
+    ClusterId, ConnId, EsiId, Fence, FolderId, Generation, RequestId, Secret, Term, Tick,
+};
 pub use job::{Job, Prediction, WorkError};
 pub use names::{Digest, InstanceName, Key, KeyError, Label, NameError, Value, ValueTooLarge, Who};
 pub use policy::{

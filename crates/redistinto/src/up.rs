@@ -128,7 +128,8 @@ async fn serve_trial(trial: &mut Trial, web: Option<Listener>) -> Result<(), Fat
     let mut console = Console::open(NODE_COMMANDS);
     while let Some(line) = console.run(&mut operator).await.map_err(planner_lost)? {
         let done = trial.perform(&line).await;
-        console.print(&done.map(|text| Answer::Done(Done::Locally(text))).map_err(Refused::Locally));
+        console
+            .print(&done.map(|text| Answer::Done(Done::Locally(text))).map_err(Refused::Locally));
     }
     Ok(())
 }

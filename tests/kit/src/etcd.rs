@@ -25,8 +25,10 @@ impl Etcd {
         let is_tls = flags.contains(&"--cert-file");
         let host = if is_tls { "127.0.0.1:0".into() } else { Cluster::any_port() };
         let free: Vec<_> = (0..2 * members).map(|_| TcpListener::bind(&host).unwrap()).collect();
-        let url = |scheme, index: usize| format!("{scheme}://{}", free[index].local_addr().unwrap());
-        let urls: Vec<_> = (0..members).map(|i| url(if is_tls { "https" } else { "http" }, i)).collect();
+        let url =
+            |scheme, index: usize| format!("{scheme}://{}", free[index].local_addr().unwrap());
+        let urls: Vec<_> =
+            (0..members).map(|i| url(if is_tls { "https" } else { "http" }, i)).collect();
         let peers: Vec<_> = (0..members).map(|index| url("http", members + index)).collect();
         drop(free);
         let all: Vec<_> = peers.iter().enumerate().map(|(i, url)| format!("m{i}={url}")).collect();

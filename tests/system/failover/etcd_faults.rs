@@ -62,7 +62,11 @@ fn a_full_etcd_leaves_a_write_unknown_and_no_leader_until_its_alarm_is_cleared()
     nodes.redistinto(&["get", "k"]).exits(69);
 
     let status = nodes.etcd.ctl(&["endpoint", "status", "--write-out=json"]).json().remove(0);
-    nodes.etcd.ctl(&["compact", "--physical", &status[0]["Status"]["header"]["revision"].to_string()]);
+    nodes.etcd.ctl(&[
+        "compact",
+        "--physical",
+        &status[0]["Status"]["header"]["revision"].to_string(),
+    ]);
     nodes.etcd.ctl(&["defrag"]);
     nodes.etcd.ctl(&["alarm", "disarm"]);
     assert_eq!(nodes.get("k"), "kept");

@@ -13,7 +13,8 @@ fn a_dump_of_many_keys_and_of_the_largest_values_reaches_the_standby() {
     let large = |letter: &str| letter.repeat(1 << 20);
     let small = (0..300).map(|n| (format!("k{n}"), n.to_string()));
     let values = small.chain(["x", "y", "z"].map(|key| (key.into(), large(key))));
-    let script: String = values.map(|(key, value)| format!("GET {key}\nSET {key} {value}\n")).collect();
+    let script: String =
+        values.map(|(key, value)| format!("GET {key}\nSET {key} {value}\n")).collect();
     nodes.esi(&planner, &script).exits(0);
     nodes.instances[0].signal(Signal::TERM).finish().exits(0);
     nodes.coordinators[0].signal(Signal::TERM).finish().exits(0);

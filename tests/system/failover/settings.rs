@@ -23,16 +23,23 @@ fn settings_that_cannot_work_are_refused_before_any_call() {
         (&["--etcd", http, "--cluster", "a/b"], "--cluster"),
         (&["--etcd", http, "--failover-s", "0"], "--failover-s"),
     ] {
-        for (name, own) in [("coordinator", ["--listen", "127.0.0.1:0"]), ("instance", ["--coordinator", &address])] {
+        for (name, own) in [
+            ("coordinator", ["--listen", "127.0.0.1:0"]),
+            ("instance", ["--coordinator", &address]),
+        ] {
             let mut server = program(name);
-            run(server.current_dir(&folder).args(own).arg("--lifeline").args(flags)).exits(2).says(cause);
+            run(server.current_dir(&folder).args(own).arg("--lifeline").args(flags))
+                .exits(2)
+                .says(cause);
         }
     }
     assert!(!folder.path().join("data").exists());
 
     let scenario = format!("[coordinator]\netcd = \"{http}\"");
     fs::write(folder.path().join("s.toml"), scenario).unwrap();
-    run(program("redistinto").current_dir(&folder).args(["run", "s.toml"])).exits(2).says("cannot set `etcd`");
+    run(program("redistinto").current_dir(&folder).args(["run", "s.toml"]))
+        .exits(2)
+        .says("cannot set `etcd`");
 }
 
 #[test]
@@ -47,7 +54,8 @@ fn a_folder_with_an_embedded_store_and_keys_of_another_program_are_left_alone() 
     run(on_etcd.current_dir(embedded.dir())).exits(2).says("holds an embedded store");
 
     let key = "redistinto/coordinator/leader";
-    for (value, cause) in [("theirs", "another `--cluster`"), ("format=99", "Use a newer release")] {
+    for (value, cause) in [("theirs", "another `--cluster`"), ("format=99", "Use a newer release")]
+    {
         nodes.etcd.ctl(&["put", key, value]);
         nodes.coordinator(0, "127.0.0.1:0").finish().exits(2).says(cause);
         nodes.etcd.ctl(&["get", key]).says(value);
@@ -78,7 +86,9 @@ fn a_user_needs_its_password_and_only_its_clusters_prefix() {
     nodes.redistinto(&["put", "k", "v"]).exits(0);
 
     let own = ["--listen", "127.0.0.1:0", "--data-dir", "other"];
-    run(nodes.server("coordinator", &own).args(["--cluster", "other"])).exits(2).says("permission denied");
+    run(nodes.server("coordinator", &own).args(["--cluster", "other"]))
+        .exits(2)
+        .says("permission denied");
     let mut anonymous = nodes.command("coordinator", &own);
     run(anonymous.args(["--etcd", &nodes.etcd.list()])).exits(2).says("user name is empty");
     fs::write(&password, "wrong\n").unwrap();
@@ -107,13 +117,16 @@ fn tls_checks_both_sides() {
     let (ca, key) = (file("ca", ours.pem()), file("key", key.serialize_pem()));
     let other_ca = file("other", authority("other").pem());
 
-    let flags = ["--cert-file", &cert, "--key-file", &key, "--trusted-ca-file", &ca, "--client-cert-auth"];
+    let flags =
+        ["--cert-file", &cert, "--key-file", &key, "--trusted-ca-file", &ca, "--client-cert-auth"];
     let ours = ["--etcd-ca", &ca, "--etcd-cert", &cert, "--etcd-key", &key];
     let nodes = Nodes::start(Etcd::start(1, &flags), 1, &ours);
     nodes.redistinto(&["put", "k", "v"]).exits(0);
 
     let own = ["--listen", "127.0.0.1:0", "--data-dir", "other", "--etcd", &nodes.etcd.list()];
-    run(nodes.command("coordinator", &own).args(["--etcd-ca", &other_ca])).exits(2).says("certificate");
+    run(nodes.command("coordinator", &own).args(["--etcd-ca", &other_ca]))
+        .exits(2)
+        .says("certificate");
     let mut no_certificate = nodes.command("coordinator", &own);
     redistinto_testkit::Process::spawn(no_certificate.args(["--etcd-ca", &ca])).logs("`--etcd");
 }

@@ -20,7 +20,8 @@ fn the_trial_cluster_survives_each_node_and_leaves_nothing_behind() {
     let mut up = Process::spawn(up().env("TMPDIR", temporary.path()));
     let list = up.line_after("export REDISTINTO_COORDINATOR=");
     let redistinto = |arguments: &[&str]| {
-        let attempt = || run(program("redistinto").env("REDISTINTO_COORDINATOR", &list).args(arguments));
+        let attempt =
+            || run(program("redistinto").env("REDISTINTO_COORDINATOR", &list).args(arguments));
         eventually("the cluster answers", || Some(attempt()).filter(|it| it.code == 0)).stdout
     };
     redistinto(&["put", "k", "kept"]);

@@ -63,6 +63,7 @@ impl Cluster {
             layout,
             lease,
             delay: Duration::ZERO,
+            term: None,
             narrate: false,
             started: Duration::ZERO,
             secrets: Box::new(move || secrets.next().expect("the range has no end")),

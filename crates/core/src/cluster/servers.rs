@@ -107,6 +107,8 @@ impl<D: Disk + Clone> InstanceNode<D> {
             let roster = self.machine.roster().expect("a roster in memory can be read");
             let (name, version) = (self.name.clone(), roster.map(|roster| roster.version));
             Packet::hello(Role::Instance(Hello {
+                term: None,
+                coordinator_term: None,
                 name,
                 folder: self.folder,
                 fresh: false,

@@ -51,9 +51,15 @@ pub enum Request {
     Read,
     /// If etcd holds `expected`, write `new`, and in the same transaction the new term's
     /// [first commit number](super::commit::CommitNumber::first).
-    TakeOver { expected: Option<Claim>, new: Claim },
+    TakeOver {
+        expected: Option<Claim>,
+        new: Claim,
+    },
     /// If etcd holds `expected`, write `new`.
-    Rewrite { expected: Claim, new: Claim },
+    Rewrite {
+        expected: Claim,
+        new: Claim,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -41,7 +41,11 @@ struct Shared {
 impl Etcd {
     /// Contacts no one yet. `cluster` is the prefix of the keys. `failover` is how long a standby
     /// must wait for this server once it leads.
-    pub(super) fn new(access: Access, cluster: String, failover: Duration) -> Result<Self, OpenError> {
+    pub(super) fn new(
+        access: Access,
+        cluster: String,
+        failover: Duration,
+    ) -> Result<Self, OpenError> {
         let failed = |cause: String| OpenError::Etcd(format!("cannot use etcd: {cause}"));
         let runtime = Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| failed(error.to_string()))?;
@@ -51,7 +55,15 @@ impl Etcd {
         let members: Result<_, _> = access.urls.iter().map(|it| Member::new(it, &access)).collect();
         let (members, runtime) = (Mutex::new(members.map_err(failed)?), handle.clone());
         let (preferred, logged) = Default::default();
-        Ok(Self(Arc::new(Shared { access, cluster, failover, runtime, members, preferred, logged })))
+        Ok(Self(Arc::new(Shared {
+            access,
+            cluster,
+            failover,
+            runtime,
+            members,
+            preferred,
+            logged,
+        })))
     }
 
     pub(super) fn cluster(&self) -> &str {

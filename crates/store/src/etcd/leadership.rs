@@ -213,7 +213,9 @@ async fn exchange(
             election.unanswered(now());
         }
         match (election.request(now()), error) {
-            (_, Some(CallError::Full)) if election.state() != State::Standby => Err(CallError::Full),
+            (_, Some(CallError::Full)) if election.state() != State::Standby => {
+                Err(CallError::Full)
+            }
             (Some(request), _) => Ok(send(member, prefix.clone(), request)),
             (None, error) => Err(error.cloned().unwrap_or(CallError::Unreachable(String::new()))),
         }

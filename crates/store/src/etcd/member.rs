@@ -21,7 +21,8 @@ pub struct Member {
 impl Member {
     /// To be called inside the runtime that will make the calls.
     pub fn new(url: &str, access: &Access) -> Result<Self, String> {
-        let mut endpoint = Endpoint::from_shared(url.to_owned()).map_err(|error| root_cause(&error))?;
+        let mut endpoint =
+            Endpoint::from_shared(url.to_owned()).map_err(|error| root_cause(&error))?;
         if let Some(tls) = &access.tls {
             let mut config =
                 ClientTlsConfig::new().ca_certificate(Certificate::from_pem(&tls.authority));
@@ -29,7 +30,10 @@ impl Member {
                 config = config.identity(Identity::from_pem(certificate, key));
             }
             endpoint = endpoint.tls_config(config).map_err(|error| {
-                format!("check `--etcd-ca`, `--etcd-cert` and `--etcd-key` ({})", root_cause(&error))
+                format!(
+                    "check `--etcd-ca`, `--etcd-cert` and `--etcd-key` ({})",
+                    root_cause(&error)
+                )
             })?;
         }
         let mut builder = Client::builder().add_endpoint(endpoint).retry_never();

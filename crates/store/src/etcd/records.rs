@@ -128,7 +128,8 @@ impl Records {
 
     fn write(&mut self, changes: Vec<(Vec<u8>, Option<Vec<u8>>)>) -> io::Result<()> {
         self.committer.begin(changes, |key, bytes| key.len() + bytes.as_ref().map_or(0, Vec::len));
-        while let Some(Transaction { expected, next, changes }) = self.committer.request().cloned() {
+        while let Some(Transaction { expected, next, changes }) = self.committer.request().cloned()
+        {
             let swap = Arc::new(Swap {
                 key: self.prefix.key(COMMIT),
                 expected: Some(layout::encode_commit(expected)),
@@ -183,7 +184,8 @@ async fn check_compaction(etcd: Etcd, key: Vec<u8>) {
         let key = key.clone();
         Ok(async move { member.uncompacted_revisions(&key).await })
     });
-    let advice = "It fills up unless it runs with `--auto-compaction-retention`; see docs/failover.md";
+    let advice =
+        "It fills up unless it runs with `--auto-compaction-retention`; see docs/failover.md";
     match revisions.await {
         Ok(Some(count @ MANY_REVISIONS..)) => {
             tracing::warn!("etcd has never been compacted, and keeps {count} revisions. {advice}");

@@ -66,15 +66,19 @@ impl EtcdArgs {
             _ => return Err("`--etcd-user` and `--etcd-password-file` need each other".into()),
         };
         match self.etcd.iter().find(|url| url.starts_with("https") != tls.is_some()) {
-            Some(url) if tls.is_some() => Err(format!("{url} is not https, so it cannot use `--etcd-ca`")),
+            Some(url) if tls.is_some() => {
+                Err(format!("{url} is not https, so it cannot use `--etcd-ca`"))
+            }
             Some(url) => Err(format!("{url} needs `--etcd-ca`, the authority of its certificate")),
             None if self.etcd.is_empty() && (tls.is_some() || user.is_some()) => {
                 Err("the `--etcd-…` settings need `--etcd`".into())
             }
             None if self.etcd.is_empty() => Ok(None),
-            None if fresh => Err("`--fresh` cannot be used with `--etcd`, where other servers share \
+            None if fresh => {
+                Err("`--fresh` cannot be used with `--etcd`, where other servers share \
                                   the record. To start empty, choose another `--cluster`"
-                .into()),
+                    .into())
+            }
             None => Ok(Some(Access { urls: self.etcd.clone(), tls, user })),
         }
     }
