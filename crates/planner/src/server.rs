@@ -58,7 +58,7 @@ type Joining = dyn Future<Output = Result<(Link, Welcome<Terms>), DialError>> + 
 
 enum Coordinator {
     Joining(Pin<Box<Joining>>),
-    Joined(Link, StandbyProbe),
+    Joined(Link, Box<StandbyProbe>),
 }
 
 impl Coordinator {
@@ -104,7 +104,7 @@ impl Server {
             Coordinator::Joining(joining) => {
                 let (link, welcome) = ready!(joining.as_mut().poll(cx))?;
                 let probe = StandbyProbe::new(&self.endpoint, &link, &welcome.terms);
-                self.coordinator = Coordinator::Joined(link, probe);
+                self.coordinator = Coordinator::Joined(link, probe.into());
                 return Poll::Ready(Ok(Input::Joined(welcome.lease)));
             }
             Coordinator::Joined(link, probe) => (link, probe),

@@ -7,7 +7,6 @@ use std::io;
 
 pub struct Store(Backend);
 
-#[expect(clippy::large_enum_variant, reason = "a process has one")]
 enum Backend {
     Embedded(Embedded),
     /// The folder holds only the owner's plain files.

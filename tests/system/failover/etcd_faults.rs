@@ -1,7 +1,7 @@
 //! etcd itself fails: a member freezes, the majority is lost, or it fills up.
 
 use super::nodes::{Nodes, has_etcd};
-use redistinto_testkit::{Etcd, Process, Signal, eventually};
+use redistinto_testkit::{Etcd, Process, Signal};
 
 #[test]
 fn a_write_finds_another_member_when_one_is_frozen() {
@@ -50,13 +50,10 @@ fn a_full_etcd_leaves_a_write_unknown_and_no_leader_until_its_alarm_is_cleared()
     if !has_etcd() {
         return;
     }
-    let mut nodes = Nodes::start(Etcd::start(1, &["--quota-backend-bytes", "4000000"]), 1, &[]);
+    let mut nodes = Nodes::start(Etcd::start(1, &["--quota-backend-bytes", "1000000"]), 1, &[]);
     nodes.redistinto(&["put", "k", "kept"]).exits(0);
-    let refused = eventually("etcd is full", || {
-        let mut put = Process::spawn(&mut nodes.command("redistinto", &["put", "big", "-"]));
-        Some(put.types("x".repeat(500_000)).finish()).filter(|put| put.code != 0)
-    });
-    refused.says("outcome_unknown");
+    let mut put = Process::spawn(&mut nodes.command("redistinto", &["put", "k2", "-"]));
+    put.types("x".repeat(1 << 20)).finish().exits(69).says("outcome_unknown");
     nodes.instances[0].logs("stepped down: etcd is full");
     nodes.coordinators[0].logs("stepped down: etcd is full");
     nodes.redistinto(&["get", "k"]).exits(69);

@@ -13,7 +13,8 @@ pub fn has_etcd() -> bool {
         () => return true,
     };
     let test = std::thread::current();
-    writeln!(std::io::stderr(), "skipped {}: {lacking}", test.name().unwrap()).unwrap();
+    let line = format!("skipped {}: {lacking}\n", test.name().unwrap());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
     false
 }
 

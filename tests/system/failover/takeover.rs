@@ -83,7 +83,7 @@ fn a_frozen_instance_is_displaced_and_its_late_write_changes_nothing() {
     nodes.redistinto(&["put", "k", "first"]).exits(0);
     nodes.instances[0].signal(Signal::STOP);
     // It waits in the frozen instance's socket until that thaws.
-    nodes.redistinto(&["put", "k", "late"]).exits(1).says("outcome_unknown");
+    nodes.redistinto(&["put", "k", "late"]).exits(69).says("outcome_unknown");
     nodes.instances[1].prints("joined ");
     nodes.redistinto(&["put", "k", "last"]).exits(0);
     nodes.instances[0].signal(Signal::CONT).logs("stepped down").logs("standing by");

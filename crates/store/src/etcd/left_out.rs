@@ -3,7 +3,7 @@
 use super::call::{Access, CallError, Pair, Swap};
 
 #[derive(Clone)]
-pub enum Member {}
+pub struct Member(std::convert::Infallible);
 
 impl Member {
     pub fn new(_: &str, _: &Access) -> Result<Self, String> {
@@ -11,18 +11,18 @@ impl Member {
     }
 
     pub async fn get(&self, _: &[u8]) -> Result<Option<Vec<u8>>, CallError> {
-        match *self {}
+        match self.0 {}
     }
 
     pub async fn range(&self, _: &[u8], _: &[u8], _: usize) -> Result<Vec<Pair>, CallError> {
-        match *self {}
+        match self.0 {}
     }
 
     pub async fn swap(&self, _: &Swap) -> Result<Option<Vec<u8>>, CallError> {
-        match *self {}
+        match self.0 {}
     }
 
     pub async fn uncompacted_revisions(&self, _: &[u8]) -> Result<Option<i64>, CallError> {
-        match *self {}
+        match self.0 {}
     }
 }
