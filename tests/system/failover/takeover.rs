@@ -59,7 +59,7 @@ fn all_follow_the_successor_of_a_frozen_coordinator_which_then_stands_by() {
     }
     let mut nodes = Nodes::pairs();
     let (mut planner, planner_address) = nodes.planner();
-    nodes.redistinto(&["put", "k", "old"]).exits(0);
+    nodes.esi(&planner_address, "GET k\nSET k old\nSTORE k\n").exits(0);
     nodes.coordinators[0].signal(Signal::STOP);
     planner.logs("another has taken over").logs("joined the coordinator again");
     nodes.instances[0].logs(&format!("joined {} again", nodes.addresses[1]));
