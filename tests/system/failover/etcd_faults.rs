@@ -68,3 +68,26 @@ fn a_full_etcd_leaves_a_write_unknown_and_no_leader_until_its_alarm_is_cleared()
     nodes.etcd.ctl(&["alarm", "disarm"]);
     assert_eq!(nodes.get("k"), "kept");
 }
+
+/// Its peers can still reach it, so only its own silence can send them to the successor.
+#[test]
+fn a_coordinator_that_is_cut_off_from_etcd_falls_silent_and_is_left() {
+    if !has_etcd() {
+        return;
+    }
+    let mut nodes = Nodes::none(Etcd::start(3, &[]), &[]);
+    let follower = (nodes.etcd.leader() + 1) % 3;
+    let own = ["--listen", "127.0.0.1:0", "--lease-s", "600", "--etcd", &nodes.etcd.urls[follower]];
+    let mut cut_off = Process::spawn(&mut nodes.command("coordinator", &own));
+    nodes.addresses.push(cut_off.logs("active in term 1").line_after("listening on "));
+    let mut standby = nodes.coordinator(1, "127.0.0.1:0");
+    nodes.addresses.push(standby.logs("standing by").line_after("listening on "));
+    let mut instance = nodes.instance(0);
+    instance.prints("joined ");
+
+    nodes.etcd.members[follower].signal(Signal::STOP);
+    instance.logs(&format!("joined {} again", nodes.addresses[1]));
+    nodes.redistinto(&["put", "k", "new"]).exits(0);
+    nodes.redistinto(&["get", "--coordinator", &nodes.addresses[0], "k"]).exits(69);
+    cut_off.logs("stepped down: cannot reach etcd");
+}

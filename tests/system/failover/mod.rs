@@ -5,4 +5,5 @@ mod limits;
 mod nodes;
 mod settings;
 mod takeover;
+mod terms;
 mod trial;

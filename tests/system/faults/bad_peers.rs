@@ -119,7 +119,7 @@ fn the_wrong_server_or_version_is_named_to_the_dialer() {
     let mut esi = cluster.spawn("esi", &["--job", "A 1", "--coordinator", &address]);
     let mut socket = newer.accept().unwrap().0;
     socket.write_all(b"RDST\xff\xff\x01\0").unwrap();
-    esi.finish().exits(2).says("protocol version 65535").says("run one release everywhere");
+    esi.finish().exits(2).says("protocol version 65535").says("Upgrade this program");
 }
 
 #[test]
