@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         check::<ToCoordinator>,
         check::<ToPlanner>,
         check::<Greeting<Terms>>,
-        check::<Greeting<()>>,
+        check::<Greeting<redistinto_protocol::Scale>>,
         check::<client::News>,
         check::<esi::Order>,
         check::<instance::Request>,

@@ -7,7 +7,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Err(error) => assert!(!error.contains(char::is_control)),
         Ok((name, job)) => {
             assert!(!name.is_empty() && !name.contains(char::is_control));
-            assert!(job.check().is_ok() && job.cpu_ticks() > 0);
+            let scale = redistinto_protocol::Scale::fitting(job.times());
+            assert!(job.check(scale).is_ok() && job.cpu_ticks(scale) > 0);
         }
     }
 });

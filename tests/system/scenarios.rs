@@ -46,7 +46,7 @@ fn a_fault_is_found_with_its_line_before_anything_starts() {
     for (steps, rest, words) in [
         ("job A 1\n\nstart stor", SCRIPTS, "s.toml:4: there is no script `stor`"),
         ("job A 1\n# note\nsetle", "", "s.toml:4: unknown command `setle`. Did you mean `settle`?"),
-        ("job A 1,2", "", "s.toml:2: bursts are CPU and I/O in turn"),
+        ("job A 0,2", "", "s.toml:2: a job needs a CPU burst"),
         ("job A 4\njob A 2 at 1", "", "s.toml:3: the name A is in use by the job on line 2"),
         ("ps", "planner.alpha = 0.5", "write 50"),
         ("ps", &"#".repeat(2 << 20), "s.toml is over the limit of 2 MiB"),

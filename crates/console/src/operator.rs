@@ -1,13 +1,15 @@
 //! A connection to a planner, for commands and events.
 
 use redistinto_net::{DialError, Endpoint, HeartbeatThread, Link, LinkError};
-use redistinto_protocol::RequestId;
 use redistinto_protocol::console::{Command, Reply};
 use redistinto_protocol::limits::UNSEEN_EVENTS;
 use redistinto_protocol::messages::ToPlanner;
 use redistinto_protocol::messages::operator::{News, Watch};
+use redistinto_protocol::{RequestId, Scale};
 
 pub struct Operator {
+    /// How the planner's ticks become the units that people are shown.
+    pub scale: Scale,
     link: Link,
     last_request: u64,
     events: u64,
@@ -18,9 +20,9 @@ pub struct Operator {
 
 impl Operator {
     pub async fn connect(planner: &Endpoint, watch: Watch) -> Result<Self, DialError> {
-        let (link, _) = planner.dial::<()>(&ToPlanner::Operator(watch)).await?;
+        let (link, welcome) = planner.dial::<Scale>(&ToPlanner::Operator(watch)).await?;
         let _heartbeat = (watch != Watch::Nothing).then(|| link.sender().heartbeat_thread());
-        Ok(Self { link, last_request: 0, events: 0, _heartbeat })
+        Ok(Self { scale: welcome.terms, link, last_request: 0, events: 0, _heartbeat })
     }
 
     /// Sends a command. Its reply comes from [`next`](Self::next), under the returned id.

@@ -4,10 +4,10 @@ use crate::operator::Operator;
 use crate::terminal::{self, Input};
 use redistinto_net::{Endpoint, LinkError};
 use redistinto_program::screen;
-use redistinto_protocol::Refused;
 use redistinto_protocol::console::{Answer, Command, Done, EsiState, Query, Reply};
 use redistinto_protocol::event::Ending;
 use redistinto_protocol::messages::operator::{News, Watch};
+use redistinto_protocol::{Refused, Scale};
 use redistinto_view::describe;
 use redistinto_view::grammar::{self, Argument, Syntax};
 use std::time::Duration;
@@ -35,6 +35,7 @@ impl Console {
     /// At the end of a pipe it goes on showing events.
     pub async fn run(&mut self, operator: &mut Operator) -> Result<Option<String>, LinkError> {
         self.busy = None;
+        let show = show(operator.scale);
         loop {
             let input = tokio::select! {
                 news = operator.next() => {
@@ -82,9 +83,9 @@ impl Console {
 }
 
 /// Queues an event, or a reply that no one is waiting for, for the screen.
-pub fn show(news: News) {
-    match news {
-        News::Event(event) => describe::event(&event).into_iter().for_each(screen::show),
+pub fn show(scale: Scale) -> impl Fn(News) + Copy {
+    move |news| match news {
+        News::Event(event) => describe::event(&event, scale).into_iter().for_each(screen::show),
         News::Reply(_, reply) => screen::show(describe::reply(&reply)),
     }
 }
@@ -100,7 +101,7 @@ async fn complete(
         Argument::Instance => Command::Ask(Query::Instances),
         Argument::Other(_) => return Ok(Vec::new()),
     };
-    Ok(match operator.call(question, show).await? {
+    Ok(match operator.call(question, show(operator.scale)).await? {
         Ok(Answer::Keys(keys)) => keys.iter().map(|key| key.as_str().into()).collect(),
         Ok(Answer::Instances(all)) => {
             all.iter().map(|instance| instance.name.to_string()).collect()

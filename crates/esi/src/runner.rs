@@ -30,21 +30,17 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
         (None, None) => shown(path),
     };
     let unreadable = |error| Code::Usage.because(format!("cannot read the script {name}: {error}"));
-    let (script, work) = match &settings.job {
-        Some((name, job)) => {
-            let key = job_key(name).map_err(|cause| Code::Usage.because(cause))?;
-            (Script::job(key, job.cpu_ticks()), Work::Job(job.clone()))
-        }
-        None => (
-            Script::read(open(path).map_err(unreadable)?),
-            Work::Script { estimate: settings.estimate },
-        ),
-    };
+    let script = || open(path).map(Script::read).map_err(unreadable);
     if settings.check {
-        return check(script, &name).map_err(unreadable);
+        return check(script()?, &name).map_err(unreadable);
     }
-    let mut runner = Runner::new(script).map_err(unreadable)?;
-    let work = if runner.is_empty() { Work::Nothing } else { work };
+    let script = settings.job.is_none().then(script).transpose()?;
+    let runner = script.map(Runner::new).transpose().map_err(unreadable)?;
+    let work = match (&settings.job, &runner) {
+        (Some((_, job)), _) => Work::Job(job.clone()),
+        (None, Some(runner)) if runner.is_empty() => Work::Nothing,
+        (None, _) => Work::Script { estimate: settings.estimate, priority: settings.priority },
+    };
 
     let (coordinator, planner) =
         (settings.servers.member.coordinator()?, settings.servers.planner()?);
@@ -54,9 +50,18 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
     let arrival = ToPlanner::Esi(Arrival { secret, name: label(&name), work });
     let lost =
         |server, cause| Code::Unreachable.because(format!("{name}: lost the {server}: {cause}"));
-    let (mut planner, Welcome { terms: (), .. }) = tokio::select! {
+    let (mut planner, Welcome { terms: scale, .. }) = tokio::select! {
         planner = dial(&planner, &arrival, give_up) => planner?,
         Err(cause) = coordinator.recv::<()>() => return Err(lost("coordinator", cause)),
+    };
+    // A job has a statement for each tick, and only the planner knows how long a tick is.
+    let mut runner = match (runner, &settings.job) {
+        (Some(runner), _) => runner,
+        (None, Some((name, job))) => {
+            let key = job_key(name).map_err(|cause| Code::Usage.because(cause))?;
+            Runner::new(Script::job(key, job.cpu_ticks(scale))).map_err(unreadable)?
+        }
+        (None, None) => unreachable!("without a job, the script was opened above"),
     };
 
     let (mut me, watched) = ("ESI".to_string(), screen::is_watched());

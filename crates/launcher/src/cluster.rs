@@ -8,7 +8,7 @@ use redistinto_net::{Endpoint, LinkError, Service};
 use redistinto_program::{Code, Fatal};
 use redistinto_protocol::console::{Answer, Command, Done, Query, Reply};
 use redistinto_protocol::messages::operator::News;
-use redistinto_protocol::{InstanceName, Refused};
+use redistinto_protocol::{InstanceName, Priority, Refused};
 use redistinto_settings::Common;
 use redistinto_view::grammar::Action;
 use rustix::process::Signal;
@@ -90,7 +90,8 @@ impl Cluster {
         if self.site.repeatable {
             settings.insert("paused".into(), true.into());
         }
-        let command = self.server_command("planner", settings, None)?;
+        let mut command = self.server_command("planner", settings, None)?;
+        command.arg(format!("--tick={}", self.scenario.policy.scale.time(1)));
         self.planner = Some(Server::spawn("planner", command)?);
         for (name, _) in self.scenario.instances.clone() {
             self.start_instance(&name).await?;
@@ -111,8 +112,8 @@ impl Cluster {
     ) -> Result<Reply, LinkError> {
         let done = match action {
             Action::Console(command) => return operator.call(command.clone(), meanwhile).await,
-            Action::Start { name, source, estimate } => {
-                self.start_script(name, source, *estimate).await
+            Action::Start { name, source, estimate, priority } => {
+                self.start_script(name, source, *estimate, *priority).await
             }
             Action::Job(job) => {
                 self.start_esi([format!("--job={}", self.scenario.job_argument(job)).into()]).await
@@ -207,6 +208,7 @@ impl Cluster {
         name: &str,
         source: &Source,
         estimate: Option<f64>,
+        priority: Priority,
     ) -> Outcome {
         let path = match source {
             Source::File(path) => Ok(path.clone()),
@@ -216,7 +218,7 @@ impl Cluster {
             }
         };
         let path = path.map_err(|fatal| fatal.message)?;
-        let flags = [format!("--label={name}")].into_iter();
+        let flags = [format!("--label={name}"), format!("--priority={priority}")].into_iter();
         let flags = flags.chain(estimate.map(|estimate| format!("--estimate={estimate}")));
         self.start_esi(flags.map(Into::into).chain(["--".into(), path.into()])).await
     }

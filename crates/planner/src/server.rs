@@ -25,6 +25,10 @@ const BATCH_EVENTS: usize = 2048;
 
 /// Runs a planner until it is told to stop.
 pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
+    let config = settings.config().map_err(|error| Code::Usage.because(error))?;
+    if config.policy.boosts_too_often() {
+        tracing::warn!("`boost` is shorter than the top quantum, so no quantum will ever end");
+    }
     let mut stop = Stop::listen(settings.lifeline)?;
     let endpoint = settings.member.coordinator()?;
     let credentials = endpoint.credentials.clone();
@@ -32,7 +36,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let _terminal = SavedTerminal::of_stdin();
     let mut busy_poll = BusyPoll::default();
     let mut server = Server {
-        machine: Planner::new(settings.config()),
+        machine: Planner::new(config),
         coordinator: Coordinator::joining(&endpoint, false),
         endpoint,
         hub,

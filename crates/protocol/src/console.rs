@@ -1,9 +1,9 @@
 //! Console commands and what they answer.
 
-use crate::event::{Choice, Ending, Wait, WaitsFor};
+use crate::event::{Choice, Ending, Standing, Wait, WaitsFor};
 use crate::{
-    AlgorithmInfo, EsiId, Fence, InstanceName, Key, Label, Layout, Refused, Replacement, Tick,
-    Value, Who,
+    AlgorithmInfo, EsiId, Fence, InstanceName, Key, Label, Layout, Moment, Refused, Replacement,
+    Scale, Tick, Time, Value, Who,
 };
 use serde::{Deserialize, Serialize};
 use std::{fmt, time::Duration};
@@ -14,7 +14,7 @@ use strum::IntoStaticStr;
 pub enum Command {
     Pause,
     Resume,
-    Step(Tick),
+    Step(Time),
     Settle,
     Block(Key, EsiId),
     Unblock(Key),
@@ -74,7 +74,7 @@ pub enum Answer {
     Instances(Vec<InstanceView>),
     Keys(Vec<Key>),
     Ps(Processes),
-    Why(Choice),
+    Why(Box<Choice>, Scale),
 }
 
 /// What a command did.
@@ -82,9 +82,9 @@ pub enum Answer {
 pub enum Done {
     /// There is nothing to tell.
     Quietly,
-    Paused(Tick),
-    Resumed(Tick),
-    Settled(Tick),
+    Paused(Moment),
+    Resumed(Moment),
+    Settled(Moment),
     NoChoiceYet,
     Stopping,
     Killed {
@@ -195,6 +195,8 @@ pub struct InstanceView {
 pub struct Processes {
     pub tick: Tick,
     pub algorithm: AlgorithmInfo,
+    pub cpus: usize,
+    pub scale: Scale,
     pub paused: bool,
     /// By id.
     pub esis: Vec<EsiView>,
@@ -209,6 +211,11 @@ pub struct EsiView {
     pub remaining: f64,
     /// Ticks since it last became ready, and the response ratio that follows. Only while ready.
     pub waited: Option<(Tick, f64)>,
+    pub standing: Standing,
+    /// The CPU that it is on, counted from 1, if there are several.
+    pub cpu: Option<usize>,
+    /// When its context switch or its I/O ends. A job that is queued for the device has no such time.
+    pub until: Option<Tick>,
     /// For an aborted ESI, those that the console keeps.
     pub tokens: Vec<Key>,
 }
@@ -217,8 +224,12 @@ pub struct EsiView {
 pub enum EsiState {
     /// A job that arrives at this tick.
     Expected(Tick),
+    /// It waits for room under `multiprogramming`.
+    Held,
     /// With its number in the ready queue: the lower entered first.
     Ready(u64),
+    /// It is being loaded on a CPU.
+    Switching,
     Running,
     Blocked(Wait),
     Ended(Ending),

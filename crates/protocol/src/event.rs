@@ -1,6 +1,7 @@
 //! What happened, as the planner tells it to whoever watches.
 
-use crate::{AlgorithmInfo, EsiId, Failure, InstanceName, Key, Label, Op, Replacement, Tick};
+pub use crate::choice::{Candidate, Choice, Preempted, Standing, Tie, TieRule};
+use crate::{EsiId, Failure, InstanceName, Key, Label, Op, Replacement, Tick};
 use serde::{Deserialize, Serialize};
 
 /// A statement's `tick` is the clock as it begins; what it causes happens one tick later.
@@ -12,15 +13,30 @@ pub enum Event {
         esi: EsiId,
         name: Label,
     },
+    /// It has arrived, and waits for room under `multiprogramming`.
+    Held {
+        tick: Tick,
+        esi: EsiId,
+    },
     Ready {
         tick: Tick,
         esi: EsiId,
         reason: Reason,
         estimate: f64,
         averaged: Option<Average>,
+        standing: Standing,
     },
-    /// An ESI goes from ready to running.
-    Dispatch(Choice),
+    /// An ESI leaves the ready queue for a CPU. It runs at once, unless a switch takes time.
+    Dispatch(Box<Choice>),
+    /// A switch that took time is over.
+    Loaded {
+        tick: Tick,
+        esi: EsiId,
+    },
+    /// Every ESI gets the top level and a whole quantum.
+    Boost {
+        tick: Tick,
+    },
     Statement {
         tick: Tick,
         esi: EsiId,
@@ -33,18 +49,26 @@ pub enum Event {
         esi: EsiId,
         on: Wait,
     },
+    /// A job's I/O burst begins, after it has `queued` this long for the device.
+    IoStarted {
+        tick: Tick,
+        esi: EsiId,
+        ticks: Tick,
+        queued: Tick,
+    },
     End {
         tick: Tick,
         esi: EsiId,
         name: Label,
         ending: Ending,
-        turnaround: Tick,
-        waiting: Tick,
+        figures: Figures,
     },
-    /// Ticks passed with nothing to run, from `tick` on.
+    /// Ticks passed with nothing running, from `tick` on.
     Idle {
         tick: Tick,
         ticks: Tick,
+        /// Whether a CPU spent them in a context switch.
+        switching: bool,
     },
     /// The planner joined or lost the coordinator.
     Coordinator {
@@ -82,7 +106,31 @@ pub enum ClusterEvent {
 pub enum Reason {
     New,
     Woken,
+    /// A better ESI took its CPU.
     Preempted,
+    /// It used up its quantum.
+    Quantum,
+}
+
+/// What an exam asks about an ESI that has ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Figures {
+    /// From its arrival to its end.
+    pub turnaround: Tick,
+    /// All its time in the ready queue and in context switches.
+    pub waiting: Tick,
+    /// From its arrival to its first statement, if it ran one.
+    pub response: Option<Tick>,
+    pub running: Tick,
+    /// Its wait for room under `multiprogramming`.
+    pub admission: Tick,
+}
+
+impl Figures {
+    /// The normalised turnaround: how many times its own CPU time it took to finish.
+    pub fn normalized(&self) -> Option<f64> {
+        (self.running > 0).then(|| self.turnaround as f64 / self.running as f64)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,28 +149,6 @@ pub struct Average {
     pub previous: f64,
 }
 
-/// One decision of the scheduler.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Choice {
-    pub tick: Tick,
-    pub algorithm: AlgorithmInfo,
-    pub winner: Candidate,
-    /// The first few runners-up, best first.
-    pub rivals: Vec<Candidate>,
-    /// How many were ready, the winner included.
-    pub ready: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Candidate {
-    pub esi: EsiId,
-    pub estimate: f64,
-    pub remaining: f64,
-    pub waited: Tick,
-    /// Infinite for an estimate of 0.
-    pub ratio: f64,
-}
-
 /// An edge of the wait-for graph: `esi` waits for `key`, which `holder` has.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WaitsFor {
@@ -137,7 +163,7 @@ pub enum Wait {
     Token(Key),
     /// Put in this key's queue by `block`.
     Parked(Key),
-    /// A job's I/O burst of this many ticks, after those ahead of it on the device.
+    /// A job's I/O burst of this many ticks, which may first queue for the device.
     Io(Tick),
 }
 

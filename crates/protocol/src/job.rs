@@ -1,61 +1,101 @@
 //! Textbook jobs: ESIs whose CPU and I/O bursts are given in advance.
 
-use crate::Tick;
 use crate::limits::{BURSTS, TICKS};
+use crate::{Key, KeyError, Scale, Tick, Time};
 use serde::{Deserialize, Serialize};
+
+/// The planner's `most_urgent` setting says whether the lowest or the highest runs first.
+pub type Priority = i32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum WorkError {
-    #[error("bursts are CPU and I/O in turn and end with CPU, so give an odd number")]
-    EndsInIo,
+    #[error("a job needs a CPU burst; bursts are CPU and I/O in turn")]
+    NoCpuBurst,
     #[error("a job has at most {BURSTS} bursts")]
     TooManyBursts,
-    #[error("a burst lasts 1 to {TICKS} ticks")]
+    #[error("a burst lasts 1 to {TICKS} ticks; only the first may be 0, to start in I/O")]
     BurstOutOfRange,
     #[error("a job arrives by tick {TICKS}")]
     ArrivalOutOfRange,
     #[error("an estimate is a number from 0 to {TICKS}")]
     EstimateOutOfRange,
+    #[error(
+        "{time} is no whole number of ticks, as a tick here is {tick}; only a scenario's times make it shorter"
+    )]
+    BetweenTicks { time: Time, tick: Time },
+    #[error("a statement takes one tick, so a script cannot run where times have decimals")]
+    ScriptAmongDecimals,
+}
+
+impl WorkError {
+    /// Refuses a time that is no whole number of ticks.
+    pub fn check_whole(time: Time, scale: Scale) -> Result<(), Self> {
+        match time.scale() <= scale {
+            true => Ok(()),
+            false => Err(Self::BetweenTicks { time, tick: scale.time(1) }),
+        }
+    }
 }
 
 /// The shape of a textbook job, which the planner is told in advance.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Job {
-    /// CPU and I/O bursts in turn, starting and ending with CPU.
-    pub bursts: Vec<Tick>,
-    /// When it becomes ready; at once if absent.
-    pub arrival: Option<Tick>,
+    /// CPU and I/O bursts in turn. If the first is 0, the job starts in I/O.
+    pub bursts: Vec<Time>,
+    /// At once if absent.
+    pub arrival: Option<Time>,
+    pub priority: Priority,
     pub prediction: Prediction,
 }
 
-/// What the scheduler knows of a job's CPU bursts.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// What the scheduler knows of a job's CPU bursts. Estimates are in units.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Prediction {
     /// Each burst's true length.
+    #[default]
     Known,
     /// An estimate for the first burst. Later ones are averaged.
     First(f64),
     /// The estimate and the true length of a burst before the exercise began, to average from.
-    Previous { estimate: f64, burst: Tick },
+    Previous { estimate: f64, burst: Time },
 }
 
 impl Job {
-    /// The statements that it runs: one for each tick of CPU.
-    pub fn cpu_ticks(&self) -> Tick {
-        self.bursts.iter().step_by(2).sum()
+    /// The key that the job of this name asks for on each of its ticks.
+    pub fn key(name: &str) -> Result<Key, KeyError> {
+        format!("job:{name}").parse()
     }
 
-    pub fn check(&self) -> Result<(), WorkError> {
-        if self.bursts.len().is_multiple_of(2) {
-            return Err(WorkError::EndsInIo);
-        }
+    /// The statements that it runs: one for each tick of CPU.
+    pub fn cpu_ticks(&self, scale: Scale) -> Tick {
+        self.bursts.iter().step_by(2).map(|burst| scale.ticks(*burst)).sum()
+    }
+
+    /// All its times. Estimates are not among them, since they need not be whole ticks.
+    pub fn times(&self) -> impl Iterator<Item = Time> {
+        let previous = match self.prediction {
+            Prediction::Previous { burst, .. } => Some(burst),
+            Prediction::Known | Prediction::First(_) => None,
+        };
+        self.bursts.iter().copied().chain(self.arrival).chain(previous)
+    }
+
+    /// Whether a planner with this scale can run it.
+    pub fn check(&self, scale: Scale) -> Result<(), WorkError> {
         if self.bursts.len() > BURSTS {
             return Err(WorkError::TooManyBursts);
         }
-        if self.bursts.iter().any(|burst| !(1..=TICKS).contains(burst)) {
+        self.times().try_for_each(|time| WorkError::check_whole(time, scale))?;
+        let in_range = |(at, burst): (usize, &Time)| {
+            (Tick::from(at > 0)..=TICKS).contains(&scale.ticks(*burst))
+        };
+        if !self.bursts.iter().enumerate().all(in_range) {
             return Err(WorkError::BurstOutOfRange);
         }
-        if self.arrival.is_some_and(|tick| tick > TICKS) {
+        if self.cpu_ticks(scale) == 0 {
+            return Err(WorkError::NoCpuBurst);
+        }
+        if self.arrival.is_some_and(|time| scale.ticks(time) > TICKS) {
             return Err(WorkError::ArrivalOutOfRange);
         }
         match self.prediction {

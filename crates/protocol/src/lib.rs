@@ -6,6 +6,7 @@
 
 pub mod activity;
 mod addresses;
+mod choice;
 pub mod console;
 mod errors;
 pub mod event;
@@ -17,6 +18,7 @@ mod names;
 mod policy;
 mod statement;
 pub mod text;
+mod time;
 pub mod wire;
 
 pub use addresses::{DEFAULT_COORDINATOR, DEFAULT_PLANNER};
@@ -24,10 +26,11 @@ pub use errors::{Cause, Failure, FailureKind, NotRunnable, Refused};
 pub use ids::{
     ClusterId, ConnId, EsiId, Fence, FolderId, Generation, RequestId, Secret, Term, Tick,
 };
-pub use job::{Job, Prediction, WorkError};
+pub use job::{Job, Prediction, Priority, WorkError};
 pub use names::{Digest, InstanceName, Key, KeyError, Label, NameError, Value, ValueTooLarge, Who};
 pub use policy::{
-    AlgorithmInfo, Criterion, Distribution, Eviction, Figure, Layout, Replacement, UnknownChoice,
-    parse_choice,
+    AlgorithmInfo, Criterion, Distribution, Eviction, Figure, Group, IoMode, Layout, MostUrgent,
+    PolicyInfo, Replacement, UnknownChoice, parse_choice,
 };
 pub use statement::{Op, Statement};
+pub use time::{BadTime, Moment, Scale, Time};

@@ -23,5 +23,7 @@ pub const UNANSWERED: usize = 64;
 pub const UNSEEN_EVENTS: u64 = 16_384;
 /// CPU and I/O bursts in one textbook job.
 pub const BURSTS: usize = 255;
-/// Ticks in one `step`, burst or arrival time.
+/// CPUs of one planner.
+pub const CPUS: usize = 64;
+/// Ticks in one `step`, burst, quantum or arrival time.
 pub const TICKS: u64 = 1_000_000_000;

@@ -1,6 +1,7 @@
 //! The names of the algorithms. `redistinto-core` implements them.
 
 use crate::text::listed;
+use crate::{Scale, Tick};
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -43,6 +44,11 @@ pub enum Figure {
     Remaining,
     /// The response ratio.
     Ratio,
+    Priority,
+    /// The level of a feedback queue. The top is 0.
+    Level,
+    /// 0 for the auxiliary queue, and 1 for the main one.
+    Queue,
 }
 
 impl Criterion {
@@ -52,6 +58,59 @@ impl Criterion {
             Self::Least(figure) | Self::Highest(figure) => figure,
         }
     }
+}
+
+/// What a report needs to know of the planner's settings.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PolicyInfo {
+    pub algorithm: AlgorithmInfo,
+    pub alpha: f64,
+    /// The quantum of each level, top first. Empty if the algorithm uses none.
+    pub quanta: Vec<Tick>,
+    pub cpus: usize,
+    pub scale: Scale,
+}
+
+/// Those who become ready on one tick enter the ready queue in these three groups.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    VariantArray,
+    VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Group {
+    /// Woken from a key's queue, or back from I/O.
+    Io,
+    New,
+    /// Those whose quantum has ended.
+    Quantum,
+}
+
+/// Which priority number runs first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum MostUrgent {
+    Lowest,
+    Highest,
+}
+
+/// How jobs' I/O bursts are served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum IoMode {
+    /// By one device, in order of arrival.
+    Queue,
+    /// All at once.
+    Parallel,
 }
 
 /// How the coordinator chooses a new key's instance.

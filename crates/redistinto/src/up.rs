@@ -160,13 +160,14 @@ async fn prepare(
         }
     }
     announce(&cluster.site, web)?;
-    let print = |entry: Entry<_>| _ = entry.describe().map(screen::print);
+    let scale = operator.scale;
+    let print = |entry: Entry<_>| _ = entry.describe(scale).map(screen::print);
     play(cluster, &mut operator, print).await.map_err(planner_lost)
 }
 
 /// The planner's console, with a scenario's steps as extra commands.
 async fn run_console(cluster: &mut Cluster, operator: &mut Operator) -> Result<(), LinkError> {
-    let mut console = Console::open(STEPS);
+    let (mut console, show) = (Console::open(STEPS), show(operator.scale));
     while let Some(line) = console.run(operator).await? {
         match cluster.scenario.parse_step(&line) {
             Ok(Some(step)) => console.print(&cluster.perform(&step.action, operator, show).await?),

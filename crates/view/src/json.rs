@@ -3,7 +3,10 @@
 use crate::describe;
 use redistinto_protocol::Figure;
 use redistinto_protocol::console::{Answer, EsiState, EsiView, Reply, TokenView, WaiterView};
-use redistinto_protocol::event::{Choice, ClusterEvent, Ending, Event, Wait, WaitsFor};
+use redistinto_protocol::event::{
+    Candidate, Choice, ClusterEvent, Ending, Event, Preempted, Standing, Tie, TieRule, Wait,
+    WaitsFor,
+};
 use serde_json::{Value, json};
 
 pub fn event(event: &Event) -> Value {
@@ -11,18 +14,17 @@ pub fn event(event: &Event) -> Value {
         Event::Admitted { tick, esi, name, .. } => {
             json!({"event": "admitted", "tick": tick, "esi": esi, "name": name})
         }
-        Event::Ready { tick, esi, reason, estimate, averaged } => with(
+        Event::Held { tick, esi } => json!({"event": "held", "tick": tick, "esi": esi}),
+        Event::Ready { tick, esi, reason, estimate, averaged, standing } => with(
             json!({"event": "ready", "tick": tick, "esi": esi, "reason": reason, "estimate": estimate}),
-            averaged.map(|averaged| json!({"averaged": averaged})),
+            with(self::standing(standing), averaged.map(|averaged| json!({"averaged": averaged}))),
         ),
-        Event::Dispatch(Choice { tick, algorithm, winner, .. }) => with(
-            json!({
-                "event": "dispatch", "tick": tick, "esi": winner.esi,
-                "remaining": winner.remaining, "waited": winner.waited,
-            }),
-            // JSON has no infinity, so it becomes null.
-            (algorithm.criterion.figure() == Figure::Ratio).then(|| json!({"ratio": winner.ratio})),
-        ),
+        Event::Dispatch(choice) => dispatch(choice),
+        Event::Loaded { tick, esi } => json!({"event": "loaded", "tick": tick, "esi": esi}),
+        Event::Boost { tick } => json!({"event": "boost", "tick": tick}),
+        Event::IoStarted { tick, esi, ticks, queued } => {
+            json!({"event": "io_started", "tick": tick, "esi": esi, "ticks": ticks, "queued": queued})
+        }
         Event::Statement { tick, esi, line, what, outcome } => with(
             json!({"event": "statement", "tick": tick, "esi": esi, "line": line, "outcome": outcome}),
             what.as_ref().map(|(op, key)| json!({"op": op, "key": key})),
@@ -30,17 +32,66 @@ pub fn event(event: &Event) -> Value {
         Event::Blocked { tick, esi, on } => {
             with(json!({"event": "blocked", "tick": tick, "esi": esi}), wait(on))
         }
-        Event::End { tick, esi, ending, turnaround, waiting, .. } => with(
+        Event::End { tick, esi, ending, figures, .. } => with(
             json!({
                 "event": "end", "tick": tick, "esi": esi, "status": ending.name(),
-                "turnaround": turnaround, "waiting": waiting,
+                "turnaround": figures.turnaround, "waiting": figures.waiting,
+                "response": figures.response, "normalized": figures.normalized(),
+                "running": figures.running, "admission": figures.admission,
             }),
             error(ending),
         ),
-        Event::Idle { tick, ticks } => json!({"event": "idle", "tick": tick, "ticks": ticks}),
+        Event::Idle { tick, ticks, switching } => with(
+            json!({"event": "idle", "tick": tick, "ticks": ticks}),
+            switching.then(|| json!({"switching": true})),
+        ),
         Event::Coordinator { connected } => json!({"event": "coordinator", "connected": connected}),
         Event::Cluster(event) => cluster(event),
     }
+}
+
+fn dispatch(choice: &Choice) -> Value {
+    let Choice { tick, algorithm, winner, .. } = choice;
+    let figures = json!({
+        "event": "dispatch", "tick": tick, "esi": winner.esi,
+        "remaining": winner.remaining, "waited": winner.waited,
+    });
+    // JSON has no infinity, so it becomes null.
+    let ratio =
+        (algorithm.criterion.figure() == Figure::Ratio).then(|| json!({"ratio": winner.ratio}));
+    with(with(figures, ratio), with(standing(&winner.standing), circumstances(choice)))
+}
+
+/// What `dispatch` and `why` both say of a choice, besides its candidates.
+fn circumstances(choice: &Choice) -> Value {
+    let preempted = choice.preempted.map(|preempted| match preempted {
+        Preempted::Quantum(esi) | Preempted::Displaced(Candidate { esi, .. }) => esi,
+    });
+    let tie = choice.tie.map(|Tie { rivals, rule }| {
+        let level: Value = choice.rivals.iter().take(rivals).map(|rival| rival.esi.0).collect();
+        let groups = match rule {
+            TieRule::Ties { winner, rival } => Some(json!({"groups": [winner, rival]})),
+            TieRule::SameGroup(group) => Some(json!({"groups": [group, group]})),
+            TieRule::EnteredEarlier | TieRule::DisplacedLast | TieRule::Boost => None,
+        };
+        with(json!({"with": level, "rule": <&str>::from(rule)}), groups)
+    });
+    let cpu = choice.cpu.unwrap_or(1);
+    without_nulls(json!({"cpu": cpu, "switch": choice.switch, "preempted": preempted, "tie": tie}))
+}
+
+fn candidate(it: &Candidate) -> Value {
+    let figures = json!({
+        "esi": it.esi, "estimate": it.estimate, "remaining": it.remaining, "waited": it.waited,
+        "ratio": it.ratio,
+    });
+    with(figures, standing(&it.standing))
+}
+
+fn standing(Standing { priority, level, auxiliary, quantum }: &Standing) -> Value {
+    without_nulls(
+        json!({"priority": priority, "level": level, "auxiliary": auxiliary, "quantum": quantum}),
+    )
 }
 
 fn cluster(event: &ClusterEvent) -> Value {
@@ -94,15 +145,23 @@ fn answer(answer: &Answer) -> Value {
         Answer::Keys(keys) => return json!({"keys": keys}),
         Answer::Ps(all) => json!({
             "tick": all.tick, "algorithm": all.algorithm.name, "paused": all.paused,
+            "cpus": all.cpus, "ticks_per_unit": all.scale.ticks_per_unit(),
             "esis": all.esis.iter().map(esi).collect::<Value>(),
         }),
-        Answer::Why(choice) => with(json!(choice), json!({"algorithm": choice.algorithm.name})),
+        Answer::Why(choice, _) => with(
+            json!({
+                "tick": choice.tick, "algorithm": choice.algorithm.name, "ready": choice.ready,
+                "winner": candidate(&choice.winner),
+                "rivals": choice.rivals.iter().map(candidate).collect::<Value>(),
+            }),
+            circumstances(choice),
+        ),
     };
     // An answer that can be very long gets a summary as its message.
     let message = match answer {
         Answer::Entries(instance, table) => format!("{instance} has {} in memory", table.in_memory),
         Answer::Locks(_, held) => format!("{held} held"),
-        Answer::Ps(all) => format!("{} known at tick {}", all.esis.len(), all.tick),
+        Answer::Ps(all) => format!("{} known at {}", all.esis.len(), all.scale.moment(all.tick)),
         _ => describe::answer(answer),
     };
     with(fields, json!({"message": message}))
@@ -132,7 +191,9 @@ fn esi(view: &EsiView) -> Value {
     let (state, details) = match &view.state {
         EsiState::Expected(at) => ("expected", Some(json!({"arrives": at}))),
         EsiState::Ready(entered) => ("ready", Some(json!({"entered": entered}))),
-        EsiState::Running => ("running", None),
+        EsiState::Held => ("held", None),
+        EsiState::Switching => ("switching", Some(json!({"cpu": view.cpu.unwrap_or(1)}))),
+        EsiState::Running => ("running", Some(json!({"cpu": view.cpu.unwrap_or(1)}))),
         EsiState::Blocked(on) => ("blocked", Some(wait(on))),
         EsiState::Ended(ending) => {
             ("ended", Some(with(json!({"status": ending.name()}), error(ending))))
@@ -143,7 +204,8 @@ fn esi(view: &EsiView) -> Value {
         "remaining": view.remaining, "waited": view.waited.map(|waited| waited.0),
         "ratio": view.waited.map(|waited| waited.1), "tokens": view.tokens,
     });
-    with(figures, details)
+    let until = view.until.map(|until| json!({"until": until}));
+    with(with(figures, details), with(standing(&view.standing), until))
 }
 
 fn wait(on: &Wait) -> Value {
@@ -161,6 +223,11 @@ fn error(ending: &Ending) -> Option<Value> {
 
 fn ids(steps: &[WaitsFor]) -> Value {
     steps.iter().map(|step| step.esi.0).collect()
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, it| !it.is_null()));
+    object
 }
 
 /// `object` with the fields of `more` added.

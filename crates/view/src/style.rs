@@ -45,6 +45,8 @@ pub(crate) fn colour_of(state: State) -> anstyle::Style {
     match state {
         State::Running => AnsiColor::Green.on_default(),
         State::Ready => AnsiColor::Yellow.on_default(),
+        State::Switching => AnsiColor::Magenta.on_default(),
+        State::Held => AnsiColor::Blue.on_default(),
         State::Blocked => AnsiColor::Red.on_default(),
         State::Io | State::QueuedForIo => AnsiColor::Cyan.on_default(),
     }

@@ -1,95 +1,131 @@
-//! The table that an exam asks for, and the four algorithms side by side.
+//! The table that an exam asks for, and several algorithms side by side.
 
-use crate::describe;
+use crate::describe::{self, duration};
 use crate::style::{BOLD, DIM, NAME_WIDTH, PLAIN, Style, abridged, colour_of, truncate};
-use crate::timeline::{Lane, Schedule, State, Timeline};
+use crate::timeline::{Column, Lane, Schedule, State, Timeline};
 use comfy_table::{CellAlignment, Table, presets};
-use redistinto_protocol::Tick;
 use redistinto_protocol::event::Ending;
-use redistinto_protocol::text::{count, listed};
+use redistinto_protocol::text::{count, figure, listed};
+use redistinto_protocol::{Scale, Tick};
 use unicode_width::UnicodeWidthStr;
 
-pub const HEADINGS: [&str; 4] = ["ARRIVAL", "FINISH", "TURNAROUND", "WAITING"];
-
-/// An ESI's figures under [`HEADINGS`].
-pub fn figures(lane: &Lane, now: Tick) -> [String; 4] {
-    let end = lane.end.as_ref();
-    let waiting = end.map_or_else(|| lane.ticks(State::Ready, now), |end| end.waiting);
-    [lane.arrival, end.map(|end| end.tick), end.map(|end| end.turnaround), Some(waiting)]
-        .map(or_dash)
-}
-
-/// The mean turnaround and the mean waiting.
-pub fn means(run: &Timeline) -> [String; 2] {
-    run.means().map_or(["-".into(), "-".into()], |means| means.map(|mean| format!("{mean:.2}")))
-}
-
-/// A run's length, its preemptions and who was left blocked, in one line.
+/// A run's length, its preemptions and who was left waiting, in one line.
 pub fn outcome(run: &Timeline) -> String {
-    let mut text = count(run.clock, "tick", "ticks");
+    let mut text = duration(run.clock, run.scale);
     if run.idle > 0 {
-        text += &format!(" ({} idle)", run.idle);
+        text += &format!(" ({} idle)", run.scale.time(run.idle));
     }
     if run.preemptions > 0 {
         text += &format!(", {}", count(run.preemptions, "preemption", "preemptions"));
     }
-    match run.blocked()[..] {
-        [] => text,
-        ref blocked => format!("{text}; left blocked: ESI {}", listed(blocked)),
+    if let blocked @ [_, ..] = &run.blocked()[..] {
+        text += &format!("; left blocked: ESI {}", listed(blocked));
+    }
+    if let unadmitted @ [_, ..] = &run.unadmitted()[..] {
+        text += &format!("; never admitted: ESI {}", listed(unadmitted));
+    }
+    text
+}
+
+/// The figures of a run as a whole, in one line.
+pub fn totals(run: &Timeline) -> String {
+    let (used, rate) = (or_dash(utilization(run)), or_dash(throughput(run)));
+    let switches = count(run.switches, "context switch", "context switches");
+    match run.scale {
+        Scale::Whole => format!("CPU utilisation {used}, throughput {rate} a tick, {switches}"),
+        _ => format!("CPU utilisation {used}, throughput {rate} a unit, {switches}"),
     }
 }
 
+fn utilization(run: &Timeline) -> Option<String> {
+    run.utilization().map(|share| format!("{}%", figure((share * 1000.0).round() / 10.0)))
+}
+
+/// For each unit, to three significant digits.
+fn throughput(run: &Timeline) -> Option<String> {
+    let rate = run.throughput()? * run.scale.ticks_per_unit() as f64;
+    format!("{rate:.2e}").parse::<f64>().ok().map(|rounded| rounded.to_string())
+}
+
 /// What became of an ESI that did not finish.
-pub fn unfinished(lane: &Lane) -> Option<String> {
+pub fn unfinished(lane: &Lane, scale: Scale) -> Option<String> {
     match (lane.end.as_ref().map(|end| &end.ending), &lane.wait) {
         (Some(Ending::Finished), _) => None,
         (Some(ending), _) => Some(ending.name().into()),
-        (None, Some(wait)) => Some(describe::wait(wait)),
+        (None, Some(wait)) => Some(describe::wait(wait, scale)),
+        (None, None) if lane.is_held() => Some("unadmitted".into()),
         (None, None) => Some("unfinished".into()),
     }
 }
 
+/// A column's cell in the row of means.
+pub fn mean(column: Column, run: &Timeline) -> String {
+    if column.has_mean() { or_dash(column.mean_cell(run)) } else { String::new() }
+}
+
+/// Where the screen is too narrow for all the columns, the last two get a table of their own.
 pub fn exam(run: &Timeline, style: Style, full: bool) -> String {
-    let heading = ["ESI"].into_iter().chain(HEADINGS).chain(["RUNNING", "BLOCKED"]);
-    let (mut rows, mut notes) = (vec![heading.map(String::from).collect()], vec![None]);
-    for row in abridged(run.lanes.iter(), full) {
-        notes.push(row.ok().and_then(|(_, lane)| unfinished(lane)));
-        rows.push(row.map_or_else(left_out, |(esi, lane)| {
-            let ticks = |state| lane.ticks(state, run.clock);
-            let blocked = ticks(State::Blocked) + ticks(State::Io) + ticks(State::QueuedForIo);
-            let spent = [ticks(State::Running), blocked].map(|ticks| ticks.to_string());
-            let label = truncate(&run.label(*esi), NAME_WIDTH);
-            [&[label][..], &figures(lane, run.clock), &spent].concat()
+    let columns = Column::of([run]);
+    let whole = table_of(&columns, run, full);
+    let width = |at: usize| whole.iter().filter_map(|row| row.get(at)).map(|it| it.width()).max();
+    let tables = match (0..=columns.len()).filter_map(width).sum::<usize>() + 2 * columns.len() {
+        needed if needed <= style.width => lay_out(whole, &notes(run, full), style),
+        _ => {
+            let (first, second) = columns.split_at(columns.len() - 2);
+            let first = lay_out(table_of(first, run, full), &notes(run, full), style);
+            format!("{first}\n{}", lay_out(table_of(second, run, full), &[], style))
+        }
+    };
+    format!("{tables}\n{}\n", totals(run))
+}
+
+fn table_of(columns: &[Column], run: &Timeline, full: bool) -> Vec<Vec<String>> {
+    let mut rows = vec![row("ESI", columns, |column| column.heading().into())];
+    for esi in abridged(run.lanes.iter(), full) {
+        rows.push(esi.map_or_else(left_out, |(esi, lane)| {
+            row(&run.label(*esi), columns, |column| or_dash(column.cell(lane, run)))
         }));
     }
-    rows.push(["mean", "", ""].map(String::from).into_iter().chain(means(run)).collect());
+    rows.push(row("mean", columns, |column| mean(*column, run)));
+    rows
+}
+
+/// What goes after each row of the exam's table.
+fn notes(run: &Timeline, full: bool) -> Vec<Option<String>> {
+    let lanes = abridged(run.lanes.values(), full).into_iter();
+    let lanes = lanes.map(|lane| unfinished(lane.ok()?, run.scale));
     let finished = run.finished().count();
     let partial = (1..run.lanes.len()).contains(&finished);
-    notes.push(partial.then(|| format!("of the {finished} that finished")));
-    lay_out(rows, &notes, style)
+    let means = partial.then(|| format!("of the {finished} that finished"));
+    [None].into_iter().chain(lanes).chain([means]).collect()
 }
 
 pub fn comparison(schedules: &[Schedule], style: Style, full: bool) -> String {
-    let row = |name: &str, cell: &dyn Fn(&Schedule) -> String| -> Vec<String> {
-        [truncate(name, NAME_WIDTH)].into_iter().chain(schedules.iter().map(cell)).collect()
-    };
+    // Padded, so that the tables' columns line up.
+    let heading =
+        |title: &str| row(&format!("{title:<11}"), schedules, |(name, _)| name.to_string());
     let (first, mut text) = (schedules[0].1, String::new());
-    for (at, measure) in HEADINGS[2..].iter().enumerate() {
-        // Padded, so that the two tables' columns line up.
-        let measure = format!("{measure:<0$}", HEADINGS[2].len());
-        let mut rows = vec![row(&measure, &|(algorithm, _)| algorithm.to_string())];
+    for column in [Column::Turnaround, Column::Waiting, Column::Response] {
+        let mut rows = vec![heading(column.heading())];
         for esi in abridged(first.lanes.keys(), full) {
             rows.push(esi.map_or_else(left_out, |esi| {
-                row(&first.label(*esi), &|(_, run)| {
-                    let end = run.lanes.get(esi).and_then(Lane::finished);
-                    or_dash(end.map(|end| [end.turnaround, end.waiting][at]))
+                row(&first.label(*esi), schedules, |(_, run)| {
+                    let lane = run.lanes.get(esi).filter(|lane| lane.finished().is_some());
+                    or_dash(lane.and_then(|lane| column.cell(lane, run)))
                 })
             }));
         }
-        rows.push(row("mean", &|(_, run)| means(run)[at].clone()));
+        rows.push(row("mean", schedules, |(_, run)| mean(column, run)));
         text += &(lay_out(rows, &[], style) + "\n");
     }
-    text + &verdict(schedules) + "\n"
+    let overall = vec![
+        heading("OVERALL"),
+        row("utilisation", schedules, |(_, run)| or_dash(utilization(run))),
+        row("throughput", schedules, |(_, run)| or_dash(throughput(run))),
+        row("switches", schedules, |(_, run)| run.switches.to_string()),
+        row("mean T/CPU", schedules, |(_, run)| mean(Column::Normalized, run)),
+    ];
+    format!("{text}{}\n{}\n", lay_out(overall, &[], style), verdict(schedules))
 }
 
 fn verdict(schedules: &[Schedule]) -> String {
@@ -99,17 +135,21 @@ fn verdict(schedules: &[Schedule]) -> String {
     if schedules.iter().any(|schedule| finished(schedule) != finished(&schedules[0])) {
         return "Different ESIs finished (- did not), so the means are not comparable.".into();
     }
-    let waiting = |(_, run): &Schedule| run.finished().map(|end| end.waiting).sum::<Tick>();
+    let waiting = |(_, run): &Schedule| run.finished().map(|end| end.figures.waiting).sum::<Tick>();
     let least = schedules.iter().map(waiting).min();
     let best: Vec<_> = schedules.iter().filter(|it| Some(waiting(it)) == least).collect();
     match best.len() == schedules.len() {
-        true => "The mean waiting is the same under all four.".into(),
+        true => "The mean waiting is the same under all of them.".into(),
         false => format!("Least mean waiting: {}.", listed(best.iter().map(|it| it.0))),
     }
 }
 
-fn or_dash(ticks: Option<Tick>) -> String {
-    ticks.map_or("-".into(), |ticks| ticks.to_string())
+pub fn or_dash(cell: Option<String>) -> String {
+    cell.unwrap_or_else(|| "-".into())
+}
+
+fn row<T>(name: &str, columns: &[T], cell: impl Fn(&T) -> String) -> Vec<String> {
+    [truncate(name, NAME_WIDTH)].into_iter().chain(columns.iter().map(cell)).collect()
 }
 
 fn left_out(more: usize) -> Vec<String> {

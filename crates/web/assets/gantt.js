@@ -8,9 +8,9 @@ const [AXIS, CPU, RIGHT] = [22, 26, 74];
 /** The width of one character in a bar, near enough. */
 const CHARACTER = 7.4;
 /** The part of a row's height that each kind of bar takes. */
-const THICKNESS = { running: 0.76, blocked: 0.62, io: 0.62, queued: 0.62, ready: 0.18 };
+const THICKNESS = { running: 0.76, switching: 0.4, held: 0.08, blocked: 0.62, io: 0.62, queued: 0.62, ready: 0.18 };
 
-export function gantt({ since, now, rows }, window, width) {
+export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, window, width) {
   if (rows.total === 0) return h("p.empty", {}, "No ESI has arrived yet.");
   const left = Math.min(190, width / 4);
   const from = Math.max(since, now - window);
@@ -18,11 +18,11 @@ export function gantt({ since, now, rows }, window, width) {
   const to = from + Math.min(window, Math.max(20, Math.ceil((now - from) / 5) * 5));
   const x = (tick) => left + ((tick - from) * (width - left - RIGHT)) / (to - from);
   const pitch = Math.max(12, Math.min(32, Math.floor(420 / rows.items.length)));
-  const top = AXIS + CPU + 8;
+  const top = AXIS + CPU * cpus + 8;
   const height = top + pitch * rows.items.length + 4;
   const visible = (bars) =>
-    bars.filter(([start, end]) => end > Math.max(start, from)).map(([start, end, state, key]) => ({
-      start: x(Math.max(start, from)), end: x(end), state, key, ticks: end - start,
+    bars.filter(([start, end]) => end > Math.max(start, from)).map(([start, end, state, key, cpu = 1]) => ({
+      start: x(Math.max(start, from)), end: x(end), state, key, cpu, length: (end - start) / ticksPerUnit,
     }));
   const turns = rows.items.flatMap(({ esi, bars }) =>
     visible(bars).filter((bar) => bar.state === "running").map((bar) => ({ ...bar, esi })));
@@ -35,9 +35,17 @@ export function gantt({ since, now, rows }, window, width) {
       h("text.who", { x: 6 }, h("tspan", {}, `ESI ${esi} `), clip(shortName(name), Math.floor(left / 7) - 9)),
       Object.entries(THICKNESS).map(([state, part]) =>
         boxes(state, shown.filter((bar) => bar.state === state), Math.max(2, pitch * part))),
-      pitch >= 22 && shown.map((bar) => caption(bar, { running: bar.ticks, blocked: bar.key, io: "I/O", queued: "queued" }[bar.state])),
+      pitch >= 22 && shown.map((bar) => caption(bar, { running: bar.length, blocked: bar.key, io: "I/O", queued: "queued" }[bar.state])),
       ending && shown.length > 0 &&
         h("text.ending", { x: shown.at(-1).end + 4, class: ending }, ending === "finished" ? "✓" : `✕ ${ending}`),
+    );
+  };
+  const cpuRow = (_, at) => {
+    const own = turns.filter((turn) => turn.cpu === at + 1);
+    return h("g.cpu", { transform: `translate(0 ${AXIS + CPU * (at + 0.5)})` },
+      h("text.who", { x: 6 }, h("tspan", {}, cpus > 1 ? `CPU ${at + 1}` : "CPU")),
+      boxes("running", own, CPU - 2),
+      own.map((turn) => caption(turn, room(turn) > `ESI ${turn.esi}`.length ? `ESI ${turn.esi}` : turn.esi)),
     );
   };
   const label = `Gantt chart of ${rows.items.length} ESIs from tick ${from} to tick ${now}`;
@@ -45,13 +53,9 @@ export function gantt({ since, now, rows }, window, width) {
     h("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label, class: pitch < 18 && "dense" },
       h("g", {}, marks(from, to, width - left).map((tick) => [
         h("path.grid", { d: `M${x(tick)} ${AXIS - 4}V${height}` }),
-        h("text.mark", { x: x(tick), y: 9 }, figure(tick)),
+        h("text.mark", { x: x(tick), y: 9 }, figure(tick / ticksPerUnit)),
       ])),
-      h("g.cpu", { transform: `translate(0 ${AXIS + CPU / 2})` },
-        h("text.who", { x: 6 }, h("tspan", {}, "CPU")),
-        boxes("running", turns, CPU - 2),
-        turns.map((turn) => caption(turn, room(turn) > `ESI ${turn.esi}`.length ? `ESI ${turn.esi}` : turn.esi)),
-      ),
+      h("g", {}, Array.from({ length: cpus }, cpuRow)),
       h("g", {}, rows.items.map(row)),
       h("path.now", { d: `M${x(now)} ${AXIS - 4}V${height}` }),
     ),

@@ -49,7 +49,7 @@ function drawCluster() {
     snapshot.cycles.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
     h("span.pill", { key: "algorithm" }, snapshot.algorithm),
     h("span.pill", { key: "pace", class: snapshot.paused ? "" : "go" }, snapshot.paused ? "paused" : "running"),
-    h("strong", { key: "tick" }, `tick ${figure(snapshot.tick)}`),
+    h("strong", { key: "tick" }, snapshot.ticks_per_unit > 1 ? `time ${figure(snapshot.tick / snapshot.ticks_per_unit)}` : `tick ${figure(snapshot.tick)}`),
   );
   draw(byId("choice"), snapshot.choice);
   draw(byId("queues"), queues(snapshot.queues, snapshot.figure));

@@ -5,17 +5,19 @@ import { count, figure, h, more } from "./dom.js";
 /** Past this many in one queue, each ESI is shown by its number alone. */
 const MAX_CARDS = 6;
 
-export function queues({ expected, ready, running, blocked, ended }, judgedBy) {
+export function queues({ expected, held, ready, running, blocked, ended }, judgedBy) {
   // The figure that this algorithm looks at. The planner has worked them all out.
   const score = (esi) =>
     ({ Waited: `waited ${esi.waited}`, Ratio: `waited ${esi.waited}, ratio ${esi.ratio}` })[judgedBy] ??
-    remaining(esi);
-  const remaining = (esi) => `remaining ${esi.remaining} of ${esi.estimate}`;
+    figures(esi);
+  const figures = (esi) => esi.standing || `remaining ${esi.remaining} of ${esi.estimate}`;
+  const onCpu = (esi) => [esi.cpu && `CPU ${esi.cpu}`, esi.status ?? figures(esi)].filter(Boolean).join(", ");
   const status = (esi) => esi.status;
   return [
     expected.total > 0 && queue("expected", "To arrive", expected, status),
+    held.total > 0 && queue("held", "To be admitted", held, status),
     queue("ready", "Ready", ready, score),
-    queue("running", "Running", running, remaining),
+    queue("running", "Running", running, onCpu),
     queue("blocked", "Blocked", blocked, status),
     queue("ended", "Ended", ended, (esi) => esi.status + (esi.tokens ? `, left ${count(esi.tokens, "token")}` : "")),
   ];

@@ -186,9 +186,9 @@ fn no_connection_can_act_as_another_esi_or_as_the_planner() {
         let address = cluster.planner_address.clone();
         let planner = Endpoint { service: Service::Planner, address, credentials: None };
         let arrive = async |secret| {
-            let (name, work) = (Label::new("raw"), Work::Script { estimate: None });
+            let (name, work) = (Label::new("raw"), Work::Script { estimate: None, priority: 0 });
             let hello = ToPlanner::Esi(Arrival { secret, name, work });
-            let mut link = planner.dial::<()>(&hello).await.unwrap().0;
+            let mut link = planner.dial::<redistinto_protocol::Scale>(&hello).await.unwrap().0;
             (link.recv::<Order>().await.unwrap(), link)
         };
         assert!(matches!(arrive(Secret(1)).await.0, Order::Refused(_)));

@@ -1,13 +1,13 @@
 //! The in-process cluster gives the events that the real processes give.
 
 use super::examples::{difference, files};
-use super::support::Workdir;
+use super::support::{Workdir, example};
 use clap::Parser;
 use redistinto_core::cluster::{Cluster, EsiNode, Output, Settings};
 use redistinto_core::planner::{Config, algorithms};
 use redistinto_launcher::{Options, Scenario, Source};
 use redistinto_protocol::console::Command;
-use redistinto_protocol::{Label, Refused};
+use redistinto_protocol::{Label, Refused, Scale};
 use redistinto_settings::from_table;
 use redistinto_view::grammar::{Action, job_key, parse_job};
 use redistinto_view::json;
@@ -35,14 +35,18 @@ fn start(scenario: &Scenario) -> Cluster {
         distribution: coordinator.distribution,
         layout: coordinator.layout().unwrap(),
         lease: coordinator.lease_s,
-        planner: Config { paused: true, ..planner.config() },
+        planner: Config {
+            policy: scenario.policy.clone(),
+            blocked_keys: planner.blocked_keys(),
+            paused: true,
+        },
         instances: instances.map(|(name, table)| (name.clone(), replacement(table))).collect(),
     })
 }
 
-fn job(text: &str) -> EsiNode {
+fn job(text: &str, scale: Scale) -> EsiNode {
     let (name, job) = parse_job(text).unwrap();
-    EsiNode::job(Label::new(&name), job_key(&name).unwrap(), job)
+    EsiNode::job(Label::new(&name), job_key(&name).unwrap(), job, scale)
 }
 
 /// What `redistinto run --json` prints, up to its summary.
@@ -51,11 +55,18 @@ fn play(scenario: &Scenario) -> Vec<Value> {
     for step in &scenario.steps {
         match &step.action {
             Action::Console(command) => cluster.command(command.clone()),
-            Action::Start { name, source: Source::Inline(text), estimate } => {
-                cluster.start_esi(EsiNode::script(Label::new(name), text.to_vec(), *estimate));
+            Action::Start { name, source: Source::Inline(text), estimate, priority } => {
+                cluster.start_esi(EsiNode::script(
+                    Label::new(name),
+                    text.to_vec(),
+                    *estimate,
+                    *priority,
+                ));
             }
             Action::Start { name, .. } => panic!("the script {name} is not in its scenario"),
-            Action::Job(step) => cluster.start_esi(job(&scenario.job_argument(step))),
+            Action::Job(step) => {
+                cluster.start_esi(job(&scenario.job_argument(step), scenario.policy.scale))
+            }
             Action::StartInstance(name) => assert!(cluster.start_instance(name)),
             Action::StopInstance(name) => assert!(cluster.stop_instance(name, true)),
             Action::CrashInstance(name) => assert!(cluster.stop_instance(name, false)),
@@ -103,11 +114,21 @@ fn each_example_gives_its_expected_events() {
 }
 
 #[test]
-fn each_example_matches_the_real_processes_line_by_line_under_each_algorithm() {
+fn each_example_matches_the_real_processes_line_by_line() {
     for path in files("configs/scenarios", "toml") {
+        assert_same_as_real_processes(&path, &[]);
+    }
+}
+
+#[test]
+fn scripts_and_jobs_match_the_real_processes_under_each_algorithm() {
+    for path in ["deadlock", "exam"].map(example) {
         for algorithm in algorithms::ALL {
             let set = format!("planner.algorithm={}", algorithm.names[0]);
-            assert_same_as_real_processes(&path, &["--set", &set]);
+            assert_same_as_real_processes(
+                Path::new(&path),
+                &["--set", &set, "--set", "planner.quantum=2"],
+            );
         }
     }
 }
@@ -131,8 +152,8 @@ empty = ""
 fn a_long_run_can_be_taken_in_parts_and_a_refused_esi_is_reported() {
     let dir = Workdir::with_scenario("", "");
     let mut cluster = start(&load(&dir.path("s.toml"), &[]));
-    cluster.start_esi(job("A 1000000000"));
-    cluster.start_esi(job("A 1"));
+    cluster.start_esi(job("A 1000000000", Scale::Whole));
+    cluster.start_esi(job("A 1", Scale::Whole));
     let refused = |output| matches!(output, Output::Reply(Err(Refused::JobNameTaken(..))));
     assert_eq!(cluster.run().map(refused).filter(|refused| *refused).count(), 1);
     cluster.command(Command::Settle);

@@ -4,6 +4,7 @@ mod examples;
 mod in_process;
 mod jobs;
 mod long_runs;
+mod scheduling;
 pub mod support;
 mod svg;
 mod terminal;

@@ -17,12 +17,14 @@ SJF-CD: 20 ticks, 3 preemptions
 
 ██ running   ░░ ready   ≈≈ I/O   ·· queued for I/O
 
-ESI   ARRIVAL  FINISH  TURNAROUND  WAITING  RUNNING  BLOCKED
-1 A         0      17          17        6        8        3
-2 B         1      10           9        0        4        5
-3 C         3      15          12        6        5        1
-4 D        10      20          10        7        3        0
-mean                        12.00     4.75
+ESI   ARRIVAL  FINISH  TURNAROUND  WAITING  RUNNING  BLOCKED  RESPONSE  T/CPU
+1 A         0      17          17        6        8        3         0   2.13
+2 B         1      10           9        0        4        5         0   2.25
+3 C         3      15          12        6        5        1         4   2.40
+4 D        10      20          10        7        3        0         7   3.33
+mean                        12.00     4.75                        2.75   2.53
+
+CPU utilisation 100%, throughput 0.2 a tick, 9 context switches
 ";
     assert!(output.ends_with(end), "{output}");
     assert!(!output.contains('│') && !output.contains("job:A"), "{output}");
@@ -34,9 +36,9 @@ fn an_esi_that_does_not_finish_is_marked_and_left_out_of_the_means() {
     let dir = Workdir::with_scenario("start waits\njob B 2\nstart empty\nstep 4", rest);
     let run = dir.run(&["s.toml"]).exits(1).says("4 ticks (1 idle); left blocked: ESI 1");
     run.says("1 waits  ░░░░░░███×××\n")
-        .says("1 waits        0       -           -        2        1        1  blocked on gate")
-        .says("3 empty        0       0           0        0        0        0\n")
-        .says("1.00     0.00  of the 2 that finished");
+        .says("-           -        2        1        1         2      -  blocked on gate")
+        .says("0           0        0        0        0         -      -\n")
+        .says("1.00     0.00                        0.00   1.00  of the 2 that finished");
 }
 
 #[test]
@@ -73,8 +75,10 @@ fn compare_sets_the_four_algorithms_side_by_side() {
     compared(&[&exam])
         .exits(0)
         .says("\nSJF-SD: 21 ticks (1 idle)\n")
-        .says("WAITING     FIFO  SJF-SD  SJF-CD  HRRN\n1 A            4       0       6     4\n")
-        .says("mean        6.75    4.25    4.75  6.50\n\nLeast mean waiting: SJF-SD.");
+        .says("WAITING      FIFO  SJF-SD  SJF-CD  HRRN\n1 A             4       0       6     4\n")
+        .says("mean         6.75    4.25    4.75  6.50\n")
+        .says("utilisation  100%   95.2%    100%  100%\n")
+        .says("\n\nLeast mean waiting: SJF-SD.");
     let last = compared(&[&exam, "--json"]).exits(0).json().pop().unwrap();
     assert_eq!(last["event"], "comparison");
     assert_eq!(last["results"][1]["algorithm"], "SJF-SD");

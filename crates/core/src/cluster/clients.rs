@@ -7,7 +7,7 @@ use crate::esi::{Runner, Script};
 use redistinto_protocol::messages::client::Request;
 use redistinto_protocol::messages::esi::{Arrival, Order, Work};
 use redistinto_protocol::messages::{Role, ToCoordinator, ToPlanner};
-use redistinto_protocol::{ConnId, Job, Key, Label, Secret};
+use redistinto_protocol::{ConnId, Job, Key, Label, Priority, Scale, Secret};
 use std::{io::Cursor, time::Duration};
 
 pub struct EsiNode {
@@ -19,13 +19,13 @@ pub struct EsiNode {
 }
 
 impl EsiNode {
-    pub fn script(name: Label, text: Vec<u8>, estimate: Option<f64>) -> Self {
-        Self::new(name, Script::read(Cursor::new(text)), Work::Script { estimate })
+    pub fn script(name: Label, text: Vec<u8>, estimate: Option<f64>, priority: Priority) -> Self {
+        Self::new(name, Script::read(Cursor::new(text)), Work::Script { estimate, priority })
     }
 
-    /// A textbook job, which asks for `key` on each of its ticks.
-    pub fn job(name: Label, key: Key, job: Job) -> Self {
-        Self::new(name, Script::job(key, job.cpu_ticks()), Work::Job(job))
+    /// A textbook job, which asks for `key` on each of its ticks. `scale` is the planner's.
+    pub fn job(name: Label, key: Key, job: Job, scale: Scale) -> Self {
+        Self::new(name, Script::job(key, job.cpu_ticks(scale)), Work::Job(job))
     }
 
     fn new(name: Label, script: Script, work: Work) -> Self {

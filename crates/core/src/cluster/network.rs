@@ -1,10 +1,10 @@
 //! What a node needs of a network.
 
 use crate::coordinator::Reply;
-use redistinto_protocol::ConnId;
 use redistinto_protocol::messages::{
     Greeting, Role, Terms, ToCoordinator, ToPlanner, esi, operator,
 };
+use redistinto_protocol::{ConnId, Scale};
 use std::time::Duration;
 
 /// A message of any connection, or that connection's end.
@@ -14,7 +14,7 @@ pub enum Packet {
     CoordinatorGreeting(Greeting<Terms>),
     FromCoordinator(Reply),
     ToPlanner(ToPlanner),
-    PlannerGreeting(Greeting<()>),
+    PlannerGreeting(Greeting<Scale>),
     ToEsi(esi::Order),
     ToOperator(operator::News),
     Closed,

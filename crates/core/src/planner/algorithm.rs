@@ -1,25 +1,32 @@
 //! What a scheduling algorithm consists of, and what it can know about an ESI.
 
-use redistinto_protocol::{AlgorithmInfo, Criterion, EsiId, Tick};
+use redistinto_protocol::{Criterion, EsiId, Tick};
 
-/// An ESI in the ready queue. None of this changes while it is there.
+/// An ESI in the ready queue. Only a boost changes any of this while it is there.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ready {
     pub esi: EsiId,
     /// Its place in the order of entering the queue: the lower entered first.
     pub entered: u64,
-    /// The tick at which it entered.
+    /// The tick at which it became ready.
     pub since: Tick,
     /// The expected length of its present CPU burst.
     pub estimate: f64,
     /// The part of that estimate which it has not run yet.
     pub remaining: f64,
+    /// Its priority as a rank: the lower is more urgent, whichever way the settings count.
+    pub rank: u32,
+    /// Its level in a feedback queue. The top is 0.
+    pub level: usize,
+    /// The ticks that it has run of its present quantum.
+    pub used: Tick,
 }
 
 impl Ready {
     /// For examples: ESI number `id`, which is also the `id`th to enter and has not run yet.
     pub fn new(id: u64, since: Tick, estimate: f64) -> Self {
-        Self { esi: EsiId(id), entered: id, since, estimate, remaining: estimate }
+        let (esi, remaining) = (EsiId(id), estimate);
+        Self { esi, entered: id, since, estimate, remaining, rank: 0, level: 0, used: 0 }
     }
 }
 
@@ -37,10 +44,43 @@ pub struct Algorithm {
     pub criterion: Criterion,
     /// Picks the ESI that runs next, at this tick.
     pub choose: fn(ready: &[Ready], now: Tick) -> Option<&Ready>,
-    /// For a preemptive algorithm: whether the ESI that `choose` picks takes the CPU from one that
-    /// has this much of its estimate remaining.
-    pub preempts: Option<fn(challenger: &Ready, remaining: f64) -> bool>,
+    /// For a preemptive algorithm: whether a ready ESI is strictly better than a running one, and
+    /// so takes its CPU.
+    pub preempts: Option<fn(challenger: &Ready, running: &Ready) -> bool>,
+    /// For an algorithm that gives the CPU for one quantum at a time.
+    pub time_slicing: Option<TimeSlicing>,
     pub index: Index,
+}
+
+/// An algorithm's rules for quanta. An ESI that uses up its quantum enters the ready queue again.
+#[derive(Clone, Copy, Debug)]
+pub struct TimeSlicing {
+    pub quanta: Quanta,
+    /// Whether an ESI that stopped in the middle of a quantum comes back with only the rest of it,
+    /// instead of a whole one. If it was displaced, it then keeps its place in the queue too.
+    pub keeps_rest: fn(stopped: Stopped, fresh_quantum: bool) -> bool,
+    /// Whether an ESI whose quantum ends on the CPU is spared from dropping a level.
+    pub keeps_level: fn(ready: usize, free_cpus: usize) -> bool,
+    /// Whether the `boost` setting applies.
+    pub boosts: bool,
+}
+
+/// What an algorithm asks of the `quantum` setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quanta {
+    Optional,
+    One,
+    /// An ESI starts at the top level, and drops one each time that it uses up a quantum.
+    OneForEachLevel,
+}
+
+/// Why an ESI left the CPU before its quantum ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stopped {
+    ForIo,
+    /// It blocked on a key, or the console parked it.
+    ForKey,
+    Displaced,
 }
 
 /// A promise about `choose` that lets the ready queue show it a few ESIs instead of all. It only
@@ -51,13 +91,13 @@ pub enum Index {
     None,
     /// It picks the least of this number, and between equals the first to enter.
     SortedBy(fn(&Ready) -> u128),
-    /// Among those with the same number, it picks the first to enter.
-    GroupedBy(fn(&Ready) -> u128),
+    /// It picks the highest of a score that changes with time, and between equals the first to enter.
+    Aging(Aging),
 }
 
-impl Algorithm {
-    /// What the other programs are told of it.
-    pub fn info(&self) -> AlgorithmInfo {
-        AlgorithmInfo { name: self.names[0].into(), criterion: self.criterion }
-    }
+#[derive(Clone, Copy, Debug)]
+pub struct Aging {
+    pub score: fn(&Ready, now: Tick) -> u128,
+    /// The first tick after `now` at which `other` might beat `leader`. It may err on the early side.
+    pub lead_ends: fn(leader: &Ready, other: &Ready, now: Tick) -> Tick,
 }

@@ -1,7 +1,7 @@
 //! A scenario's settings. Each program's own parser checks its section.
 
 use clap::Parser;
-use redistinto_core::planner::Policy;
+use redistinto_core::planner::{Policy, PolicyError};
 use redistinto_protocol::InstanceName;
 use redistinto_settings::TextFile;
 use redistinto_settings::from_table;
@@ -48,7 +48,7 @@ impl Sections {
             }
             names.push(name);
         }
-        Ok((planner.config().policy, names))
+        Ok((planner.policy()?, names))
     }
 
     /// Applies `PROGRAM.SETTING=VALUE`, unchecked: a later one may make it right.
@@ -94,6 +94,12 @@ fn read<T: Parser>(section: Section, table: &Table) -> Result<T, BadSetting> {
 fn bad(section @ (name, index): Section, setting: &str, cause: String) -> BadSetting {
     let heading = if index.is_some() { format!("[[{name}]]") } else { format!("[{name}]") };
     BadSetting { section, setting: setting.into(), message: format!("in {heading}, {cause}") }
+}
+
+impl From<PolicyError> for BadSetting {
+    fn from(error: PolicyError) -> Self {
+        bad(("planner", None), error.setting(), error.to_string())
+    }
 }
 
 impl BadSetting {

@@ -3,7 +3,7 @@
 use super::failure::Failure;
 use crate::limits::TICKS;
 use crate::text::{count, listed};
-use crate::{EsiId, Fence, InstanceName, Key, Label, Term, Tick, Who, WorkError};
+use crate::{EsiId, Fence, InstanceName, Key, Label, Moment, Term, Who, WorkError};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -42,8 +42,8 @@ pub enum Refused {
     BadWork(#[from] WorkError),
     #[error("the name {0} is in use by ESI {1}; give each job its own")]
     JobNameTaken(Label, EsiId),
-    #[error("tick {arrival} is past: the clock is at {now}")]
-    ArrivalPast { arrival: Tick, now: Tick },
+    #[error("{arrival} is past: the clock is at {}", now.scale.time(now.tick))]
+    ArrivalPast { arrival: Moment, now: Moment },
 
     #[error("the planner is waiting for the coordinator")]
     NotJoined,
@@ -52,8 +52,8 @@ pub enum Refused {
     #[error("a step has at most {TICKS} ticks")]
     StepTooLong,
     /// A `step` or `settle` was ended early by the command with this name.
-    #[error("`{0}` cut it short at tick {1}")]
-    Interrupted(String, Tick),
+    #[error("`{0}` cut it short at {1}")]
+    Interrupted(String, Moment),
     #[error("there is no ESI {0}")]
     NoSuchEsi(EsiId),
     #[error("ESI {0} has ended and left no token")]
@@ -95,8 +95,10 @@ pub enum Refused {
 pub enum NotRunnable {
     #[error("there is no ESI {0}")]
     Unknown(EsiId),
-    #[error("ESI {0} arrives at tick {1}")]
-    Expected(EsiId, Tick),
+    #[error("ESI {0} arrives at {1}")]
+    Expected(EsiId, Moment),
+    #[error("ESI {0} waits for admission")]
+    Held(EsiId),
     #[error("ESI {0} is blocked already")]
     Blocked(EsiId),
     #[error("ESI {0} has ended")]

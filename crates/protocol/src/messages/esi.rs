@@ -6,7 +6,7 @@
 //! [`Instruction`], and the coordinator reports to the planner.
 
 use crate::event::Ending;
-use crate::{EsiId, Failure, Job, Label, Refused, Secret, Statement};
+use crate::{EsiId, Failure, Job, Label, Priority, Refused, Secret, Statement};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,7 @@ pub enum Work {
     /// `estimate` replaces the planner's initial estimate.
     Script {
         estimate: Option<f64>,
+        priority: Priority,
     },
     Job(Job),
 }

@@ -4,6 +4,7 @@
 
 mod sampler;
 
+use redistinto_protocol::Scale;
 use redistinto_protocol::messages::{
     Greeting, Terms, ToCoordinator, ToPlanner, client, esi, instance, operator, planner,
 };
@@ -32,7 +33,7 @@ fn no_message_changes_without_a_new_protocol_version() {
         pinned::<instance::Request>("From the coordinator to an instance"),
         pinned::<client::News>("From the coordinator to a lock client"),
         pinned::<ToPlanner>("To the planner"),
-        pinned::<Greeting<()>>("The planner's greeting"),
+        pinned::<Greeting<Scale>>("The planner's greeting"),
         pinned::<esi::Order>("From the planner to an ESI"),
         pinned::<operator::News>("From the planner to a console"),
     ]

@@ -1,11 +1,10 @@
 //! The flags of `run`, and the loop that prints a run as it goes.
 
 use super::screen::{EarlyExit, Screen, stdout_style};
-use super::svg_file;
+use super::{compare, svg_file};
 use crate::ctl::planner_lost;
 use clap::Args;
 use redistinto_console::Operator;
-use redistinto_core::planner::algorithms;
 use redistinto_launcher::{Cluster, Options, Scenario, Site, Source, events_to, play};
 use redistinto_program::{Code, Fatal, Stop};
 use redistinto_protocol::console::Command;
@@ -19,18 +18,31 @@ const BATCH: Duration = Duration::from_millis(25);
 /// Run a scenario or some scripts on real processes, and print what happened
 #[derive(Args, Debug)]
 #[command(
-    after_help = "Examples:\n  redistinto run writer.esi reader.esi\n  redistinto run exam.toml --set planner.algorithm=HRRN --explain\n  redistinto run exam.toml --compare --svg exam.svg"
+    after_help = "Examples:\n  redistinto run writer.esi reader.esi\n  redistinto run exam.toml --set planner.algorithm=HRRN --explain\n  redistinto run exam.toml --compare --svg exam.svg\n  redistinto run --job \"A 5,2,3\" --job \"B 3 at 1\" --quantum 2 --compare FIFO,RR,VRR"
 )]
 pub struct Run {
     /// One scenario (.toml), or scripts to start in order
-    #[arg(required = true, value_name = "SCENARIO | SCRIPT")]
+    #[arg(required_unless_present = "job", value_name = "SCENARIO | SCRIPT")]
     files: Vec<PathBuf>,
+    /// Add a textbook job, such as "A 5,2,3 at 4 priority 1"; no file is needed
+    #[arg(long, value_name = "JOB")]
+    job: Vec<String>,
+    /// Short for --set planner.algorithm=NAME
+    #[arg(long, value_name = "NAME")]
+    algorithm: Option<String>,
+    /// Short for --set planner.quantum=TIME
+    #[arg(long, value_name = "TIME,...")]
+    quantum: Option<String>,
+    /// Print only the chart and the table, and anything that went wrong
+    #[arg(long, conflicts_with_all = ["explain", "json"])]
+    brief: bool,
     /// Add each estimate's arithmetic, each choice's rivals and each victim's reason
     #[arg(long)]
     explain: bool,
-    /// Run under FIFO, SJF-SD, SJF-CD and HRRN, and set the results side by side
-    #[arg(long)]
-    compare: bool,
+    /// Run under each of these algorithms, and set the results side by side [default: FIFO,SJF-SD,SJF-CD,HRRN]
+    #[arg(long, value_name = "ALGORITHM,...", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "")]
+    compare: Option<String>,
     /// Leave nothing out of a long run: every event, and every ESI's row
     #[arg(long)]
     full: bool,
@@ -51,29 +63,42 @@ pub struct Run {
 }
 
 impl Run {
-    pub async fn run(self) -> Result<Code, Fatal> {
-        let scenario = Scenario::load(&self.files, &self.options)?;
+    pub async fn run(mut self) -> Result<Code, Fatal> {
+        let compared =
+            self.compare.as_deref().map(|list| compare::algorithms(list, &mut self.files));
+        let compared = compared.transpose()?;
+        if self.files.is_empty() && self.job.is_empty() {
+            return Err(Code::Usage.because("give a scenario, some scripts or a `--job` to run"));
+        }
+        for (setting, value) in [("algorithm", &self.algorithm), ("quantum", &self.quantum)] {
+            self.options.set.extend(value.iter().map(|value| format!("planner.{setting}={value}")));
+        }
+        let scenario = Scenario::with_jobs(&self.files, &self.job, &self.options)?;
+        let variants = match compared {
+            Some(algorithms) => compare::variants(&scenario, &algorithms)?,
+            None => vec![scenario.clone()],
+        };
         let mut stop = Stop::listen(false)?;
         self.svg.as_deref().map(svg_file::check).transpose()?;
-        match self.report(&scenario, &mut stop).await {
+        match self.report(&scenario.title, variants, &mut stop).await {
             Ok(code) => Ok(code),
             Err(EarlyExit::ReaderLeft) => Ok(Code::Done),
             Err(EarlyExit::Fatal(fatal)) => Err(fatal),
         }
     }
 
-    async fn report(&self, scenario: &Scenario, stop: &mut Stop) -> Result<Code, EarlyExit> {
-        let Self { explain, compare, full, json, .. } = *self;
-        let format = Format { explain, compare, full, json, style: stdout_style() };
-        let variants = match compare {
-            true => algorithms::ALL.iter().map(|algorithm| scenario.under(algorithm)).collect(),
-            false => vec![scenario.clone()],
-        };
+    async fn report(
+        &self,
+        title: &str,
+        variants: Vec<Scenario>,
+        stop: &mut Stop,
+    ) -> Result<Code, EarlyExit> {
+        let Self { explain, full, brief, json, .. } = *self;
+        let (compare, style) = (self.compare.is_some(), stdout_style());
+        let format = Format { explain, compare, full, brief, json, style };
         let (mut screen, mut reports, mut failed) = (Screen::open(), Vec::new(), false);
         for variant in variants {
-            let Scenario { title, policy, steps, .. } = &variant;
-            let mut report =
-                Report::new(title, policy.algorithm.names[0], policy.alpha, steps, format);
+            let mut report = Report::new(title, &variant.policy.info(), &variant.steps, format);
             let mut cluster = Cluster::new(variant, self.site())?;
             let ended = until_stopped(stop, follow(&mut cluster, &mut report, &mut screen)).await;
             failed |= !cluster.stop().await || report.failed();
@@ -81,7 +106,7 @@ impl Run {
             reports.push(report);
         }
         // The file first, so that it is there even if standard output has been closed.
-        let draw = |path| svg_file::write(path, &Report::svg(&scenario.title, &reports));
+        let draw = |path| svg_file::write(path, &Report::svg(title, &reports));
         let drawn = self.svg.as_deref().map(draw).transpose();
         until_stopped(stop, screen.print(Report::conclusion(&reports))).await?;
         drawn?;

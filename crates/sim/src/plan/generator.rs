@@ -8,10 +8,11 @@ use super::nodes::{
 use crate::time::{LEASE, ms, up_to};
 use fastrand::Rng;
 use redistinto_core::planner::algorithms;
-use redistinto_core::planner::{Config, Policy};
+use redistinto_core::planner::{Config, Policy, algorithm::Quanta};
 use redistinto_protocol::console::{Command, Query};
 use redistinto_protocol::{
-    Distribution, EsiId, Eviction, Job, Key, Layout, Prediction, Replacement,
+    Distribution, EsiId, Eviction, Group, IoMode, Job, Key, Layout, MostUrgent, Prediction,
+    Replacement, Time,
 };
 use std::time::Duration;
 use strum::VariantArray;
@@ -70,15 +71,40 @@ impl Generator {
     }
 
     fn planner(&mut self, paused: bool) -> Config {
-        let policy = Policy {
-            algorithm: self.pick(algorithms::ALL),
-            alpha: self.pick(&[0.0, 30.0, 50.0, 100.0]),
-            initial_estimate: self.pick(&[0.0, 2.5, 5.0]),
-        };
         Config {
-            policy,
+            policy: self.policy(),
             blocked_keys: (0..self.pick(&[0, 0, 1, 2])).map(|_| self.key()).collect(),
             paused,
+        }
+    }
+
+    /// A third of the policies have one CPU, and the default for all that the algorithm does not need.
+    fn policy(&mut self) -> Policy {
+        let algorithm = self.pick(algorithms::ALL);
+        let levels = algorithm.time_slicing.is_some_and(|it| it.quanta == Quanta::OneForEachLevel);
+        let quanta = if levels { self.rng.u8(1..4) } else { 1 };
+        let usual = Policy {
+            alpha: self.pick(&[0.0, 30.0, 50.0, 100.0]),
+            initial_estimate: self.pick(&[0.0, 2.5, 5.0]),
+            quantum: (0..quanta).map(|_| Time::whole(self.rng.u64(1..4))).collect(),
+            ..Policy::new(algorithm)
+        };
+        if self.one_in(3) {
+            return usual;
+        }
+        let mut ties = [Group::Io, Group::New, Group::Quantum];
+        self.rng.shuffle(&mut ties);
+        Policy {
+            boost: Time::whole(self.pick(&[0, 4, 9])),
+            fresh_quantum: self.rng.bool(),
+            most_urgent: self.pick(MostUrgent::VARIANTS),
+            ties,
+            io: self.pick(IoMode::VARIANTS),
+            switch_time: Time::whole(self.pick(&[0, 0, 1, 3])),
+            switch_at_start: self.rng.bool(),
+            cpus: self.pick(&[1, 2, 3]),
+            multiprogramming: self.pick(&[0, 0, 2, 4]),
+            ..usual
         }
     }
 
@@ -88,11 +114,16 @@ impl Generator {
     }
 
     pub fn work(&mut self) -> Work {
+        let priority = self.rng.i32(0..3);
         if self.one_in(12) {
-            let bursts = (0..self.pick(&[1, 3, 5])).map(|_| self.rng.u64(1..4)).collect();
-            let arrival = self.rng.bool().then(|| self.rng.u64(..40));
+            let mut bursts: Vec<_> =
+                (0..self.rng.u8(1..6)).map(|_| Time::whole(self.rng.u64(1..4))).collect();
+            if bursts.len() > 2 && self.one_in(4) {
+                bursts[0] = Time::ZERO;
+            }
+            let arrival = self.rng.bool().then(|| Time::whole(self.rng.u64(..40)));
             let prediction = self.pick(&[Prediction::Known, Prediction::First(2.0)]);
-            return Work::Job(self.key(), Job { bursts, arrival, prediction });
+            return Work::Job(self.key(), Job { bursts, arrival, priority, prediction });
         }
         // Most lines are valid, because a script ends at its first mistake.
         let (mut lines, mut held) = (Vec::new(), Vec::<Key>::new());
@@ -111,7 +142,7 @@ impl Generator {
                 }
             });
         }
-        Work::Script(lines.join("\n"))
+        Work::Script(lines.join("\n"), priority)
     }
 
     pub fn operations(&mut self) -> Vec<Operation> {
@@ -132,7 +163,7 @@ impl Generator {
             let esi = EsiId(generator.rng.u64(1..10));
             match generator.rng.u8(..14) {
                 0 => Command::Pause,
-                1..4 => Command::Step(generator.rng.u64(..6)),
+                1..4 => Command::Step(Time::whole(generator.rng.u64(..6))),
                 4..7 => Command::Block(generator.key(), esi),
                 7 | 8 => Command::Unblock(generator.key()),
                 9 => Command::Kill(esi),

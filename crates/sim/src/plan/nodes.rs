@@ -1,7 +1,7 @@
 //! The programs of a plan, and the work that each is given.
 
 use redistinto_protocol::console::Command;
-use redistinto_protocol::{Distribution, Job, Key, Replacement};
+use redistinto_protocol::{Distribution, Job, Key, Priority, Replacement};
 use std::time::Duration;
 
 /// A program's index in the plan. It stays the same across restarts.
@@ -35,7 +35,7 @@ pub enum NodeSpec {
 
 #[derive(Clone, Debug)]
 pub enum Work {
-    Script(String),
+    Script(String, Priority),
     Job(Key, Job),
 }
 

@@ -162,5 +162,5 @@ impl Plan {
 }
 
 fn script(text: &str) -> NodeSpec {
-    NodeSpec::Esi(Work::Script(text.into()))
+    NodeSpec::Esi(Work::Script(text.into(), 0))
 }

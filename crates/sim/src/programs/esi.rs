@@ -4,7 +4,7 @@ use super::context::Context;
 use super::program::{AfterTurn, Inbox, Program};
 use crate::plan::{CrashKind, Work};
 use redistinto_core::cluster::EsiNode;
-use redistinto_protocol::Label;
+use redistinto_protocol::{Label, Scale};
 
 /// `None` after a crash.
 pub struct Esi(Option<EsiNode>);
@@ -12,8 +12,10 @@ pub struct Esi(Option<EsiNode>);
 impl Esi {
     pub fn new(work: Work) -> Self {
         Self(Some(match work {
-            Work::Script(text) => EsiNode::script(Label::new("script"), text.into(), None),
-            Work::Job(key, job) => EsiNode::job(Label::new(key.as_str()), key, job),
+            Work::Script(text, priority) => {
+                EsiNode::script(Label::new("script"), text.into(), None, priority)
+            }
+            Work::Job(key, job) => EsiNode::job(Label::new(key.as_str()), key, job, Scale::Whole),
         }))
     }
 }

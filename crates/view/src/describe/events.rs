@@ -1,15 +1,17 @@
 //! One sentence for each event.
 
+use super::scheduling::{self, duration, score};
 use redistinto_protocol::event::{
-    Candidate, Choice, ClusterEvent, Ending, Event, Outcome, Wait, WaitsFor,
+    Choice, ClusterEvent, Ending, Event, Outcome, Reason, Wait, WaitsFor,
 };
-use redistinto_protocol::text::{count, figure, listed};
-use redistinto_protocol::{AlgorithmInfo, Criterion, EsiId, Figure, Label, Tick};
+use redistinto_protocol::text::{count, listed};
+use redistinto_protocol::{EsiId, Label, Scale, Tick};
 
-/// The console's line for an event. Joining or losing the coordinator has none: it is logged.
-pub fn event(event: &Event) -> Option<String> {
-    let Sentence { tick, esi, text } = sentence(event)?;
-    let when = tick.map_or_else(String::new, |tick| format!("t={tick}"));
+/// The console's line for an event. Some have none: joining or losing the coordinator is logged,
+/// and the line for a block or a switch already says what follows it.
+pub fn event(event: &Event, scale: Scale) -> Option<String> {
+    let Sentence { tick, esi, text } = sentence(event, scale)?;
+    let when = tick.map_or_else(String::new, |tick| format!("t={}", scale.time(tick)));
     let who = esi.map_or_else(String::new, |esi| format!("ESI {esi} "));
     Some(format!("{when:>6}  {who}{text}"))
 }
@@ -21,15 +23,27 @@ pub struct Sentence {
     pub text: String,
 }
 
-pub fn sentence(event: &Event) -> Option<Sentence> {
+pub fn sentence(event: &Event, scale: Scale) -> Option<Sentence> {
     let of = |tick: &Tick, esi: &EsiId, text| Sentence { tick: Some(*tick), esi: Some(*esi), text };
     Some(match event {
         Event::Admitted { tick, esi, name, .. } => of(tick, esi, format!("is {name}")),
-        Event::Ready { tick, esi, reason, estimate, .. } => {
-            of(tick, esi, format!("ready ({reason}, estimate {})", figure(*estimate)))
+        Event::Ready { tick, esi, reason, estimate, standing, .. } => {
+            let figures = match standing.is_empty() {
+                true => format!("estimate {}", scheduling::estimate(*estimate, scale)),
+                false => scheduling::standing(standing, scale),
+            };
+            let text = match reason {
+                Reason::Quantum => format!("ready (quantum used up, {figures})"),
+                reason => format!("ready ({reason}, {figures})"),
+            };
+            of(tick, esi, text)
         }
-        Event::Dispatch(Choice { tick, algorithm, winner, .. }) => {
-            of(tick, &winner.esi, format!("running ({})", score(algorithm, winner)))
+        Event::Held { tick, esi } => of(tick, esi, "waits for admission".into()),
+        Event::Dispatch(choice) => of(&choice.tick, &choice.winner.esi, dispatch(choice, scale)),
+        Event::Loaded { tick, esi } => of(tick, esi, "running, now that it is loaded".into()),
+        Event::Boost { tick } => {
+            let text = "boost: everyone returns to the top level".into();
+            Sentence { tick: Some(*tick), esi: None, text }
         }
         Event::Statement { tick, esi, line, what, outcome } => {
             let what = what.as_ref().map_or("a bad line".into(), |(op, key)| format!("{op} {key}"));
@@ -40,10 +54,16 @@ pub fn sentence(event: &Event) -> Option<Sentence> {
             };
             of(tick, esi, format!("  line {line}: {what}{how}"))
         }
-        Event::Blocked { tick, esi, on } => of(tick, esi, wait(on)),
+        Event::Blocked { tick, esi, on } => of(tick, esi, wait(on, scale)),
+        Event::IoStarted { queued: 0, .. } | Event::Idle { switching: true, .. } => return None,
+        Event::IoStarted { tick, esi, queued, .. } => of(
+            tick,
+            esi,
+            format!("begins its I/O, after {} in the queue", duration(*queued, scale)),
+        ),
         Event::End { tick, esi, name, ending, .. } => of(tick, esi, end(*esi, name, ending)),
-        Event::Idle { tick, ticks } => {
-            let text = format!("idle for {}", count(*ticks, "tick", "ticks"));
+        Event::Idle { tick, ticks, .. } => {
+            let text = format!("idle for {}", duration(*ticks, scale));
             Sentence { tick: Some(*tick), esi: None, text }
         }
         Event::Cluster(event) => Sentence { tick: None, esi: None, text: cluster(event) },
@@ -67,38 +87,13 @@ pub fn cluster(event: &ClusterEvent) -> String {
     }
 }
 
-/// The figure by which `algorithm` judges a candidate.
-pub fn figure_of(algorithm: &AlgorithmInfo, candidate: &Candidate) -> f64 {
-    match algorithm.criterion.figure() {
-        Figure::Waited => candidate.waited as f64,
-        Figure::Remaining => candidate.remaining,
-        Figure::Ratio => candidate.ratio,
-    }
-}
-
-/// That figure, with its name and its arithmetic.
-pub fn score(algorithm: &AlgorithmInfo, candidate: &Candidate) -> String {
-    let (shown, estimate) = (figure(figure_of(algorithm, candidate)), figure(candidate.estimate));
-    match algorithm.criterion.figure() {
-        Figure::Waited => format!("waited {shown}"),
-        Figure::Remaining => format!("remaining {shown}"),
-        Figure::Ratio => {
-            format!("ratio ({} + {estimate}) / {estimate} = {shown}", candidate.waited)
-        }
-    }
-}
-
-/// What `algorithm` looks for.
-pub fn criterion(algorithm: &AlgorithmInfo) -> String {
-    let name = match algorithm.criterion.figure() {
-        Figure::Waited => "wait",
-        Figure::Remaining => "remaining estimate",
-        Figure::Ratio => "(waited + estimate) / estimate",
-    };
-    match algorithm.criterion {
-        Criterion::FirstToEnter => "the first in the ready queue".into(),
-        Criterion::Least(_) => format!("the least {name}"),
-        Criterion::Highest(_) => format!("the highest {name}"),
+fn dispatch(Choice { algorithm, winner, cpu, switch, .. }: &Choice, scale: Scale) -> String {
+    let score = score(algorithm, winner, scale);
+    match (cpu, switch.filter(|ticks| *ticks > 0).map(|ticks| duration(ticks, scale))) {
+        (None, None) => format!("running ({score})"),
+        (Some(cpu), None) => format!("running on CPU {cpu} ({score})"),
+        (None, Some(time)) => format!("switching in for {time} ({score})"),
+        (Some(cpu), Some(time)) => format!("switching in on CPU {cpu} for {time} ({score})"),
     }
 }
 
@@ -116,11 +111,11 @@ fn end(esi: EsiId, name: &Label, ending: &Ending) -> String {
     text
 }
 
-pub fn wait(on: &Wait) -> String {
+pub fn wait(on: &Wait, scale: Scale) -> String {
     match on {
         Wait::Token(key) => format!("blocked on {key}"),
         Wait::Parked(key) => format!("parked on {key}"),
-        Wait::Io(ticks) => format!("blocked on I/O of {}", count(*ticks, "tick", "ticks")),
+        Wait::Io(ticks) => format!("blocked on I/O of {}", duration(*ticks, scale)),
     }
 }
 

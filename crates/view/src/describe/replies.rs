@@ -1,13 +1,12 @@
 //! The replies to console commands.
 
-use super::events::{criterion, edge, wait};
-use comfy_table::{Table, presets};
+use super::events::edge;
+use super::processes::{ps, why};
+use super::table::table;
 use redistinto_protocol::console::{
-    Answer, Deadlocks, Done, EntryTable, EsiState, EsiView, InstanceView, KeyStatus, Processes,
-    Reply, TokenView, WaiterView,
+    Answer, Deadlocks, Done, EntryTable, InstanceView, KeyStatus, Reply, TokenView, WaiterView,
 };
-use redistinto_protocol::event::{Candidate, Choice, Ending};
-use redistinto_protocol::text::{count, figure, listed};
+use redistinto_protocol::text::{count, listed};
 use redistinto_protocol::{InstanceName, Who};
 use std::time::Duration;
 
@@ -33,16 +32,16 @@ pub fn answer(answer: &Answer) -> String {
         Answer::Instances(all) => instances(all),
         Answer::Keys(keys) => listed(keys),
         Answer::Ps(processes) => ps(processes),
-        Answer::Why(choice) => why(choice),
+        Answer::Why(choice, scale) => why(choice, *scale),
     }
 }
 
 fn done(what: &Done) -> String {
     match what {
         Done::Quietly => String::new(),
-        Done::Paused(tick) => format!("paused at tick {tick}"),
-        Done::Resumed(tick) => format!("running from tick {tick}"),
-        Done::Settled(tick) => format!("settled at tick {tick}"),
+        Done::Paused(now) => format!("paused at {now}"),
+        Done::Resumed(now) => format!("running from {now}"),
+        Done::Settled(now) => format!("settled at {now}"),
         Done::NoChoiceYet => "no ESI has been chosen yet".into(),
         Done::Stopping => "stopping".into(),
         Done::Killed { esi, was_live, released, console_keeps } => {
@@ -68,17 +67,6 @@ fn done(what: &Done) -> String {
         Done::Moved(moved) => moved.to_string(),
         Done::Locally(text) => text.clone(),
     }
-}
-
-/// Aligned columns under a heading, with no borders.
-fn table<const N: usize>(
-    heading: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> String {
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_header(heading).add_rows(rows);
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    table.trim_fmt()
 }
 
 pub fn locks(tokens: &[TokenView]) -> String {
@@ -182,43 +170,4 @@ fn instances(all: &[InstanceView]) -> String {
         [] => "no instance has joined".into(),
         _ => table(["NAME", "STATE", "KEYS", "FREE ENTRIES"], all.iter().map(row)),
     }
-}
-
-fn ps(Processes { tick, algorithm, paused, esis }: &Processes) -> String {
-    let head = format!("tick {tick}, {algorithm}, {}", if *paused { "paused" } else { "running" });
-    let row = |view: &EsiView| {
-        let state = match &view.state {
-            EsiState::Expected(at) => format!("arrives at {at}"),
-            EsiState::Ready(_) => "ready".into(),
-            EsiState::Running => "running".into(),
-            EsiState::Blocked(on) => wait(on),
-            EsiState::Ended(Ending::Aborted { failure, .. }) => {
-                format!("aborted ({})", failure.kind.name())
-            }
-            EsiState::Ended(ending) => ending.name().into(),
-        };
-        let waited = view.waited.map(|(waited, ratio)| [waited.to_string(), figure(ratio)]);
-        let [waited, ratio] = waited.unwrap_or(["-".into(), "-".into()]);
-        let [estimate, remaining] = [view.estimate, view.remaining].map(figure);
-        let (id, name) = (view.esi.to_string(), view.name.to_string());
-        [id, name, state, estimate, remaining, waited, ratio, listed(&view.tokens)]
-    };
-    let heading = ["ESI", "SCRIPT", "STATE", "ESTIMATE", "REMAINING", "WAIT", "RATIO", "TOKENS"];
-    match esis[..] {
-        [] => format!("{head}; no ESI yet"),
-        _ => format!("{head}\n{}", table(heading, esis.iter().map(row))),
-    }
-}
-
-fn why(Choice { tick, algorithm, winner, rivals, ready }: &Choice) -> String {
-    let row = |c: &Candidate| {
-        let [estimate, remaining, ratio] = [c.estimate, c.remaining, c.ratio].map(figure);
-        [c.esi.to_string(), estimate, remaining, c.waited.to_string(), ratio]
-    };
-    let heading = ["ESI", "ESTIMATE", "REMAINING", "WAIT", "RATIO"];
-    let table = table(heading, [winner].into_iter().chain(rivals).map(row));
-    let (esi, criterion) = (winner.esi, criterion(algorithm));
-    format!(
-        "at tick {tick} {algorithm} chose ESI {esi} of {ready} ready: {criterion}; a tie goes to the first to enter\n{table}"
-    )
 }

@@ -3,11 +3,13 @@
 //! A short run gets up to three characters for each tick. A longer one is folded into a few bands,
 //! so that it can still be read tick by tick, and past that each character stands for many ticks.
 
-use super::layout::{Bar, Frame, bars, join, round_up};
+use super::layout::{Bar, Frame, Turn, bars, caption, cpu_rows, digits, join, round_up};
+use crate::describe::duration;
 use crate::style::{DIM, NAME_WIDTH, PLAIN, Style, abridged, colour_of, fit};
 use crate::timeline::{Schedule, State, Timeline};
-use redistinto_protocol::Tick;
+use redistinto_protocol::{Scale, Tick};
 use textwrap::{WordSeparator, core::Word};
+use unicode_width::UnicodeWidthStr;
 
 /// The most bands, and the most rows in all of them together.
 const BANDS: usize = 3;
@@ -20,6 +22,7 @@ pub struct Gantt {
     full: bool,
     states: Vec<State>,
     name_width: usize,
+    units: Scale,
     /// Ticks in a cell.
     scale: Tick,
     /// Characters in a cell.
@@ -32,9 +35,9 @@ pub struct Gantt {
 
 impl Gantt {
     pub fn new(schedules: &[Schedule], style: Style, full: bool) -> Self {
-        let Frame { ticks, label_width, states } = Frame::around(schedules);
+        let Frame { ticks, units, label_width, states } = Frame::around(schedules);
         let name_width = label_width.min(NAME_WIDTH).min(style.width / 4);
-        let digits = ticks.to_string().len();
+        let digits = digits(ticks, units);
         // The axis's last number starts where the cells end.
         let room = style.width.saturating_sub(name_width + 2 + digits).max(1);
         let stride =
@@ -51,11 +54,12 @@ impl Gantt {
             (round_up(ticks.div_ceil(room as Tick)), 1, room)
         };
         let stride = stride(cell_width);
-        Self { style, full, states, name_width, scale, cell_width, band, stride }
+        Self { style, full, states, name_width, units, scale, cell_width, band, stride }
     }
 
     pub fn draw(&self, run: &Timeline) -> String {
         let (rows, cells) = (abridged(run.lanes.iter(), self.full), self.cell(run.clock));
+        let cpus = cpu_rows(run);
         let band = |first: usize| {
             let last = cells.min(first + self.band);
             let rows = rows.iter().map(|row| match row {
@@ -65,7 +69,10 @@ impl Gantt {
                 }
                 Err(more) => self.line("", &format!("… {more} more; --full shows them")),
             });
-            self.axis(first, last) + &rows.collect::<String>()
+            let cpus = cpus
+                .iter()
+                .map(|(cpu, turns)| self.line(cpu, &self.cpu_row(turns, run, first, last)));
+            self.axis(first, last) + &rows.chain(cpus).collect::<String>()
         };
         (0..cells).step_by(self.band).map(band).collect::<Vec<_>>().join("\n")
     }
@@ -79,7 +86,7 @@ impl Gantt {
             self.states.iter().map(|&state| entry(state, glyph(state), state.label())).collect();
         if self.scale > 1 {
             entries.push(entry(State::Running, PARTLY_RUNNING, "running in part"));
-            entries.push(format!("a column is {} ticks", self.scale));
+            entries.push(format!("a column is {}", duration(self.scale, self.units)));
         }
         let gaps =
             WordSeparator::Custom(|line| Box::new(line.split_inclusive(GAP).map(Word::from)));
@@ -94,7 +101,7 @@ impl Gantt {
             let marked = cell.is_multiple_of(self.stride);
             if marked {
                 let width = self.stride * self.cell_width;
-                numbers += &format!("{:<width$}", cell as Tick * self.scale);
+                numbers += &format!("{:<width$}", self.units.time(cell as Tick * self.scale));
             }
             let characters = if cell < last { self.cell_width } else { usize::from(marked) };
             rule.extend((0..characters).map(|at| if marked && at == 0 { '┬' } else { '─' }));
@@ -111,6 +118,21 @@ impl Gantt {
             let ((colour, glyph), width) = (look(bar), column(bar.to) - column(bar.from));
             row + &self.style.paint(colour, &glyph.to_string().repeat(width))
         })
+    }
+
+    /// The same for a CPU. Each turn that runs starts with the name of its ESI.
+    fn cpu_row(&self, turns: &[Turn], run: &Timeline, first: usize, last: usize) -> String {
+        let column = |tick| (self.cell(tick).clamp(first, last) - first) * self.cell_width;
+        let (mut row, mut drawn) = (String::new(), 0);
+        for &Turn { esi, from, to, state } in turns {
+            let width = column(to) - column(from);
+            let name = caption(run, esi, if state == State::Running { width } else { 0 });
+            let bar = glyph(state).to_string().repeat(width - name.width());
+            row += &" ".repeat(column(from).saturating_sub(drawn));
+            row += &self.style.paint(colour_of(state), &(name + &bar));
+            drawn = column(to);
+        }
+        row
     }
 
     fn cell(&self, tick: Tick) -> usize {
@@ -134,9 +156,11 @@ fn look(bar: &Bar) -> (anstyle::Style, char) {
 fn glyph(state: State) -> char {
     match state {
         State::Running => '█',
+        State::Switching => '»',
         State::Ready => '░',
         State::Blocked => '×',
         State::Io => '≈',
         State::QueuedForIo => '·',
+        State::Held => '-',
     }
 }

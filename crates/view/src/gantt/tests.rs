@@ -4,8 +4,10 @@ use super::layout::bars;
 use crate::timeline::State::{self, Blocked, Io, QueuedForIo, Ready};
 use crate::timeline::Timeline;
 use redistinto_protocol::console::{EsiState, EsiView, Processes};
-use redistinto_protocol::event::{Candidate, Choice, Ending, Event, Reason, Wait};
-use redistinto_protocol::{AlgorithmInfo, Criterion, EsiId, Label, Tick};
+use redistinto_protocol::event::{
+    Candidate, Choice, Ending, Event, Figures, Reason, Standing, Wait,
+};
+use redistinto_protocol::{AlgorithmInfo, Criterion, EsiId, Label, Scale, Tick};
 use strum::IntoEnumIterator;
 
 fn fifo() -> AlgorithmInfo {
@@ -13,13 +15,37 @@ fn fifo() -> AlgorithmInfo {
 }
 
 fn ready(esi: u64, tick: Tick) -> Event {
-    Event::Ready { tick, esi: EsiId(esi), reason: Reason::Woken, estimate: 1.0, averaged: None }
+    Event::Ready {
+        tick,
+        esi: EsiId(esi),
+        reason: Reason::Woken,
+        estimate: 1.0,
+        averaged: None,
+        standing: Standing::default(),
+    }
 }
 
 fn runs(esi: u64, tick: Tick) -> Event {
-    let winner =
-        Candidate { esi: EsiId(esi), estimate: 1.0, remaining: 1.0, waited: 0, ratio: 1.0 };
-    Event::Dispatch(Choice { tick, algorithm: fifo(), winner, rivals: vec![], ready: 1 })
+    let winner = Candidate {
+        esi: EsiId(esi),
+        estimate: 1.0,
+        remaining: 1.0,
+        waited: 0,
+        ratio: 1.0,
+        standing: Standing::default(),
+    };
+    let (rivals, tie, cpu, switch, preempted) = Default::default();
+    Event::Dispatch(Box::new(Choice {
+        tick,
+        algorithm: fifo(),
+        winner,
+        rivals,
+        ready: 1,
+        tie,
+        cpu,
+        switch,
+        preempted,
+    }))
 }
 
 fn blocks(esi: u64, tick: Tick, on: Wait) -> Event {
@@ -28,7 +54,7 @@ fn blocks(esi: u64, tick: Tick, on: Wait) -> Event {
 
 fn killed(esi: u64, tick: Tick) -> Event {
     let (esi, name) = (EsiId(esi), Label::new("job"));
-    Event::End { tick, esi, name, ending: Ending::Killed, turnaround: 0, waiting: 0 }
+    Event::End { tick, esi, name, ending: Ending::Killed, figures: Figures::default() }
 }
 
 fn record(events: impl IntoIterator<Item = Event>) -> Timeline {
@@ -53,7 +79,7 @@ fn a_lane_that_keeps_changing_stays_small_and_true() {
     }
     let lane = &run.lanes[&EsiId(1)];
     let totals: Vec<_> = State::iter().map(|state| lane.ticks(state, 1_000_000)).collect();
-    assert_eq!(totals, [250_000, 375_000, 375_000, 0, 0]);
+    assert_eq!(totals, [250_000, 0, 375_000, 375_000, 0, 0, 0]);
     for (column, bar) in bars(lane, 1_000_000, 10_000).into_iter().enumerate() {
         assert!((bar.running - 0.25).abs() < 0.001, "{bar:?}");
         assert_eq!(bar.other, Some(if column < 50 { Ready } else { Blocked }));
@@ -68,10 +94,12 @@ fn a_single_tick_shows_at_any_scale() {
 }
 
 #[test]
-fn only_one_job_at_a_time_does_io() {
+fn a_job_is_queued_until_its_io_starts() {
+    let starts =
+        |esi, tick| Event::IoStarted { tick, esi: EsiId(esi), ticks: 6, queued: tick - esi };
     let events = (1..=4).map(|esi| blocks(esi, esi, Wait::Io(6)));
-    let events = events.chain([killed(2, 5), ready(1, 7), Event::Idle { tick: 7, ticks: 2 }]);
-    let run = record(events);
+    let idle = Event::Idle { tick: 7, ticks: 2, switching: false };
+    let run = record(events.chain([starts(1, 1), killed(2, 5), starts(3, 7), ready(1, 7), idle]));
     assert_eq!(drawn(&run, 1), [(1, 7, Io), (7, 9, Ready)]);
     assert_eq!(drawn(&run, 2), [(2, 5, QueuedForIo)]);
     assert_eq!(drawn(&run, 3), [(3, 7, QueuedForIo), (7, 9, Io)]);
@@ -100,10 +128,30 @@ fn an_esi_older_than_the_known_past_gets_a_bar_across_it() {
     let mut run = record([blocks(1, 70, Wait::Io(1))]);
     let old = |(esi, state)| {
         let (esi, name) = (EsiId(esi), Label::new("old"));
-        EsiView { esi, name, state, estimate: 5.0, remaining: 5.0, waited: None, tokens: vec![] }
+        let until = matches!(state, EsiState::Blocked(_)).then_some(99);
+        let (waited, standing, cpu, tokens) = Default::default();
+        EsiView {
+            esi,
+            name,
+            state,
+            estimate: 5.0,
+            remaining: 5.0,
+            waited,
+            standing,
+            cpu,
+            until,
+            tokens,
+        }
     };
     let esis = [(2, EsiState::Ready(0)), (3, EsiState::Blocked(Wait::Io(99)))].map(old).into();
-    run.catch_up(&Processes { tick: 90, algorithm: fifo(), paused: true, esis });
+    run.catch_up(&Processes {
+        tick: 90,
+        algorithm: fifo(),
+        cpus: 1,
+        scale: Scale::Whole,
+        paused: true,
+        esis,
+    });
     let expected = [QueuedForIo, Ready, Io].map(|state| [(70, 90, state)]);
     assert_eq!([1, 2, 3].map(|esi| drawn(&run, esi)), expected);
 }

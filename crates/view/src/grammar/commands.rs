@@ -3,7 +3,7 @@
 use redistinto_protocol::console::{Command, Query};
 use redistinto_protocol::limits::TICKS;
 use redistinto_protocol::text::{excerpt, suggestion};
-use redistinto_protocol::{EsiId, InstanceName, Key};
+use redistinto_protocol::{EsiId, InstanceName, Key, Time};
 
 /// A kind of argument, which tells completion what to offer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,10 +115,12 @@ fn command(name: &str, arguments: &[&str]) -> Result<Command, String> {
     Ok(match (name, arguments) {
         ("pause", []) => Command::Pause,
         ("resume", []) => Command::Resume,
-        ("step", []) => Command::Step(1),
-        ("step", [ticks]) => {
-            let ticks = ticks.parse().ok().filter(|ticks| *ticks <= TICKS);
-            Command::Step(ticks.ok_or(format!("N is a whole number of ticks, at most {TICKS}"))?)
+        ("step", []) => Command::Step(Time::whole(1)),
+        ("step", [time]) => {
+            let time = time.parse().ok().filter(|time| *time <= Time::whole(TICKS));
+            let cause =
+                || format!("N is a time that makes a whole number of ticks, at most {TICKS}");
+            Command::Step(time.ok_or_else(cause)?)
         }
         ("settle", []) => Command::Settle,
         ("block", [name, id]) => Command::Block(key(name)?, esi(id)?),

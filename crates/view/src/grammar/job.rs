@@ -1,23 +1,31 @@
 //! A textbook job, as in `A 5,2,3 at 4`.
 
 use redistinto_protocol::text::excerpt;
-use redistinto_protocol::{Job, Key, Prediction, Tick};
+use redistinto_protocol::{Job, Key, Prediction, Priority, Scale, Time};
 
 /// The key that a job asks for on each of its ticks.
 pub fn job_key(name: &str) -> Result<Key, String> {
-    format!("job:{name}").parse().map_err(|error| format!("`job:NAME` must be a key: {error}"))
+    Job::key(name).map_err(|error| format!("`job:NAME` must be a key: {error}"))
 }
 
 pub(super) fn parse_estimate(text: &str) -> Result<f64, String> {
     Prediction::parse_estimate(text).map_err(|error| error.to_string())
 }
 
-/// Reads `NAME BURSTS [at TICK] [estimate E | previous E,BURST]`.
+pub fn parse_priority(text: &str) -> Result<Priority, String> {
+    let (text, least, most) = (text.trim(), Priority::MIN, Priority::MAX);
+    text.parse().map_err(|_| {
+        format!(
+            "`{}` is no priority; write a whole number from {least} to {most}",
+            excerpt(text, 40)
+        )
+    })
+}
+
+/// Reads `NAME BURSTS [at TIME] [priority P] [estimate E | previous E,BURST]`, with the clauses in
+/// any order.
 pub fn parse_job(text: &str) -> Result<(String, Job), String> {
-    let ticks = |word: &str| {
-        word.parse::<Tick>()
-            .map_err(|_| format!("`{}` is no whole number of ticks", excerpt(word, 40)))
-    };
+    let time = |word: &str| word.parse::<Time>().map_err(|error| error.to_string());
     // People put spaces after commas.
     let text = text.split(',').map(str::trim).collect::<Vec<_>>().join(",");
     let words: Vec<_> = text.split_whitespace().collect();
@@ -25,31 +33,35 @@ pub fn parse_job(text: &str) -> Result<(String, Job), String> {
         return Err("a job needs a name and its bursts, as in `A 5` or `A 5,2,3 at 4`".into());
     };
     job_key(name)?;
-    let bursts = bursts.split(',').map(ticks).collect::<Result<_, _>>()?;
-    let mut job = Job { bursts, arrival: None, prediction: Prediction::Known };
+    let bursts = bursts.split(',').map(time).collect::<Result<_, _>>()?;
+    let (mut job, mut priority) = (Job { bursts, ..Job::default() }, None);
     for option in options.chunks(2) {
         let predicted = job.prediction != Prediction::Known;
         match (
             option[0].to_lowercase().as_str(),
             option.get(1).map(|word| (word, word.split_once(','))),
         ) {
-            ("at", Some((tick, _))) if job.arrival.is_none() => job.arrival = Some(ticks(tick)?),
+            ("at", Some((at, _))) if job.arrival.is_none() => job.arrival = Some(time(at)?),
+            ("priority", Some((word, _))) if priority.is_none() => {
+                priority = Some(parse_priority(word)?)
+            }
             ("estimate", Some((estimate, _))) if !predicted => {
                 job.prediction = Prediction::First(parse_estimate(estimate)?);
             }
             ("previous", Some((_, Some((estimate, burst))))) if !predicted => {
-                let (estimate, burst) = (parse_estimate(estimate)?, ticks(burst)?);
+                let (estimate, burst) = (parse_estimate(estimate)?, time(burst)?);
                 job.prediction = Prediction::Previous { estimate, burst };
             }
             _ => {
                 return Err(format!(
-                    "cannot read `{}`; after the bursts may come `at TICK`, and either `estimate E` or `previous E,BURST`",
+                    "cannot read `{}`; after the bursts may come `at TIME`, `priority P`, and either `estimate E` or `previous E,BURST`",
                     excerpt(&option.join(" "), 40)
                 ));
             }
         }
     }
-    job.check().map_err(|error| error.to_string())?;
+    job.priority = priority.unwrap_or_default();
+    job.check(Scale::fitting(job.times())).map_err(|error| error.to_string())?;
     Ok((name.to_string(), job))
 }
 
@@ -59,13 +71,30 @@ mod tests {
 
     #[test]
     fn a_job_reads_as_an_exam_sets_it() {
-        let prediction = Prediction::Previous { estimate: 2.5, burst: 6 };
-        let want = Job { bursts: vec![5, 2, 3], arrival: Some(4), prediction };
-        assert_eq!(parse_job("A 5, 2,3 previous 2.5, 6 AT 4"), Ok(("A".into(), want)));
-        for bad in
-            ["A", "A 0", "A 5,2", "A 5 at", "A 5 at 1 at 2", "A 5 estimate 1 previous 1,1", "A 1.5"]
-        {
-            assert!(parse_job(bad).is_err(), "{bad}");
+        let time = |text: &str| text.parse::<Time>().unwrap();
+        let prediction = Prediction::Previous { estimate: 2.5, burst: time("6") };
+        let bursts = ["0", "2", "0.25", "1"].map(time).into();
+        let want = Job { bursts, arrival: Some(time("4")), priority: -3, prediction };
+        let text = "A 0, 2,0.25,1 previous 2.5, 6 Priority -3 AT 4";
+        assert_eq!(parse_job(text), Ok(("A".into(), want)));
+    }
+
+    #[test]
+    fn a_bad_job_is_refused_with_its_cause() {
+        for (bad, cause) in [
+            ("A", "needs a name and its bursts"),
+            ("A 0", "needs a CPU burst"),
+            ("A 0,2", "needs a CPU burst"),
+            ("A 5,0,1", "only the first may be 0"),
+            ("A 1.2345", "at most three decimals"),
+            ("A 1000000000,0.5", "a burst lasts 1 to"),
+            ("A 5 at", "cannot read `at`"),
+            ("A 5 at 1 at 2", "cannot read `at 2`"),
+            ("A 5 priority 0 priority 2", "cannot read `priority 2`"),
+            ("A 5 priority 1.5", "is no priority"),
+            ("A 5 estimate 1 previous 1,1", "cannot read `previous 1,1`"),
+        ] {
+            assert!(parse_job(bad).is_err_and(|error| error.contains(cause)), "{bad}");
         }
     }
 }

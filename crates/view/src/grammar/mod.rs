@@ -5,5 +5,5 @@ mod job;
 mod steps;
 
 pub use commands::{Argument, COMMANDS, Syntax, help, parse, split};
-pub use job::{job_key, parse_job};
+pub use job::{job_key, parse_job, parse_priority};
 pub use steps::{Action, JobStep, STEPS, Step};

@@ -1,21 +1,21 @@
 //! A scenario's steps: the console's commands, and five more that start and stop processes.
 
 use super::commands::{Argument, Syntax, parse, split};
-use super::job::parse_job;
+use super::job::{parse_estimate, parse_job, parse_priority};
 use redistinto_protocol::console::Command;
 use redistinto_protocol::text::printable;
-use redistinto_protocol::{InstanceName, Prediction};
+use redistinto_protocol::{InstanceName, Job, Priority};
 
 pub const STEPS: &[Syntax] = &[
     Syntax::new(
         &["start"],
         &[Argument::Other("SCRIPT [EST]")],
-        "start an ESI, perhaps with its own estimate",
+        "start an ESI, perhaps with its own estimate, and then `priority P`",
     ),
     Syntax::new(
         &["job"],
         &[Argument::Other("NAME BURSTS")],
-        "start a textbook job: `job A 5` or `job A 5,2,3 at 4`",
+        "start a textbook job: `job A 5` or `job A 5,2,3 at 4 priority 1`",
     ),
     Syntax::new(&["stop-instance"], &[Argument::Instance], "stop an instance cleanly"),
     Syntax::new(&["crash-instance"], &[Argument::Instance], "kill an instance"),
@@ -34,7 +34,7 @@ pub struct Step<S> {
 #[strum(serialize_all = "kebab-case")]
 pub enum Action<S> {
     Console(Command),
-    Start { name: String, source: S, estimate: Option<f64> },
+    Start { name: String, source: S, estimate: Option<f64>, priority: Priority },
     Job(JobStep),
     StopInstance(InstanceName),
     CrashInstance(InstanceName),
@@ -46,7 +46,7 @@ pub struct JobStep {
     pub name: String,
     /// The argument of `esi --job`.
     pub text: String,
-    pub has_estimate: bool,
+    pub job: Job,
 }
 
 impl<S> Action<S> {
@@ -91,12 +91,20 @@ fn action<S>(
     find: impl Fn(&str) -> Result<S, String>,
 ) -> Result<Action<S>, String> {
     let instance = |name: &str| name.parse::<InstanceName>().map_err(|error| error.to_string());
+    let (arguments, priority) = match (syntax.names[0], arguments) {
+        ("start", [rest @ .., word, number])
+            if !rest.is_empty() && word.eq_ignore_ascii_case("priority") =>
+        {
+            (rest, parse_priority(number)?)
+        }
+        _ => (arguments, 0),
+    };
     let start = |name: &[&str], estimate: Option<&str>| {
         // A file's name may have spaces in it, with or without quotes around it.
         let name = name.join(" ").trim_matches(['"', '\'']).to_string();
         let source = find(&name)?;
-        let estimate = estimate.map(super::job::parse_estimate).transpose()?;
-        Ok(Action::Start { name, source, estimate })
+        let estimate = estimate.map(parse_estimate).transpose()?;
+        Ok(Action::Start { name, source, estimate, priority })
     };
     match (syntax.names[0], arguments) {
         ("start", [name @ .., last]) if !name.is_empty() && last.parse::<f64>().is_ok() => {
@@ -106,11 +114,7 @@ fn action<S>(
         ("job", _) => {
             let text = arguments.join(" ");
             let (name, job) = parse_job(&text)?;
-            Ok(Action::Job(JobStep {
-                name,
-                text,
-                has_estimate: job.prediction != Prediction::Known,
-            }))
+            Ok(Action::Job(JobStep { name, text, job }))
         }
         ("stop-instance", [name]) => instance(name).map(Action::StopInstance),
         ("crash-instance", [name]) => instance(name).map(Action::CrashInstance),

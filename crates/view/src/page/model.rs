@@ -65,7 +65,7 @@ impl Model {
             self.timeline.keep_last(MAX_BARS);
         }
         match &event {
-            Event::Dispatch(choice) => self.choice = Some(choice.clone()),
+            Event::Dispatch(choice) => self.choice = Some(Choice::clone(choice)),
             Event::Cluster(event @ ClusterEvent::Evicted { victim, instance }) => {
                 let memory = self.log(instance, event);
                 memory.evictions += 1;

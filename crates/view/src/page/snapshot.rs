@@ -5,10 +5,10 @@ use super::model::{MAX_INSTANCES, MAX_TOKENS, Memory, Model};
 use crate::describe;
 use crate::gantt::layout::{Bar, bars};
 use crate::timeline::{State, Timeline};
-use redistinto_protocol::Who;
 use redistinto_protocol::console::{EsiState, EsiView, InstanceView, TokenView};
 use redistinto_protocol::event::{Choice, Ending, Wait, WaitsFor};
 use redistinto_protocol::text::figure;
+use redistinto_protocol::{Scale, Who};
 use serde_json::{Value, json};
 use std::{cmp::Reverse, collections::HashSet, time::Duration};
 
@@ -26,6 +26,7 @@ impl Model {
             return Err(refusal);
         }
         let processes = self.processes.as_ref().ok_or("the planner has not answered yet")?;
+        let scale = processes.scale;
         let instances = self.instances.iter().map(|view| self.instance(view));
         let cycles = self.deadlocks.cycles.iter();
         let cycles = cycles.map(|cycle| limited(cycle.iter(), MAX_QUEUED, |edge| json!(edge)));
@@ -34,17 +35,17 @@ impl Model {
         let tokens: Value = tokens.into_iter().take(MAX_TOKENS).map(token).collect();
         Ok(json!({
             "connection": connection,
-            "tick": processes.tick,
+            "tick": processes.tick, "ticks_per_unit": scale.ticks_per_unit(),
             "algorithm": processes.algorithm.name, "figure": processes.algorithm.criterion.figure(),
             "paused": processes.paused,
-            "choice": self.choice.as_ref().map(choice),
-            "queues": queues(&processes.esis),
+            "choice": self.choice.as_ref().map(|it| choice(it, scale)),
+            "queues": queues(&processes.esis, scale),
             "chart": chart(&processes.esis, &self.timeline),
             "tokens": {"items": tokens, "total": self.held},
             "cycles": limited(cycles, MAX_QUEUED, |cycle| cycle),
             "arrows": self.arrows(),
             "instances": limited(instances, MAX_INSTANCES, |instance| instance),
-            "log": self.events.iter().filter_map(describe::event).collect::<Value>(),
+            "log": self.events.iter().filter_map(|it| describe::event(it, scale)).collect::<Value>(),
         }))
     }
 
@@ -98,15 +99,18 @@ fn limited<T>(
     json!({"total": items.len() + all.count(), "items": items})
 }
 
-fn choice(Choice { tick, algorithm, winner, ready, .. }: &Choice) -> String {
-    let (criterion, score) = (describe::criterion(algorithm), describe::score(algorithm, winner));
+fn choice(Choice { tick, algorithm, winner, ready, .. }: &Choice, scale: Scale) -> String {
+    let (criterion, score) =
+        (describe::criterion(algorithm), describe::score(algorithm, winner, scale));
     format!(
-        "At tick {tick}, of {ready} ready, ESI {} was chosen: {criterion} ({score}).",
+        "At {}, of {ready} ready, ESI {} was chosen: {criterion} ({score}).",
+        scale.moment(*tick),
         winner.esi
     )
 }
 
-fn queues(esis: &[EsiView]) -> Value {
+fn queues(esis: &[EsiView], scale: Scale) -> Value {
+    let esi = |view| esi(view, scale);
     let those = |wanted: fn(&EsiState) -> bool| esis.iter().filter(move |view| wanted(&view.state));
     let mut ready: Vec<_> = those(|state| matches!(state, EsiState::Ready(_))).collect();
     ready.sort_by_key(|view| if let EsiState::Ready(entered) = view.state { entered } else { 0 });
@@ -115,16 +119,19 @@ fn queues(esis: &[EsiView]) -> Value {
     ended.sort_by_key(|view| view.tokens.is_empty());
     json!({
         "expected": limited(those(|state| matches!(state, EsiState::Expected(_))), MAX_QUEUED, esi),
+        "held": limited(those(|state| *state == EsiState::Held), MAX_QUEUED, esi),
         "ready": limited(ready.into_iter(), MAX_QUEUED, esi),
-        "running": limited(those(|state| *state == EsiState::Running), MAX_QUEUED, esi),
+        "running": limited(those(|state| matches!(state, EsiState::Running | EsiState::Switching)), MAX_QUEUED, esi),
         "blocked": limited(those(|state| matches!(state, EsiState::Blocked(_))), MAX_QUEUED, esi),
         "ended": limited(ended.into_iter(), MAX_QUEUED, esi),
     })
 }
 
-fn esi(view: &EsiView) -> Value {
+fn esi(view: &EsiView, scale: Scale) -> Value {
     let status = match &view.state {
-        EsiState::Expected(at) => Some(format!("arrives at {at}")),
+        EsiState::Expected(at) => Some(format!("arrives at {}", scale.time(*at))),
+        EsiState::Held => Some("waits for admission".into()),
+        EsiState::Switching => Some("context switch".into()),
         EsiState::Blocked(Wait::Parked(key)) => Some(format!("parked on {}", key.as_str())),
         EsiState::Blocked(Wait::Token(key)) => Some(format!("waits for {}", key.as_str())),
         EsiState::Blocked(Wait::Io(_)) => Some("waits for I/O".into()),
@@ -139,8 +146,10 @@ fn esi(view: &EsiView) -> Value {
     };
     json!({
         "esi": view.esi, "name": view.name, "status": status, "cause": cause,
-        "estimate": figure(view.estimate), "remaining": figure(view.remaining),
-        "waited": view.waited.map(|(waited, _)| waited),
+        "estimate": describe::estimate(view.estimate, scale),
+        "remaining": describe::estimate(view.remaining, scale),
+        "standing": describe::standing(&view.standing, scale), "cpu": view.cpu,
+        "waited": view.waited.map(|(waited, _)| scale.time(waited).to_string()),
         "ratio": view.waited.map(|(_, ratio)| figure(ratio)),
         "tokens": view.tokens.len(),
     })
@@ -158,9 +167,13 @@ fn chart(esis: &[EsiView], timeline: &Timeline) -> Value {
     let mut rows: Vec<_> = chosen.take(MAX_ROWS).collect();
     rows.sort_by_key(|view| view.esi);
 
-    let bar = |Bar { from, to, other, key, .. }| {
+    let bar = |Bar { from, to, other, key, cpu, .. }| {
         let state: &str = other.unwrap_or(State::Running).into();
-        key.map_or_else(|| json!([from, to, state]), |key| json!([from, to, state, key]))
+        match (key, cpu) {
+            (None, None) => json!([from, to, state]),
+            (Some(key), _) => json!([from, to, state, key]),
+            (None, Some(cpu)) => json!([from, to, state, null, cpu]),
+        }
     };
     let row = |view: &EsiView| {
         let ending = if let EsiState::Ended(how) = &view.state { Some(how.name()) } else { None };
@@ -169,7 +182,8 @@ fn chart(esis: &[EsiView], timeline: &Timeline) -> Value {
         json!({"esi": view.esi, "name": view.name, "ending": ending, "bars": bars})
     };
     json!({
-        "since": timeline.since.unwrap_or(0), "now": now,
+        "since": timeline.since.unwrap_or(0), "now": now, "cpus": timeline.cpus,
+        "ticks_per_unit": timeline.scale.ticks_per_unit(),
         "rows": {"items": rows.into_iter().map(row).collect::<Value>(), "total": esis.len()},
     })
 }

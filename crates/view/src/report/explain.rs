@@ -1,62 +1,75 @@
 //! `--explain`: the arithmetic behind each estimate, choice and eviction.
 
-use crate::describe::{criterion, figure_of, score};
+use crate::describe::{self, criterion, score};
 use crate::style::{NAME_WIDTH, fit};
 use crate::timeline::Timeline;
-use redistinto_protocol::event::{Average, Candidate, Choice, ClusterEvent, Event, Reason, Victim};
+use redistinto_protocol::event::{
+    Average, Candidate, Choice, ClusterEvent, Event, Preempted, Victim,
+};
 use redistinto_protocol::text::{count, figure};
-use redistinto_protocol::{EsiId, Replacement};
+use redistinto_protocol::{Replacement, Scale};
 use unicode_width::UnicodeWidthStr;
 
-#[derive(Default)]
-pub struct Explainer {
-    /// The ESI that was just preempted. The next dispatch event has the figures that say why.
-    preempted: Option<EsiId>,
-}
-
-impl Explainer {
-    /// The lines that go under an event, if any.
-    pub fn explain(&mut self, event: &Event, run: &Timeline) -> Vec<String> {
-        match event {
-            Event::Ready { esi, reason: Reason::Preempted, .. } => {
-                self.preempted = Some(*esi);
-                Vec::new()
-            }
-            Event::Ready { estimate, averaged: Some(average), .. } => {
-                arithmetic(average, *estimate)
-            }
-            Event::Dispatch(choice) => {
-                let why = self.preempted.take().map(|loser| preemption(choice, loser, run));
-                why.into_iter().chain(rivals(choice, run)).collect()
-            }
-            Event::Cluster(ClusterEvent::Evicted { victim, .. }) => eviction(victim),
-            Event::Cluster(ClusterEvent::Compacted { .. }) => {
-                vec!["enough entries were free, but not next to each other".into()]
-            }
-            _ => Vec::new(),
+/// The lines that go under an event, if any.
+pub fn explain(event: &Event, run: &Timeline) -> Vec<String> {
+    match event {
+        Event::Ready { estimate, averaged: Some(average), standing, .. } if standing.is_empty() => {
+            arithmetic(average, *estimate, run.scale)
         }
+        Event::Dispatch(choice) => {
+            let tie = describe::tie(choice, |esi| run.label(esi));
+            preemption(choice, run).into_iter().chain(rivals(choice, run)).chain(tie).collect()
+        }
+        Event::Cluster(ClusterEvent::Evicted { victim, .. }) => eviction(victim),
+        Event::Cluster(ClusterEvent::Compacted { .. }) => {
+            vec!["enough entries were free, but not next to each other".into()]
+        }
+        _ => Vec::new(),
     }
 }
 
-fn arithmetic(&Average { alpha, burst, previous }: &Average, estimate: f64) -> Vec<String> {
-    let [alpha, rest, previous, estimate] = [alpha, 100.0 - alpha, previous, estimate].map(figure);
+fn arithmetic(
+    &Average { alpha, burst, previous }: &Average,
+    estimate: f64,
+    scale: Scale,
+) -> Vec<String> {
+    let ([alpha, rest], burst) = ([alpha, 100.0 - alpha].map(figure), scale.time(burst));
+    let [previous, estimate] = [previous, estimate].map(|ticks| describe::estimate(ticks, scale));
     vec![
         format!("its last burst was {burst}, against an estimate of {previous}"),
         format!("estimate = ({alpha} × {burst} + {rest} × {previous}) / 100 = {estimate}"),
     ]
 }
 
-fn preemption(choice: &Choice, loser: EsiId, run: &Timeline) -> String {
-    let (winner, left) = (run.label(choice.winner.esi), figure(choice.winner.remaining));
-    let why = match choice.rivals.iter().find(|rival| rival.esi == loser) {
-        Some(loser) => format!("{left} < {} remaining", figure(loser.remaining)),
-        // The event lists only the first few rivals.
-        None => format!("with {left}, it has less remaining"),
+fn preemption(choice: &Choice, run: &Timeline) -> Option<String> {
+    let (winner, name) = (choice.winner, run.label(choice.winner.esi));
+    let loser = match choice.preempted? {
+        Preempted::Displaced(loser) => loser,
+        Preempted::Quantum(esi) => {
+            return Some(format!("{name} preempts {}, whose quantum has ended", run.label(esi)));
+        }
     };
-    format!("{winner} preempts {}: {why}", run.label(loser))
+    let (other, ours, theirs) = (run.label(loser.esi), winner.standing, loser.standing);
+    Some(match (ours.priority.zip(theirs.priority), ours.level.zip(theirs.level)) {
+        (Some((ours, theirs)), _) => {
+            format!("{name} preempts {other}: priority {ours} is more urgent than {theirs}")
+        }
+        (_, Some((ours, theirs))) if ours == theirs => {
+            format!("{name} preempts {other}: it is ahead in the queue of level {ours}")
+        }
+        (_, Some((ours, theirs))) => {
+            format!("{name} preempts {other}: level {ours} is above level {theirs}")
+        }
+        (None, None) => {
+            let [ours, theirs] =
+                [winner, loser].map(|it| describe::estimate(it.remaining, run.scale));
+            format!("{name} preempts {other}: {ours} < {theirs} remaining")
+        }
+    })
 }
 
-fn rivals(Choice { algorithm, winner, rivals, ready, .. }: &Choice, run: &Timeline) -> Vec<String> {
+fn rivals(choice: &Choice, run: &Timeline) -> Vec<String> {
+    let Choice { algorithm, winner, rivals, ready, tie, .. } = choice;
     if rivals.is_empty() {
         return vec!["no one else is ready".into()];
     }
@@ -64,17 +77,12 @@ fn rivals(Choice { algorithm, winner, rivals, ready, .. }: &Choice, run: &Timeli
         [winner].into_iter().chain(rivals).map(|candidate| run.label(candidate.esi).width());
     let width = names.max().unwrap_or(0).min(NAME_WIDTH);
     let row = |candidate: &Candidate, note: &str| {
-        format!(
-            "  {}  {}{note}",
-            fit(&run.label(candidate.esi), width),
-            score(algorithm, candidate)
-        )
+        let (name, score) = (run.label(candidate.esi), score(algorithm, candidate, run.scale));
+        format!("  {}  {score}{note}", fit(&name, width))
     };
-    let (best, next) = (figure_of(algorithm, winner), figure_of(algorithm, &rivals[0]));
-    let tied = best == next || (best - next).abs() < 1e-9;
     let mut lines = vec![
         format!("of {ready} ready, {algorithm} picks {}:", criterion(algorithm)),
-        row(winner, if tied { "  ← tied, and first in the queue" } else { "  ←" }),
+        row(winner, if tie.is_some() { "  ← tied, and first in the queue" } else { "  ←" }),
     ];
     lines.extend(rivals.iter().map(|rival| row(rival, "")));
     if *ready > 1 + rivals.len() {

@@ -1,13 +1,14 @@
 //! One run's output, as text or as JSON lines.
 
-use super::{explain::Explainer, story::Story, transcript::Entry};
+use super::{explain::explain, story::Story, transcript::Entry};
 use crate::gantt::{svg, terminal::Gantt};
 use crate::grammar::{Action, Step};
 use crate::style::{BOLD, Style};
-use crate::timeline::{Schedule, Timeline};
-use crate::{json, tables};
+use crate::timeline::{Column, Schedule, Timeline};
+use crate::{describe, json, tables};
+use redistinto_protocol::PolicyInfo;
 use redistinto_protocol::event::Event;
-use redistinto_protocol::text::{count, figure};
+use redistinto_protocol::text::count;
 use serde_json::{Value, json};
 
 /// The flags of `redistinto run` with these names, and what its output device can show.
@@ -16,15 +17,15 @@ pub struct Format {
     pub explain: bool,
     pub compare: bool,
     pub full: bool,
+    pub brief: bool,
     pub json: bool,
     pub style: Style,
 }
 
 pub struct Report {
-    algorithm: &'static str,
+    algorithm: String,
     format: Format,
     timeline: Timeline,
-    explainer: Explainer,
     story: Story,
     /// The name of the ESI that the current step starts, and whether it is a job.
     starting: Option<(String, bool)>,
@@ -32,18 +33,13 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new<S>(
-        title: &str,
-        algorithm: &'static str,
-        alpha: f64,
-        steps: &[Step<S>],
-        format: Format,
-    ) -> Self {
-        let heading = format!("{title} under {algorithm}, alpha {}", figure(alpha));
-        let quiet = format.compare && !format.explain && !format.full;
+    pub fn new<S>(title: &str, policy: &PolicyInfo, steps: &[Step<S>], format: Format) -> Self {
+        let heading = describe::heading(title, policy);
+        let quiet = format.brief || (format.compare && !format.explain && !format.full);
         let story = Story::new(heading, steps, format.style, format.full, quiet);
-        let (timeline, explainer, starting, failed) = Default::default();
-        Self { algorithm, format, timeline, explainer, story, starting, failed }
+        let (algorithm, timeline) =
+            (policy.algorithm.to_string(), Timeline::new(policy.cpus, policy.scale));
+        Self { algorithm, format, timeline, story, starting: None, failed: false }
     }
 
     /// Takes the transcript's next entry, and returns the text to print for it.
@@ -63,7 +59,7 @@ impl Report {
                     (lane.name, lane.is_job) = starting.clone();
                 }
                 if self.format.explain {
-                    reasons = self.explainer.explain(event, &self.timeline);
+                    reasons = explain(event, &self.timeline);
                 }
             }
         }
@@ -88,14 +84,14 @@ impl Report {
     }
 
     pub fn failed(&self) -> bool {
-        self.failed || !self.timeline.blocked().is_empty()
+        self.failed || !self.timeline.blocked().is_empty() || !self.timeline.unadmitted().is_empty()
     }
 
     pub fn progress(&self) -> String {
-        let Timeline { clock, lanes, .. } = &self.timeline;
+        let Timeline { clock, lanes, scale, .. } = &self.timeline;
         let ended = lanes.values().filter(|lane| lane.end.is_some()).count();
         let all = count(lanes.len(), "ESI", "ESIs");
-        format!("{}: tick {clock}, {ended} of {all} ended", self.algorithm)
+        format!("{}: {}, {ended} of {all} ended", self.algorithm, scale.moment(*clock))
     }
 
     /// The charts and the table of one run, or of several to compare.
@@ -136,16 +132,18 @@ impl Report {
     }
 
     fn summary(&self) -> Value {
-        let (run, means) = (&self.timeline, self.timeline.means());
+        let run = &self.timeline;
         json!({
             "ticks": run.clock, "blocked": run.blocked(), "algorithm": self.algorithm,
             "finished": run.finished().count(), "preemptions": run.preemptions,
-            "mean_turnaround": means.map(|[turnaround, _]| turnaround),
-            "mean_waiting": means.map(|[_, waiting]| waiting),
+            "mean_turnaround": Column::Turnaround.mean(run), "mean_waiting": Column::Waiting.mean(run),
+            "mean_response": Column::Response.mean(run), "mean_normalized": Column::Normalized.mean(run),
+            "utilization": run.utilization(), "throughput": run.throughput(), "switches": run.switches,
+            "unadmitted": run.unadmitted(), "cpus": run.cpus, "ticks_per_unit": run.scale.ticks_per_unit(),
         })
     }
 }
 
 fn schedules(reports: &[Report]) -> Vec<Schedule<'_>> {
-    reports.iter().map(|report| (report.algorithm, &report.timeline)).collect()
+    reports.iter().map(|report| (report.algorithm.as_str(), &report.timeline)).collect()
 }

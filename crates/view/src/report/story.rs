@@ -136,28 +136,37 @@ impl Story {
             Event::End { ending: Ending::Aborted { .. } | Ending::Lost, .. }
             | Event::Cluster(ClusterEvent::Deadlock(_)) => ALERT,
             Event::Ready { .. } => colour_of(State::Ready),
-            Event::Dispatch(_) => colour_of(State::Running),
-            Event::Blocked { on: Wait::Io(_), .. } => colour_of(State::Io),
+            Event::Held { .. } => colour_of(State::Held),
+            Event::Boost { .. } => BOLD,
+            Event::Dispatch(choice) if choice.switch > Some(0) => colour_of(State::Switching),
+            Event::Dispatch(_) | Event::Loaded { .. } => colour_of(State::Running),
+            Event::Blocked { on: Wait::Io(_), .. } | Event::IoStarted { .. } => {
+                colour_of(State::Io)
+            }
             Event::Blocked { .. } => colour_of(State::Blocked),
             Event::End { .. } => BOLD,
             Event::Idle { .. } => DIM,
             Event::Statement { .. } | Event::Cluster(_) => PLAIN,
         };
+        let Some(Sentence { tick, esi, text }) = describe::sentence(event, run.scale) else {
+            return;
+        };
         if colour != ALERT && !self.has_room() {
             return;
         }
-        let Some(Sentence { tick, esi, text }) = describe::sentence(event) else { return };
         if !self.quiet && !std::mem::replace(&mut self.in_step, true) {
             self.wants_gap = true;
             self.echo("settle (implied)");
         }
+        // Room for the decimals.
+        let tick_width = TICK_WIDTH + run.scale.ticks_per_unit().ilog10() as usize;
         let new_tick = tick.filter(|tick| self.last_tick.replace(*tick) != Some(*tick));
-        let when = new_tick.map_or_else(String::new, |tick| format!("t={tick}"));
-        let when = self.style.paint(DIM, &format!("{when:>TICK_WIDTH$}"));
+        let when = new_tick.map_or_else(String::new, |tick| format!("t={}", run.scale.time(tick)));
+        let when = self.style.paint(DIM, &format!("{when:>tick_width$}"));
         let who = fit(&esi.map_or_else(String::new, |esi| run.label(esi)), self.name_width);
         // A statement's effects are indented under it.
         let indent = if tick.is_none() && colour == PLAIN { "    " } else { "" };
-        let margin = " ".repeat(TICK_WIDTH + self.name_width + 4) + indent;
+        let margin = " ".repeat(tick_width + self.name_width + 4) + indent;
         let (style, mut prefix) = (self.style, Some(format!("{when}  {who}  {indent}")));
         for line in style.wrap(&text, margin.len()) {
             let prefix = prefix.take().unwrap_or_else(|| margin.clone());

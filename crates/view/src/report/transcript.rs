@@ -2,6 +2,7 @@
 
 use crate::describe;
 use crate::grammar::Step;
+use redistinto_protocol::Scale;
 use redistinto_protocol::console::Reply;
 use redistinto_protocol::event::{Ending, Event};
 
@@ -15,10 +16,10 @@ pub enum Entry<S> {
 
 impl<S> Entry<S> {
     /// As the console would print it.
-    pub fn describe(&self) -> Option<String> {
+    pub fn describe(&self, scale: Scale) -> Option<String> {
         match self {
             Self::Step(step) => Some(format!("> {}", step.text)),
-            Self::Event(event) => describe::event(event),
+            Self::Event(event) => describe::event(event, scale),
             Self::Reply(_, reply) => self.is_shown().then(|| describe::reply(reply)),
         }
     }

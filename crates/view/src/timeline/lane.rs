@@ -4,7 +4,7 @@
 //! merged, keeping only the total for each state, so memory does not grow with the length of a run.
 //! A merged span is still narrower than a column of any chart.
 
-use redistinto_protocol::event::{Ending, Wait};
+use redistinto_protocol::event::{Ending, Figures, Wait};
 use redistinto_protocol::{Key, Tick};
 use strum::EnumCount;
 
@@ -15,6 +15,8 @@ const MAX_SPANS: usize = 4096;
 #[strum(serialize_all = "lowercase")]
 pub enum State {
     Running,
+    /// Being loaded on a CPU.
+    Switching,
     Ready,
     /// In a key's queue.
     Blocked,
@@ -22,6 +24,8 @@ pub enum State {
     /// Waiting for the device, which is busy with another job.
     #[strum(serialize = "queued")]
     QueuedForIo,
+    /// Waiting for room under `multiprogramming`.
+    Held,
 }
 
 impl State {
@@ -30,6 +34,8 @@ impl State {
             Self::Blocked => "blocked on a key",
             Self::Io => "I/O",
             Self::QueuedForIo => "queued for I/O",
+            Self::Switching => "context switch",
+            Self::Held => "waiting for admission",
             Self::Running | Self::Ready => self.into(),
         }
     }
@@ -43,13 +49,14 @@ pub struct Span {
     pub ticks: [Tick; State::COUNT],
     /// The key that it was blocked on.
     pub key: Option<Key>,
+    /// The CPU that it was on, if there are several and this span is not merged.
+    pub cpu: Option<usize>,
 }
 
 pub struct End {
     pub tick: Tick,
     pub ending: Ending,
-    pub turnaround: Tick,
-    pub waiting: Tick,
+    pub figures: Figures,
 }
 
 #[derive(Default)]
@@ -63,8 +70,12 @@ pub struct Lane {
     pub wait: Option<Wait>,
     /// Its state now, and since when.
     pub(super) current: Option<(State, Tick)>,
+    /// The CPU that it was last given, if there are several.
+    pub(super) cpu: Option<usize>,
     /// Oldest first.
     pub past: Vec<Span>,
+    /// When the first of its past spans on a CPU began. A merged span could not tell.
+    first_ran: Option<Tick>,
 }
 
 impl Lane {
@@ -82,6 +93,17 @@ impl Lane {
         self.spans(now).map(|span| span.ticks[state as usize]).sum()
     }
 
+    pub fn is_held(&self) -> bool {
+        matches!(self.current, Some((State::Held, _)))
+    }
+
+    /// When it ran its first statement, if that was before `now`.
+    pub fn first_ran(&self, now: Tick) -> Option<Tick> {
+        let running =
+            self.current.filter(|(state, since)| *state == State::Running && *since < now);
+        self.first_ran.or(running.map(|(_, since)| since))
+    }
+
     /// When its latest turn on the CPU began.
     pub fn last_ran(&self) -> Option<Tick> {
         match self.current {
@@ -94,6 +116,7 @@ impl Lane {
         if self.past.len() == MAX_SPANS {
             self.merge_spans(now);
         }
+        self.first_ran = self.first_ran(now);
         self.past.extend(self.current_span(now));
         (self.current, self.wait) = (state.map(|state| (state, now)), wait);
     }
@@ -106,7 +129,8 @@ impl Lane {
             Some(Wait::Token(key) | Wait::Parked(key)) => Some(key.clone()),
             _ => None,
         };
-        Some(Span { from, to: now, ticks, key })
+        let cpu = self.cpu.filter(|_| matches!(state, State::Running | State::Switching));
+        Some(Span { from, to: now, ticks, key, cpu })
     }
 
     /// Afterwards any two neighbours together exceed `longest`, so at most half of the spans remain.
@@ -115,7 +139,7 @@ impl Lane {
         self.past.dedup_by(|next, span| {
             let merges = next.to - span.from <= longest;
             if merges {
-                span.to = next.to;
+                (span.to, span.cpu) = (next.to, None);
                 span.ticks.iter_mut().zip(next.ticks).for_each(|(sum, more)| *sum += more);
             }
             merges

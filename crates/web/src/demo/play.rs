@@ -70,7 +70,7 @@ pub fn run(plan: &Plan) -> Result<Run, String> {
 
 /// No ESI runs and no value is written, so only the lease matters.
 fn cluster() -> Cluster {
-    let policy = Policy { algorithm: &fifo::ALGORITHM, alpha: 0.0, initial_estimate: 0.0 };
+    let policy = Policy::new(&fifo::ALGORITHM);
     Cluster::new(Settings {
         distribution: Distribution::El,
         layout: Layout { entries: 1, entry_size: 1, evicted: Eviction::Keep },

@@ -22,5 +22,6 @@ pub const ALGORITHM: Algorithm = Algorithm {
     criterion: Criterion::FirstToEnter,
     choose: |ready, _now| fifo(ready),
     preempts: None,
+    time_slicing: None,
     index: Index::SortedBy(|esi| esi.entered.into()),
 };

@@ -18,7 +18,7 @@
 //! assert_eq!(hrrn(&[long, short], 12), Some(&short)); // but 2.2 loses to (4 + 2) / 2 = 3
 //! ```
 
-use crate::planner::algorithm::{Algorithm, Index, Ready, rounded};
+use crate::planner::algorithm::{Aging, Algorithm, Index, Ready, rounded};
 use redistinto_protocol::{Criterion, Figure, Tick};
 use std::cmp::Reverse;
 
@@ -37,7 +37,20 @@ pub const ALGORITHM: Algorithm = Algorithm {
     criterion: Criterion::Highest(Figure::Ratio),
     choose: hrrn,
     preempts: None,
-    // Ratios grow at different speeds, so no order lasts. But of equal estimates, the first to
-    // enter has waited longest.
-    index: Index::GroupedBy(|esi| esi.estimate.to_bits().into()),
+    time_slicing: None,
+    index: Index::Aging(AGING),
 };
+
+/// What the index needs to know: each ratio grows by 1 / estimate on every tick.
+pub const AGING: Aging = Aging { score: |esi, now| rounded(response_ratio(esi, now)), lead_ends };
+
+fn lead_ends(leader: &Ready, other: &Ready, now: Tick) -> Tick {
+    let gain = 1.0 / other.estimate - 1.0 / leader.estimate;
+    // Ratios are rounded before they are compared, so a tiny lead counts as none.
+    let lead = response_ratio(leader, now) - response_ratio(other, now) * (1.0 + 2e-9);
+    if leader.estimate <= other.estimate && (leader.entered < other.entered || lead > 0.0) {
+        return Tick::MAX;
+    }
+    let ticks = if lead > 0.0 { (lead / gain * 0.999) as Tick } else { 0 };
+    now.saturating_add(ticks.max(1))
+}

@@ -19,7 +19,17 @@ algorithms! {
     sjf,
     sjf_preemptive,
     hrrn,
+    round_robin,
+    virtual_round_robin,
+    priority,
+    priority_preemptive,
+    feedback,
+    mlfq,
 }
+
+/// The four that the assignment asks for.
+pub const CLASSIC: [&Algorithm; 4] =
+    [&fifo::ALGORITHM, &sjf::ALGORITHM, &sjf_preemptive::ALGORITHM, &hrrn::ALGORITHM];
 
 /// The algorithm that has this name, in any letter case.
 pub fn named(name: &str) -> Result<&'static Algorithm, UnknownChoice> {

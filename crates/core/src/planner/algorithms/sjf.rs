@@ -23,9 +23,10 @@ pub fn sjf(ready: &[Ready]) -> Option<&Ready> {
 }
 
 pub const ALGORITHM: Algorithm = Algorithm {
-    names: &["SJF-SD"],
+    names: &["SJF-SD", "SJF", "SPN"],
     criterion: Criterion::Least(Figure::Remaining),
     choose: |ready, _now| sjf(ready),
     preempts: None,
+    time_slicing: None,
     index: Index::SortedBy(|esi| rounded(esi.remaining)),
 };

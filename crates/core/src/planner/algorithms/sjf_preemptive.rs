@@ -10,17 +10,16 @@
 //! ```
 //! # use redistinto_core::planner::{algorithm::Ready, algorithms::sjf_preemptive::sjf_preempts};
 //! let newcomer = Ready::new(2, 1, 4.0); // entered at tick 1, and needs 4 ticks
-//! assert!(sjf_preempts(&newcomer, 7.0)); // the running ESI has 7 left
-//! assert!(!sjf_preempts(&newcomer, 4.0)); // a tie is not worth a context switch
+//! assert!(sjf_preempts(&newcomer, &Ready::new(1, 0, 7.0))); // the running ESI has 7 left
+//! assert!(!sjf_preempts(&newcomer, &Ready::new(1, 0, 4.0))); // a tie is not worth a switch
 //! ```
 
 use super::sjf;
 use crate::planner::algorithm::{Algorithm, Ready, rounded};
 
-/// `shortest` is the ready ESI that SJF picks, and `remaining` is what the running one has left.
-pub fn sjf_preempts(shortest: &Ready, remaining: f64) -> bool {
-    rounded(shortest.remaining) < rounded(remaining)
+pub fn sjf_preempts(challenger: &Ready, running: &Ready) -> bool {
+    rounded(challenger.remaining) < rounded(running.remaining)
 }
 
 pub const ALGORITHM: Algorithm =
-    Algorithm { names: &["SJF-CD"], preempts: Some(sjf_preempts), ..sjf::ALGORITHM };
+    Algorithm { names: &["SJF-CD", "SRT", "SRTF"], preempts: Some(sjf_preempts), ..sjf::ALGORITHM };

@@ -3,29 +3,36 @@
 use super::io::Output;
 use super::state::{Live, Planner, Purpose};
 use redistinto_protocol::activity::Notice;
-use redistinto_protocol::event::{Ending, Event, Outcome, Wait};
+use redistinto_protocol::event::Ending;
 use redistinto_protocol::messages::esi::{Arrival, Order, Work};
 use redistinto_protocol::messages::planner::{Ran, Request, Verdict};
-use redistinto_protocol::{ConnId, EsiId, Prediction, Refused};
+use redistinto_protocol::{ConnId, EsiId, Prediction, Refused, Scale, WorkError};
 
 impl Planner {
     /// Starts to admit the next arrival. The coordinator must know it before its first order.
     pub(super) fn begin_admission(&mut self, conn: ConnId, arrival: Arrival) {
-        let clock = self.scheduler.clock();
+        let now = self.scheduler.now();
         let checked = match &arrival.work {
             _ if !self.conns.contains_key(&conn) => return,
             Work::Nothing => return self.admit(conn, arrival),
-            Work::Script { estimate } => {
+            Work::Script { .. } if now.scale != Scale::Whole => {
+                Err(WorkError::ScriptAmongDecimals.into())
+            }
+            Work::Script { estimate, .. } => {
                 estimate.map(Prediction::check_estimate).transpose().map(drop).map_err(Into::into)
             }
             // Two jobs of one name would ask for the same key, and block each other.
             Work::Job(_) if let Some(esi) = self.jobs.get(arrival.name.as_str()) => {
                 Err(Refused::JobNameTaken(arrival.name.clone(), *esi))
             }
-            Work::Job(job) => match job.arrival {
-                Some(at) if at < clock => Err(Refused::ArrivalPast { arrival: at, now: clock }),
-                _ => job.check().map_err(Into::into),
-            },
+            Work::Job(job) => {
+                match (job.check(now.scale), job.arrival.map(|at| now.scale.ticks(at))) {
+                    (Ok(()), Some(at)) if at < now.tick => {
+                        Err(Refused::ArrivalPast { arrival: now.scale.moment(at), now })
+                    }
+                    (checked, _) => checked.map_err(Into::into),
+                }
+            }
         };
         let request = Request::Admit(EsiId(self.last_esi + 1), arrival.secret);
         match checked {
@@ -49,7 +56,7 @@ impl Planner {
                 None => self.losses.push_back(esi),
             }
         }
-        self.scheduler.admit(esi, name, work);
+        self.scheduler.add(esi, name, work);
     }
 
     pub(super) fn refuse(&mut self, conn: ConnId, reason: Refused) {
@@ -63,44 +70,36 @@ impl Planner {
     }
 
     /// The coordinator reports a statement, having first told every wake-up that it caused.
-    pub(super) fn ran(&mut self, Ran { esi, line, what, verdict }: Ran) {
+    pub(super) fn ran(&mut self, ran: Ran) {
+        let esi = ran.esi;
         if self.ordered.take_if(|ordered| *ordered == esi).is_none() {
             self.outputs.push(Output::Log(Notice::RanWithoutOrder(esi)));
             return self.losses.push_back(esi);
         }
-        let outcome = match verdict {
-            Verdict::Ok | Verdict::Finished => Outcome::Ok,
-            Verdict::Blocked(_) => Outcome::Blocked,
-            Verdict::Aborted { .. } => Outcome::Error,
-        };
-        let tick = self.scheduler.clock();
-        self.scheduler.events.push(Event::Statement { tick, esi, line, what, outcome });
-        self.scheduler.tick(esi, verdict == Verdict::Ok);
-        self.pace.spend(1);
         if let Some(live) = self.live.get_mut(&esi) {
-            live.repeats = outcome == Outcome::Blocked;
+            live.repeats = matches!(ran.verdict, Verdict::Blocked(_));
         }
-        match verdict {
-            Verdict::Ok => {}
-            Verdict::Blocked(key) => self.scheduler.block(esi, Wait::Token(key)),
-            Verdict::Finished => self.end(esi, Ending::Finished),
-            Verdict::Aborted { failure, tokens } => {
-                self.end(esi, Ending::Aborted { line, failure, tokens })
-            }
-        }
-        self.apply_wakes();
-        self.scheduler.wake_due_jobs();
+        self.woken.drain(..).for_each(|esi| self.scheduler.wake(esi));
+        self.scheduler.ran(ran);
+        self.publish();
     }
 
     /// Ends an ESI whose tokens the coordinator has dealt with, unless it has ended already.
     pub(super) fn end(&mut self, esi: EsiId, ending: Ending) {
+        if self.live.contains_key(&esi) {
+            self.ordered.take_if(|ordered| *ordered == esi);
+            self.scheduler.end(esi, ending);
+            self.publish();
+        }
+    }
+
+    /// Tells an ESI that the scheduler has ended it, and forgets it.
+    pub(super) fn dismiss(&mut self, esi: EsiId, ending: &Ending) {
         if let Some(Live { conn, job, .. }) = self.live.remove(&esi) {
             if let Some(name) = job {
                 self.jobs.remove(&name);
             }
-            self.ordered.take_if(|ordered| *ordered == esi);
             self.outputs.push(Output::Esi(conn, Order::Ended(ending.clone())));
-            self.scheduler.end(esi, ending);
         }
     }
 }

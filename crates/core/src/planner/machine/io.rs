@@ -1,11 +1,11 @@
 //! What goes into the planner's machine, and what comes out.
 
-use crate::planner::scheduler::Policy;
+use crate::planner::policy::Policy;
 use redistinto_protocol::activity::Notice;
 use redistinto_protocol::messages::esi::Order;
 use redistinto_protocol::messages::planner::{News, Request};
 use redistinto_protocol::messages::{Greeting, ToPlanner, operator};
-use redistinto_protocol::{ConnId, Key, RequestId};
+use redistinto_protocol::{ConnId, Key, RequestId, Scale};
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ pub enum Input {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Output {
     Coordinator(RequestId, Request),
-    Greet(ConnId, Greeting<()>),
+    Greet(ConnId, Greeting<Scale>),
     Esi(ConnId, Order),
     Operator(ConnId, operator::News),
     Close(ConnId),

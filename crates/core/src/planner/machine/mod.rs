@@ -2,7 +2,7 @@
 //!
 //! It does one thing at a time: an order, or a request that changes something at the coordinator.
 //! Whatever comes up meanwhile (a lost ESI, an arrival, a command) waits for the gap before the
-//! next order. So nothing takes effect inside a statement, and equal inputs give an equal schedule.
+//! next tick. So nothing takes effect inside a tick, and equal inputs give an equal schedule.
 
 mod commands;
 mod esis;

@@ -42,7 +42,7 @@ pub struct Planner {
     /// Wake-ups that came during that request or that order. They take effect when it ends.
     pub(super) woken: Vec<EsiId>,
 
-    // What waits for the gap between two statements.
+    // What waits for the gap between two ticks.
     pub(super) losses: VecDeque<EsiId>,
     pub(super) arrivals: VecDeque<(ConnId, Arrival)>,
     pub(super) commands: VecDeque<(Asker, Command)>,
@@ -99,7 +99,7 @@ pub(super) struct Live {
 pub(super) enum Pace {
     Paused,
     Running,
-    /// `step`, with the ticks left.
+    /// `step`, with the tick at which it ends.
     Steps(Asker, Tick),
     Settle(Asker),
 }
@@ -110,12 +110,6 @@ impl Pace {
         match self {
             Self::Steps(asker, _) | Self::Settle(asker) => Some(asker),
             Self::Paused | Self::Running => None,
-        }
-    }
-
-    pub fn spend(&mut self, ticks: Tick) {
-        if let Self::Steps(_, left) = self {
-            *left -= ticks;
         }
     }
 }

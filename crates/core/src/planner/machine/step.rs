@@ -40,6 +40,13 @@ impl Planner {
     /// Does the next thing, until there is one to wait for.
     fn advance(&mut self) {
         while self.awaited.is_none() {
+            // The CPUs run their statements one after another, with nothing in between.
+            if self.ordered.is_none()
+                && self.scheduler.is_in_tick()
+                && let Some(esi) = self.scheduler.next_order()
+            {
+                self.order(esi);
+            }
             // An ESI lost with its order out may never answer, so that one cannot wait.
             let urgent = |lost: &EsiId| self.ordered.is_none_or(|ordered| ordered == *lost);
             if let Some(lost) = self.losses.iter().position(urgent) {
@@ -113,7 +120,10 @@ impl Planner {
     fn lose_coordinator(&mut self) {
         self.joined = false;
         self.woken.clear();
+        self.ordered = None;
+        self.scheduler.cut_tick_short();
         self.scheduler.events.push(Event::Coordinator { connected: false });
+        self.publish();
         while let Some(&esi) = self.live.keys().next() {
             self.end(esi, Ending::Lost);
         }
@@ -127,7 +137,8 @@ impl Planner {
 
     fn receive(&mut self, conn: ConnId, message: ToPlanner) {
         let known = self.conns.contains_key(&conn) || self.operators.contains(conn);
-        let welcome = Output::Greet(conn, Ok(Welcome { lease: self.lease, terms: () }));
+        let terms = self.scheduler.policy().scale;
+        let welcome = Output::Greet(conn, Ok(Welcome { lease: self.lease, terms }));
         match message {
             ToPlanner::Esi(arrival) if !known => {
                 self.outputs.push(welcome);
@@ -184,10 +195,17 @@ impl Planner {
         self.operators.reply(asker, reply, &mut self.outputs);
     }
 
-    fn publish(&mut self) {
-        for event in self.scheduler.events.drain(..) {
+    /// Passes the scheduler's events on to those who watch, and each end to its ESI.
+    pub(super) fn publish(&mut self) {
+        let mut events = std::mem::take(&mut self.scheduler.events);
+        for event in events.drain(..) {
+            if let Event::End { esi, ending, .. } = &event {
+                self.dismiss(*esi, ending);
+            }
             self.operators.publish(event, &mut self.outputs);
         }
+        // Handed back empty, to keep its allocation.
+        self.scheduler.events = events;
     }
 }
 
@@ -202,12 +220,12 @@ mod tests {
 
     #[test]
     fn an_esi_whose_coordinator_dies_during_its_admission_is_lost_and_not_refused() {
-        let policy = Policy { algorithm: &fifo::ALGORITHM, alpha: 50.0, initial_estimate: 5.0 };
+        let policy = Policy::new(&fifo::ALGORITHM);
         let mut planner = Planner::new(Config { policy, blocked_keys: Vec::new(), paused: false });
         let arrival = Arrival {
             secret: Secret(1),
             name: Label::new("a"),
-            work: Work::Script { estimate: None },
+            work: Work::Script { estimate: None, priority: 0 },
         };
         for input in [
             Input::Joined(Duration::from_secs(10)),
