@@ -173,3 +173,14 @@ live("with credentials the page needs the printed secret, and gives it to no oth
   received.push(await stranger.evaluate(() => [document.referrer, document.cookie, { ...sessionStorage }, { ...localStorage }]));
   assert.ok(received.length > 1 && !JSON.stringify(received).includes(secret));
 });
+
+live("several CPUs, a context switch and a wait for admission are shown in units", async (fixture) => {
+  const steps = 'steps = "job A 5\\njob B 1.5\\njob C 2\\njob D 1\\nstep 2.2"';
+  const planner = 'algorithm = "RR"\nquantum = 2\ncpus = 2\nswitch_time = 0.5\nmultiprogramming = 2';
+  const page = await fixture.open((await fixture.up(`${steps}\n[planner]\n${planner}`)).url);
+  await shows(page, "#clock strong", ["time 2.2"]);
+  await shows(page, "#gantt .cpu .who", ["CPU 1", "CPU 2"]);
+  await shows(page, "#running .detail", ["CPU 1, quantum 1.8", "CPU 2, quantum 1.8"]);
+  await shows(page, "#held b", ["ESI 4"]);
+  assert.notEqual(await page.locator('#gantt [data-esi="3"] path.switching').getAttribute("d"), "");
+});
