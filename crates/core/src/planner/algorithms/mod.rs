@@ -1,6 +1,6 @@
 //! The scheduling algorithms, one in each file.
 //!
-//! To add one, write a file like `hrrn.rs` and add its line to the list below. The settings, the
+//! To add one, write a file like `sjf.rs` and add its line to the list below. The settings, the
 //! console, the reports and the simulation all take it from there.
 
 use super::algorithm::Algorithm;
