@@ -1,9 +1,9 @@
 //! The way to a coordinator.
 
-use crate::connection::Connection;
+use crate::handle::SessionHandle;
 use crate::guard::value;
 use crate::options::before;
-use crate::{Delegation, Error, Guard, Options, TokenView};
+use crate::{Awaited, Delegation, Error, Guard, Options, TokenView};
 use redistinto_net::{Credentials, Endpoint, Service, check_addresses};
 use redistinto_protocol::messages::client::{Call, Done};
 use redistinto_protocol::{Fence, Label};
@@ -23,7 +23,8 @@ pub struct Config {
 }
 
 impl Config {
-    /// `address` is a host and a port, such as `127.0.0.1:8000`.
+    /// `address` is a host and a port, such as `127.0.0.1:8000`. With standbys, list them all:
+    /// `a:8000,b:8000`.
     pub fn new(address: impl Into<String>) -> Self {
         Self { address: address.into(), label: None, credentials: None, deadline: None }
     }
@@ -57,8 +58,8 @@ impl<T: Into<String>> From<T> for Config {
     }
 }
 
-/// One connection to a coordinator, shared by all its clones. If it breaks, the locks held on it
-/// are lost and the next call connects again.
+/// One session with a coordinator, shared by all its clones. It resumes by itself when its connection
+/// breaks. If its lease runs out first, its locks are lost and the next call begins a new session.
 #[derive(Clone)]
 pub struct Client(Arc<Inner>);
 
@@ -66,13 +67,14 @@ struct Inner {
     endpoint: Endpoint,
     label: Label,
     eager: bool,
-    connection: std::sync::Mutex<Arc<Connection>>,
-    /// Held while connecting again, so that many tasks make one connection.
+    session: std::sync::Mutex<Arc<SessionHandle>>,
+    /// Held while connecting again, so that many tasks begin one session.
     connecting: Mutex<()>,
 }
 
 impl Client {
-    /// Takes an address or a [`Config`].
+    /// Takes an address or a [`Config`]. It waits a second for a coordinator that is not there, or
+    /// six if there are standbys.
     pub async fn connect(config: impl Into<Config>) -> Result<Self, Error> {
         Self::open(config.into(), false).await
     }
@@ -85,9 +87,9 @@ impl Client {
         };
         let label =
             Label::new(&config.label.unwrap_or_else(|| Config::label_of(std::process::id())));
-        let opened = before(config.deadline, Connection::open(&endpoint, &label, eager)).await;
-        let connection = Arc::new(opened.ok_or_else(Error::no_answer)??).into();
-        Ok(Self(Arc::new(Inner { endpoint, label, eager, connection, connecting: Mutex::new(()) })))
+        let opened = before(config.deadline, SessionHandle::open(&endpoint, &label, eager)).await;
+        let session = Arc::new(opened.ok_or_else(Error::no_answer)??).into();
+        Ok(Self(Arc::new(Inner { endpoint, label, eager, session, connecting: Mutex::new(()) })))
     }
 
     /// The coordinator's `lease_s`.
@@ -101,7 +103,7 @@ impl Client {
     }
 
     /// Takes the token only if it is free, and otherwise fails with [`Error::Busy`]. A coordinator
-    /// that has just restarted answers only when the earlier leases are over.
+    /// that has just restarted answers when the earlier sessions are back or over.
     ///
     /// ```
     /// # use redistinto_client::{Client, Error};
@@ -123,9 +125,9 @@ impl Client {
     pub async fn lock_with(&self, key: &str, options: Options) -> Result<Guard, Error> {
         let key = key.parse()?;
         let (wait, deadline) = options.wait();
-        let connection =
-            before(deadline, self.connection()).await.ok_or_else(Error::no_answer)??;
-        Guard::acquire(connection, key, wait, deadline, &options).await
+        let session =
+            before(deadline, self.session()).await.ok_or_else(Error::no_answer)??;
+        Guard::acquire(session, key, wait, deadline, &options).await
     }
 
     /// The key's value, without taking its token. A key whose instance is down is an error, never `None`.
@@ -155,9 +157,15 @@ impl Client {
 
     /// Every held token, in key order.
     pub async fn locks(&self) -> Result<Vec<TokenView>, Error> {
+        Ok(self.locks_and_awaited().await?.0)
+    }
+
+    /// The same, with the sessions that a restarted coordinator still waits for. Until they are back
+    /// or over it grants nothing, and they may hold tokens that are not listed.
+    pub async fn locks_and_awaited(&self) -> Result<(Vec<TokenView>, Vec<Awaited>), Error> {
         Ok(match self.call(Call::Locks).await? {
-            Done::Locks(tokens) => tokens,
-            _ => Vec::new(),
+            Done::Locks(tokens, awaited) => (tokens, awaited),
+            _ => Default::default(),
         })
     }
 
@@ -189,21 +197,22 @@ impl Client {
         })
     }
 
-    /// Closes the connection, and returns when the coordinator has seen all that was sent on it.
+    /// Ends the session, and returns when the coordinator has seen all that was sent in it. If the
+    /// coordinator is away this tries for up to a lease, so that its next start need not wait.
     /// Drop the guards first: the tokens of any that are left move on only after the lease.
     pub async fn close(self) {
         self.current().close().await;
     }
 
     async fn call(&self, call: Call) -> Result<Done, Error> {
-        self.connection().await?.call(call, None).await
+        self.session().await?.call(call, None).await
     }
 
-    fn current(&self) -> Arc<Connection> {
-        self.0.connection.lock().expect("no one panics while swapping connections").clone()
+    fn current(&self) -> Arc<SessionHandle> {
+        self.0.session.lock().expect("no one panics while swapping sessions").clone()
     }
 
-    async fn connection(&self) -> Result<Arc<Connection>, Error> {
+    async fn session(&self) -> Result<Arc<SessionHandle>, Error> {
         let mut connecting: Option<MutexGuard<()>> = None;
         loop {
             let current = self.current();
@@ -211,10 +220,10 @@ impl Client {
                 return Ok(current);
             }
             if connecting.is_some() {
-                let Inner { endpoint, label, eager, connection, .. } = &*self.0;
+                let Inner { endpoint, label, eager, session, .. } = &*self.0;
                 // Boxed, so that every call does not carry a TLS handshake's state.
-                let new = Arc::new(Box::pin(Connection::open(endpoint, label, *eager)).await?);
-                *connection.lock().expect("no one panics while swapping connections") = new.clone();
+                let new = Arc::new(Box::pin(SessionHandle::open(endpoint, label, *eager)).await?);
+                *session.lock().expect("no one panics while swapping sessions") = new.clone();
                 return Ok(new);
             }
             connecting = Some(self.0.connecting.lock().await);

@@ -1,9 +1,9 @@
 //! A held lock.
 
-use crate::connection::Connection;
+use crate::handle::SessionHandle;
 use crate::options::before;
 use crate::{Delegation, Error, Loss, Options};
-use redistinto_protocol::messages::client::{Call, Done, Pass, Wait};
+use redistinto_protocol::messages::client::{Call, Done, Wait};
 use redistinto_protocol::{Key, RequestId};
 use std::time::{Duration, Instant};
 use std::{fmt, sync::Arc};
@@ -36,31 +36,30 @@ pub struct Guard {
 
 /// A request from the moment it is sent, so that dropping it at any point leaves nothing behind.
 struct Claim {
-    connection: Arc<Connection>,
+    session: Arc<SessionHandle>,
     id: RequestId,
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.connection.release(self.id);
+        self.session.release(self.id);
     }
 }
 
 impl Guard {
     pub(crate) async fn acquire(
-        connection: Arc<Connection>,
+        session: Arc<SessionHandle>,
         key: Key,
         wait: Wait,
         deadline: Option<Instant>,
         options: &Options,
     ) -> Result<Self, Error> {
-        let (id, granted) = connection.lock(key.clone(), wait, options)?;
-        let claim = Claim { connection: connection.clone(), id };
+        let (id, granted) = session.lock(key.clone(), wait, options)?;
+        let claim = Claim { session: session.clone(), id };
         let Some(answer) = before(deadline, granted).await else {
-            return Err(if connection.is_queued(id) { Error::Busy } else { Error::no_answer() });
+            return Err(if session.is_queued(id) { Error::Busy } else { Error::no_answer() });
         };
-        let fence = answer?;
-        Ok(Self { claim, grant: Delegation { key, pass: Pass::new(fence, connection.secret()) } })
+        Ok(Self { claim, grant: Delegation { key, pass: answer? } })
     }
 
     pub fn key(&self) -> &str {
@@ -75,7 +74,7 @@ impl Guard {
 
     /// The coordinator's `lease_s`.
     pub fn lease(&self) -> Duration {
-        self.claim.connection.lease()
+        self.claim.session.lease()
     }
 
     /// For how long from now no one else can be granted the token, unless this guard is dropped.
@@ -88,9 +87,9 @@ impl Guard {
     /// |---|---|
     /// | `Unlocked`, `Disconnected`, or `MaxHold` with [`Options::wind_down`] | About four fifths of a lease, or more |
     /// | `LeaseExpired` | Just under a fifth of a lease, less any time that this process was frozen |
-    /// | `MaxHold` otherwise | None |
+    /// | `MaxHold` otherwise, or `Over` | None may be left |
     pub fn time_left(&self) -> Duration {
-        self.claim.connection.time_left(self.claim.id)
+        self.claim.session.time_left(self.claim.id)
     }
 
     /// Lets another process read and write under this grant.
@@ -117,21 +116,21 @@ impl Guard {
     /// Releases, and unlike dropping waits until the coordinator has. An error says that the lock
     /// was lost before, or that the token now moves on only when the lease is over.
     pub async fn release(self) -> Result<(), Error> {
-        let (loss, connection) = (self.loss(), self.claim.connection.clone());
+        let (loss, session) = (self.loss(), self.claim.session.clone());
         drop(self);
-        let caught_up = connection.catch_up().await;
+        let caught_up = session.catch_up().await;
         loss.map_or(caught_up, |loss| Err(Error::Lost(loss)))
     }
 
     /// Why the lock was lost, if it has been.
     pub fn loss(&self) -> Option<Loss> {
-        self.claim.connection.loss(self.claim.id)
+        self.claim.session.loss(self.claim.id)
     }
 
     /// Waits until the lock is lost, which is before anyone else can be granted it. Stop the work
     /// and drop the guard.
     pub async fn lost(&self) -> Loss {
-        self.claim.connection.lost(self.claim.id).await
+        self.claim.session.lost(self.claim.id).await
     }
 
     async fn call(&self, call: Call) -> Result<Done, Error> {
@@ -139,7 +138,7 @@ impl Guard {
             return Err(Error::Lost(loss));
         }
         let releases = matches!(call, Call::Write { release: true, .. }).then_some(self.claim.id);
-        self.claim.connection.call(call, releases).await.map_err(|error| {
+        self.claim.session.call(call, releases).await.map_err(|error| {
             match (error, self.loss()) {
                 (Error::Lost(_) | Error::Unreachable(_), Some(loss)) => Error::Lost(loss),
                 (error, _) => error,

@@ -25,17 +25,23 @@
 //! A [`Client`] is cheap to clone, and any number of tasks can share it. A token belongs to the
 //! grant, not to the connection, so those tasks exclude each other too.
 //!
+//! A broken connection, a restart of the coordinator and a failover are only pauses: the client
+//! connects again by itself, holders keep their locks, and waiters their places. A lock is lost when
+//! the pause outlasts the lease.
+//!
 //! The lease is renewed by a task on the Tokio runtime that made the client. Code that keeps that
 //! runtime from running for most of a lease loses its locks; such code should use [`blocking`].
 
 pub mod blocking;
 mod client;
 mod clock;
-mod connection;
 mod delegation;
+mod driver;
 mod error;
 mod guard;
+mod handle;
 mod options;
+mod shared;
 
 pub use client::{Client, Config};
 pub use delegation::Delegation;
@@ -43,5 +49,5 @@ pub use error::Error;
 pub use guard::Guard;
 pub use options::Options;
 pub use redistinto_core::client::Loss;
-pub use redistinto_protocol::console::{TokenView, WaiterView};
+pub use redistinto_protocol::console::{Awaited, TokenView, WaiterView};
 pub use redistinto_protocol::{Cause, Failure, FailureKind, Who};

@@ -8,10 +8,12 @@
 //! | `k` + key | instance number (4) |
 //! | `o` + instance number (4) + key | nothing: that instance has an old copy |
 //! | `fence` | the ceiling of fencing numbers (8) |
-//! | `leases` | the lease in microseconds (8), present while a client may hold a token |
+//! | `s` + a session's secret (16) | its lease in microseconds (8), then its label |
+//! | `t` + fencing number (8) | nothing: that grant was taken from a live session |
+//! | `leases` | a lease in microseconds (8), while clients whose sessions are not on record may hold tokens |
 
 use redistinto_core::coordinator::{InstanceId, Record, Saved, Standing};
-use redistinto_protocol::{ClusterId, Fence, FolderId, Generation};
+use redistinto_protocol::{ClusterId, Fence, FolderId, Generation, Label, Secret};
 use redistinto_store::{Durability, Folder, Leadership, OpenError, Store};
 use std::{io, path::Path, str::FromStr, time::Duration};
 
@@ -26,14 +28,17 @@ impl Ledger {
         let identity = redistinto_net::random() as u64;
         let (mut carried, mut folder) = (Vec::new(), None);
         if fresh {
-            // Clients of the previous run know nothing of `--fresh`: their leases still run, and
+            // Clients of the previous run know nothing of `--fresh`: their sessions go on, and
             // their fencing numbers still count.
             match Store::open(Folder::lock(path)?, OWNER, identity) {
                 Ok(store) if store.is_new() => return Self(store).resumed(carried),
                 Ok(mut store) => {
-                    for name in [&b"fence"[..], b"leases", b"cluster"] {
-                        let bytes = store.get(name).ok().flatten();
-                        carried.extend(bytes.and_then(|bytes| decode(name, &bytes)));
+                    for prefix in [&b"fence"[..], b"leases", b"cluster", b"s", b"t"] {
+                        // A fresh start is the way out of a damaged store, so it takes what can be read.
+                        let _ = store.scan(prefix, |rest, bytes| {
+                            carried.extend(decode(&[prefix, rest].concat(), bytes));
+                            Ok(())
+                        });
                     }
                     folder = Some(store.into_folder());
                 }
@@ -139,6 +144,15 @@ fn encode(record: Record) -> (Vec<u8>, Option<Vec<u8>>) {
             ([&b"o"[..], &id.0.to_be_bytes(), key.as_str().as_bytes()].concat(), old.then(Vec::new))
         }
         Record::FenceCeiling(fence) => (b"fence".into(), Some(fence.0.to_be_bytes().into())),
+        Record::Session(secret, session) => {
+            let bytes = session.map(|(label, lease)| {
+                [&(lease.as_micros() as u64).to_be_bytes(), label.as_str().as_bytes()].concat()
+            });
+            ([&b"s"[..], &secret.0.to_be_bytes()].concat(), bytes)
+        }
+        Record::Taken(fence, taken) => {
+            ([&b"t"[..], &fence.0.to_be_bytes()].concat(), taken.then(Vec::new))
+        }
         Record::Leases(lease) => {
             (b"leases".into(), lease.map(|lease| (lease.as_micros() as u64).to_be_bytes().into()))
         }
@@ -169,6 +183,13 @@ fn decode(name: &[u8], bytes: &[u8]) -> Option<Record> {
             };
             Record::Instance(id(instance)?, name, FolderId(number(folder)?), standing)
         }
+        [b's', secret @ ..] => {
+            let (lease, label) = bytes.split_at_checked(8)?;
+            let session =
+                (Label::new(str::from_utf8(label).ok()?), Duration::from_micros(number(lease)?));
+            Record::Session(Secret(u128::from_be_bytes(secret.try_into().ok()?)), Some(session))
+        }
+        [b't', fence @ ..] => Record::Taken(Fence(number(fence)?), true),
         [b'k', key @ ..] => Record::Home(text(key)?, Some(id(bytes)?)),
         [b'o', rest @ ..] => {
             let (instance, key) = rest.split_at_checked(4)?;

@@ -123,6 +123,8 @@ impl<'a> Server<'a> {
             delay: Duration::from_millis(settings.delay_ms.into()),
             lease: settings.lease_s,
             term,
+            // A standby takes over after `failover_s`, and later if etcd must elect a leader too.
+            standby_wait: term.map_or(Duration::ZERO, |_| settings.etcd.failover_s + Duration::from_secs(3)),
             narrate: screen::is_watched(),
             started: UNIX_EPOCH.elapsed().unwrap_or_default(),
             secrets: Box::new(|| Secret(redistinto_net::random())),
@@ -163,7 +165,7 @@ impl<'a> Server<'a> {
         }
     }
 
-    /// The disk is written on this thread: it happens only for a new key, a first client or a
+    /// The disk is written on this thread: it happens only for a new key, a session or a
     /// joining instance, and whatever arrives meanwhile shares the next sync.
     fn carry_out(&mut self, effects: &mut Effects, clock: &Clock) -> io::Result<()> {
         let (sync, on_etcd) = (std::mem::take(&mut effects.sync), self.leadership.term().is_some());
@@ -236,6 +238,10 @@ fn log_recovery(saved: &Saved, settings: &Settings) {
         } else {
             tracing::info!("recovered {keys} from etcd. Missing until they join: {missing}");
         }
+    }
+    if !saved.sessions.is_empty() {
+        let sessions = count(saved.sessions.len(), "session", "sessions");
+        tracing::info!("awaiting {sessions} from the last run before granting tokens");
     }
     if let Some(lease) = saved.leases {
         tracing::warn!(

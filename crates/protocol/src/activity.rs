@@ -1,6 +1,6 @@
 //! What a server tells of its own work, for its terminal and its log.
 
-use crate::{ConnId, EsiId, InstanceName, Key, Who};
+use crate::{ConnId, EsiId, InstanceName, Key, Label, Who};
 use std::time::Duration;
 
 /// One line of the coordinator's commentary on a terminal.
@@ -26,6 +26,8 @@ pub enum Notice {
     Awaiting(Vec<InstanceName>),
     /// An instance has seen a run that is not on record. Nothing is granted for this long.
     UnrecordedLeases(Duration),
+    /// A session from before the start has used up its lease without coming back.
+    NeverResumed(Label),
     GraceOver,
     /// The connection is closed for breaking the protocol.
     Closed(ConnId, Violation),

@@ -69,8 +69,8 @@ pub enum Answer {
     List(Key, Option<Box<TokenView>>),
     Deadlock(Deadlocks),
     Entries(InstanceName, EntryTable),
-    /// Held tokens in key order, and how many there are in all.
-    Locks(Vec<TokenView>, usize),
+    /// Held tokens in key order, how many there are in all, and who is awaited.
+    Locks(Vec<TokenView>, usize, Vec<Awaited>),
     Instances(Vec<InstanceView>),
     Keys(Vec<Key>),
     Ps(Processes),
@@ -130,6 +130,14 @@ pub struct TokenView {
     /// Only a client's grant has one.
     pub fence: Option<Fence>,
     pub queue: Vec<WaiterView>,
+}
+
+/// A session from before the coordinator started, which may hold tokens and has not come back yet.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Awaited {
+    pub label: Label,
+    /// What is left of its lease.
+    pub time_left: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

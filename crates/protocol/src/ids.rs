@@ -25,7 +25,7 @@ ids! {
     EsiId,
     /// One connection to a server. A server never uses a number twice.
     ConnId,
-    /// Pairs an answer with its request, within one connection.
+    /// Pairs an answer with its request, within one connection or session.
     RequestId,
     /// A grant's fencing number, greater than that of every earlier grant.
     Fence,
@@ -40,9 +40,9 @@ ids! {
     Term,
 }
 
-/// A random number that the coordinator tells to one connection only. Showing it proves that one
-/// acts for that connection.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// A random number that the coordinator tells to one peer only. Showing it proves that one acts for
+/// that peer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Secret(pub u128);
 
 impl fmt::Debug for Secret {

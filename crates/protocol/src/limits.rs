@@ -14,7 +14,7 @@ pub const LISTING_BYTES: usize = 512 << 20;
 pub const MEMORY_BYTES: u64 = 16 << 30;
 /// Connections to one server.
 pub const CONNECTIONS: usize = 16_384;
-/// Tokens held plus requests queued, for one connection.
+/// Tokens held plus requests queued, for one session.
 pub const CLAIMS: usize = 1_000_000;
 /// Reads, writes and commands that one connection may have unanswered. Each may carry a whole
 /// value, so this is what bounds the memory that one peer can tie up.

@@ -138,8 +138,9 @@ fn answer(answer: &Answer) -> Value {
             "replacement": table.replacement, "pointer": table.pointer, "free": table.free,
             "free_runs": table.free_runs, "in_memory": table.in_memory, "values": table.values,
         }),
-        Answer::Locks(tokens, held) => {
-            json!({"locks": tokens.iter().map(token).collect::<Value>(), "held": held})
+        Answer::Locks(tokens, held, awaited) => {
+            let awaited: Vec<_> = awaited.iter().map(|session| &session.label).collect();
+            json!({"locks": tokens.iter().map(token).collect::<Value>(), "held": held, "awaited": awaited})
         }
         Answer::Instances(all) => json!({"instances": all}),
         Answer::Keys(keys) => return json!({"keys": keys}),
@@ -160,7 +161,7 @@ fn answer(answer: &Answer) -> Value {
     // An answer that can be very long gets a summary as its message.
     let message = match answer {
         Answer::Entries(instance, table) => format!("{instance} has {} in memory", table.in_memory),
-        Answer::Locks(_, held) => format!("{held} held"),
+        Answer::Locks(_, held, _) => format!("{held} held"),
         Answer::Ps(all) => format!("{} known at {}", all.esis.len(), all.scale.moment(all.tick)),
         _ => describe::answer(answer),
     };

@@ -4,6 +4,7 @@ mod busy;
 mod flock;
 mod library;
 mod losing;
+mod sessions;
 mod shell;
 mod signals;
 mod time_left;

@@ -19,21 +19,30 @@ pub struct Lease {
     /// When the last answered renewal was sent.
     confirmed: Duration,
     last_sent: Duration,
+    expiry: Duration,
+    held_until: Duration,
 }
 
 impl Lease {
-    /// The hello counts as the first renewal.
-    pub fn new(length: Duration, hello_sent: Duration) -> Self {
-        Self { length, confirmed: hello_sent, last_sent: hello_sent }
+    /// A session holds nothing yet when it is welcomed, so the lease can start then.
+    pub fn new(length: Duration, now: Duration) -> Self {
+        let mut lease = Self { length, confirmed: now, last_sent: now, expiry: now, held_until: now };
+        lease.extend();
+        lease
     }
 
     pub fn length(&self) -> Duration {
         self.length
     }
 
+    /// A restarted coordinator may have another length. It counts from the next answered renewal.
+    pub fn set_length(&mut self, length: Duration) {
+        self.length = length;
+    }
+
     /// From then on every token is lost.
     pub fn expiry(&self) -> Duration {
-        self.confirmed + self.length - self.length / 5
+        self.expiry
     }
 
     /// Until then the coordinator moves no token whose revocation has not been heard of yet.
@@ -42,7 +51,7 @@ impl Lease {
     /// revocation and a silence leave the token in place for a whole lease. A hundredth of the
     /// lease is left out, because the coordinator's clock may run faster than this one.
     pub fn held_until(&self) -> Duration {
-        self.confirmed + self.length - self.length / 100
+        self.held_until
     }
 
     /// What the coordinator sends from now on, it sends after this time.
@@ -50,8 +59,9 @@ impl Lease {
         self.confirmed
     }
 
-    pub fn next_renewal(&self) -> Duration {
-        self.last_sent + self.length / 5
+    /// Five times a lease, and at least every `longest_interval`.
+    pub fn next_renewal(&self, longest_interval: Duration) -> Duration {
+        self.last_sent + longest_interval.min(self.length / 5)
     }
 
     /// The number of a renewal is its time of sending, so nothing needs to be remembered about it.
@@ -62,6 +72,13 @@ impl Lease {
 
     pub fn renewed(&mut self, number: u64) {
         self.confirmed = Duration::from_nanos(number).clamp(self.confirmed, self.last_sent);
+        self.extend();
+    }
+
+    fn extend(&mut self) {
+        let end = self.confirmed + self.length;
+        self.expiry = self.expiry.max(end - self.length / 5);
+        self.held_until = self.held_until.max(end - self.length / 100);
     }
 
     /// Whether the renewal with this number, or a later one, has been answered.
@@ -80,8 +97,13 @@ mod tests {
         let mut lease = Lease::new(second(10), second(0));
         let first = lease.renew(second(2));
         lease.renew(second(4));
-        assert_eq!((lease.expiry(), lease.next_renewal()), (second(8), second(6)));
+        assert_eq!((lease.expiry(), lease.next_renewal(Duration::MAX)), (second(8), second(6)));
         lease.renewed(first);
         assert_eq!(lease.expiry(), second(10));
+
+        lease.set_length(second(5));
+        let shorter = lease.renew(second(5));
+        lease.renewed(shorter);
+        assert_eq!(lease.expiry(), second(10), "a shorter lease takes back nothing");
     }
 }

@@ -1,114 +1,263 @@
-//! What a client knows on one connection: its claims, its open calls, its lease and its losses.
+//! What a client knows of its session: its claims, its open calls, its lease and its losses.
 //!
-//! A *claim* is one request for a token, from the queue to the release. This is a state machine with
-//! no clock, socket or task. Its driver tells it the time and the coordinator's news, and sends the
-//! requests that it returns. The library and the simulation are both such drivers.
+//! This is a state machine with no clock, socket or task. Its driver tells it the time, the
+//! coordinator's news, and when a connection begins or ends. The driver sends what is in
+//! [`outbox`](Session::outbox), and dials when [`need`](Session::need) says so.
+//!
+//! A session outlives its connection. On a new one it reclaims its grants and asks again for all that
+//! has no answer, with two exceptions that would each lose an update. A write is not sent again to a
+//! coordinator that cannot remember it, and the grant that such a write released is not reclaimed.
 
+use super::claim::{Claim, Loss, Stage};
 use super::lease::Lease;
 use foldhash::HashMap;
-use redistinto_protocol::messages::client::{Call, Denial, Done, News, Request, Revocation, Wait};
-use redistinto_protocol::{Fence, Key, RequestId};
+use redistinto_protocol::messages::client::{
+    Call, Denial, Done, News, Pass, Request, Resume, Revocation, Wait,
+};
+use redistinto_protocol::messages::{Terms, Welcome};
+use redistinto_protocol::{Cause, FailureKind, Key, RequestId, Secret};
+use std::collections::BTreeMap;
 use std::time::Duration;
+
+/// With standbys, a renewal is sent this often, and one that is unanswered this long starts a search
+/// for another active coordinator.
+const SILENCE: Duration = Duration::from_millis(500);
 
 /// `L` and `C` are whatever the driver needs to pass on the answer to a lock request and to a call.
 /// Each comes back in an [`Event`], or is dropped when no answer will come.
 pub struct Session<L, C> {
+    secret: Secret,
+    hellos: u64,
+    has_standbys: bool,
+    connected: bool,
     lease: Lease,
     /// The last time that it was told.
     now: Duration,
     last_id: u64,
     claims: HashMap<RequestId, Claim<L>>,
     calls: HashMap<RequestId, OpenCall<C>>,
+    outbox: Vec<Request>,
+    /// Since when the coordinator has owed an answer and said nothing.
+    silent_since: Option<Duration>,
+    /// It has asked for a token, so the coordinator may have it on record.
+    has_locked: bool,
     ended: Option<Loss>,
-}
-
-struct Claim<L> {
-    /// `None` once the request is answered.
-    waiter: Option<L>,
-    /// The coordinator has said that someone else holds the token.
-    queued: bool,
-    loss: Option<Loss>,
-    /// The longest hold, if the token is given back as soon as that is over.
-    released_after: Option<Duration>,
-    /// The token may move on at this time, however long the lease is renewed.
-    limit: Duration,
+    /// After its end: until when it goes on trying to tell the coordinator so.
+    farewell_until: Duration,
 }
 
 struct OpenCall<C> {
     waiter: C,
-    /// The claim that the coordinator releases if the call works.
+    call: Call,
+    /// The claim that the coordinator releases if it carries out the call.
     releases: Option<RequestId>,
-}
-
-/// Why a grant ended before its holder let go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Loss {
-    #[error("the connection to the coordinator broke")]
-    Disconnected,
-    #[error("its lease could not be renewed in time")]
-    LeaseExpired,
-    #[error("it reached its longest hold")]
-    MaxHold,
-    #[error("it was taken away with `unlock` or `unblock`")]
-    Unlocked,
-    /// The coordinator refused the grant, which was released or lost elsewhere.
-    #[error("its grant is over")]
-    Over,
+    sent: bool,
 }
 
 /// What a piece of news means to the driver.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event<L, C> {
     /// A lock request is answered. A denial ends its claim.
-    Locked(RequestId, L, Result<Fence, Denial>),
+    Locked(RequestId, L, Result<Pass, Denial>),
     Answered(C, Result<Done, Denial>),
-    /// The claim has a [`loss`](Session::loss). If there is a request, send it.
-    Revoked(RequestId, Option<Request>),
+    /// The claim has a [`loss`](Session::loss).
+    Revoked(RequestId),
     Renewed,
+}
+
+/// What the session needs from its driver now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// Only the connection that it has.
+    Nothing,
+    /// Keep the connection, which has fallen silent, and also dial the other addresses.
+    AnotherCoordinator,
+    /// Close any connection, and dial.
+    Connection,
+    /// Close any connection, and wait. It has ended, and its holders are stopping their work.
+    Quiet,
+    /// It is over for good.
+    Finish,
 }
 
 impl<L, C> Session<L, C> {
     /// All times are on one clock of the driver's, which must count suspension.
-    pub fn new(lease: Duration, hello_sent: Duration) -> Self {
-        let (last_id, claims, calls, ended) = Default::default();
-        let lease = Lease::new(lease, hello_sent);
-        Self { lease, now: hello_sent, last_id, claims, calls, ended }
+    pub fn new(welcome: &Welcome<Terms>, has_standbys: bool, now: Duration) -> Self {
+        Self {
+            secret: welcome.terms.secret,
+            hellos: 0,
+            has_standbys,
+            connected: true,
+            lease: Lease::new(welcome.lease, now),
+            now,
+            last_id: 0,
+            claims: HashMap::default(),
+            calls: HashMap::default(),
+            outbox: Vec::new(),
+            silent_since: None,
+            has_locked: false,
+            ended: None,
+            farewell_until: Duration::ZERO,
+        }
     }
 
     /// Tells it the time, which comes before trusting anything that it says. Returns whether this
     /// ended the session, because the lease has run out.
     pub fn advance(&mut self, now: Duration) -> bool {
         self.now = now;
-        now >= self.lease.expiry() && self.end(Loss::LeaseExpired)
+        let expired = now >= self.lease.expiry() && self.end(Loss::LeaseExpired);
+        if expired {
+            self.disconnect();
+        } else if self.ended.is_none() && now >= self.next_renewal() {
+            self.renew();
+        }
+        expired
+    }
+
+    /// When to [`advance`](Self::advance) and look at the [`need`](Self::need) again.
+    pub fn deadline(&self) -> Duration {
+        let due = match self.ended {
+            None => [self.next_renewal(), self.lease.expiry()],
+            Some(_) => [self.lease.held_until(), self.farewell_until],
+        };
+        let silence = self.silent_since.filter(|_| self.has_standbys).map(|since| since + SILENCE);
+        due.into_iter().chain(silence).filter(|at| *at > self.now).min().unwrap_or(self.now)
+    }
+
+    pub fn need(&self) -> Need {
+        let is_silent = self.silent_since.is_some_and(|since| self.now >= since + SILENCE);
+        // A resume after its end reclaims nothing, so the tokens would move at once.
+        let winding_down = || self.is_holding() && self.now < self.lease.held_until();
+        match (self.ended.is_some(), self.connected) {
+            (true, _) if self.now >= self.farewell_until => Need::Finish,
+            (true, false) if !self.has_locked => Need::Finish,
+            (true, false) if winding_down() => Need::Quiet,
+            (true, true) if winding_down() => Need::Nothing,
+            (_, false) => Need::Connection,
+            (_, true) if is_silent && self.has_standbys => Need::AnotherCoordinator,
+            (_, true) => Need::Nothing,
+        }
+    }
+
+    /// The requests to send now, in order.
+    pub fn outbox(&mut self) -> impl ExactSizeIterator<Item = Request> {
+        self.outbox.drain(..)
+    }
+
+    /// The connection has broken.
+    pub fn disconnect(&mut self) {
+        (self.connected, self.silent_since) = (false, None);
+        self.outbox.clear();
+        for claim in self.claims.values_mut() {
+            if let Stage::Waiting { queued, .. } = &mut claim.stage {
+                *queued = false;
+            }
+        }
+    }
+
+    /// What to say in the next hello.
+    pub fn resume(&mut self) -> Resume {
+        self.hellos += 1;
+        Resume { secret: self.secret, attempt: self.hellos }
+    }
+
+    /// A hello with [`resume`](Self::resume) was welcomed, and its connection replaces any other.
+    /// Returns the calls and the claims that this ends.
+    pub fn reconnect(&mut self, Welcome { lease, terms }: &Welcome<Terms>) -> Vec<Event<L, C>> {
+        self.disconnect();
+        let mut events = if terms.remembered { Vec::new() } else { self.fail_sent_changes() };
+        if std::mem::replace(&mut self.secret, terms.secret) != terms.secret {
+            let held = self.claims.iter_mut().filter(|(_, c)| matches!(c.stage, Stage::Held(_)));
+            for (id, claim) in held.collect::<BTreeMap<_, _>>() {
+                (claim.stage, claim.limit) = (Stage::Gone, claim.limit.min(self.lease.held_until()));
+                claim.revoked.get_or_insert(Revocation::Over);
+                events.push(Event::Revoked(*id));
+            }
+        }
+        self.connected = true;
+        self.lease.set_length(*lease);
+        if self.ended.is_some() {
+            self.outbox.push(Request::Resumed);
+            self.send_end();
+            return events;
+        }
+        let mut again = BTreeMap::new();
+        again.extend(self.claims.iter().filter_map(|(&id, c)| Some((id, c.request(id, self.now)?))));
+        for (&id, open) in &mut self.calls {
+            open.sent = true;
+            again.insert(id, Request::Call(id, open.call.clone()));
+        }
+        self.outbox.extend(again.into_values().chain([Request::Resumed]));
+        self.renew();
+        events
+    }
+
+    /// Ends the calls that change something and that may or may not have been carried out.
+    fn fail_sent_changes(&mut self) -> Vec<Event<L, C>> {
+        let changes = |call: &Call| !matches!(call, Call::Read { .. } | Call::Locks);
+        let unknown: BTreeMap<_, _> =
+            self.calls.extract_if(|_, open| open.sent && changes(&open.call)).collect();
+        let fail = |OpenCall { waiter, releases, .. }| {
+            if let Some(claim) = releases {
+                self.claims.remove(&claim);
+            }
+            let failure = FailureKind::OutcomeUnknown.because(Cause::CoordinatorRestarted);
+            Event::Answered(waiter, Err(Denial::Failed(failure)))
+        };
+        unknown.into_values().map(fail).collect()
+    }
+
+    /// Ends the session on purpose. The tokens of claims that are left move on after the lease.
+    pub fn close(&mut self) {
+        if self.end(Loss::Disconnected) {
+            self.send_end();
+        }
     }
 
     /// Loses every claim and drops every waiter. Returns false if the session had ended already.
-    pub fn end(&mut self, loss: Loss) -> bool {
+    fn end(&mut self, loss: Loss) -> bool {
         if self.ended.is_some() {
             return false;
         }
-        self.ended = Some(loss);
+        (self.ended, self.farewell_until) = (Some(loss), self.now + self.lease.length());
         self.calls.clear();
-        self.claims.values_mut().for_each(|claim| claim.waiter = None);
+        self.claims.retain(|_, claim| !matches!(claim.stage, Stage::Waiting { .. }));
         true
     }
 
-    /// When to [`advance`](Self::advance) and ask for a [`due_renewal`](Self::due_renewal).
-    pub fn deadline(&self) -> Duration {
-        self.lease.next_renewal().min(self.lease.expiry())
+    fn send_end(&mut self) {
+        self.send(Request::End);
+        self.expect_answer();
     }
 
-    pub fn due_renewal(&mut self) -> Option<Request> {
-        (self.now >= self.lease.next_renewal()).then(|| Request::Renew(self.renew()))
-    }
-
-    /// The number for a [`Request::Renew`] that is sent now.
+    /// Sends a renewal, and returns its number.
     pub fn renew(&mut self) -> u64 {
-        self.lease.renew(self.now)
+        let number = self.lease.renew(self.now);
+        if self.ended.is_none() {
+            self.send(Request::Renew(number));
+            self.expect_answer();
+        }
+        number
     }
 
-    /// Starts a claim, unless the session has ended. Its request must be sent before the next one's.
+    fn next_renewal(&self) -> Duration {
+        self.lease.next_renewal(if self.has_standbys { SILENCE } else { Duration::MAX })
+    }
+
+    fn expect_answer(&mut self) {
+        if self.connected {
+            self.silent_since.get_or_insert(self.now);
+        }
+    }
+
+    /// Without a connection nothing is kept, since a resume says all that still matters.
+    fn send(&mut self, request: Request) {
+        if self.connected {
+            self.outbox.push(request);
+        }
+    }
+
+    /// Starts a claim, unless the session has ended.
     ///
     /// With `wind_down` the token is kept past `max_hold` until the claim is released.
     pub fn lock(
@@ -118,70 +267,96 @@ impl<L, C> Session<L, C> {
         max_hold: Option<Duration>,
         wind_down: bool,
         waiter: L,
-    ) -> Option<(RequestId, Request)> {
+    ) -> Option<RequestId> {
         let id = self.next_id()?;
-        let released_after = max_hold.filter(|_| !wind_down);
-        let limit = released_after.map_or(Duration::MAX, |hold| self.now.saturating_add(hold));
-        let claim =
-            Claim { waiter: Some(waiter), queued: false, loss: None, released_after, limit };
+        let (stage, since) = (Stage::Waiting { waiter, queued: false }, self.now);
+        let mut claim =
+            Claim { key, wait, max_hold, wind_down, stage, since, revoked: None, limit: since };
+        claim.limit = claim.limit_from(since);
+        self.send(claim.request(id, since)?);
         self.claims.insert(id, claim);
-        Some((id, Request::Lock { id, key, wait, max_hold }))
+        self.has_locked = true;
+        Some(id)
     }
 
-    /// Ends a claim. There is nothing to send if the coordinator has ended it already.
-    pub fn release(&mut self, id: RequestId) -> Option<Request> {
-        self.claims.remove(&id).map(|_| Request::Release(id))
+    /// Ends a claim.
+    pub fn release(&mut self, id: RequestId) {
+        let claim = self.claims.remove(&id);
+        if self.ended.is_none() && claim.is_some_and(|claim| !matches!(claim.stage, Stage::Gone)) {
+            self.send(Request::Release(id));
+        }
     }
 
     /// Opens a call, unless the session has ended. A write that releases names its claim.
-    pub fn call(&mut self, call: Call, releases: Option<RequestId>, waiter: C) -> Option<Request> {
+    pub fn call(&mut self, call: Call, releases: Option<RequestId>, waiter: C) -> Option<RequestId> {
         let id = self.next_id()?;
-        self.calls.insert(id, OpenCall { waiter, releases });
-        Some(Request::Call(id, call))
+        self.send(Request::Call(id, call.clone()));
+        self.calls.insert(id, OpenCall { waiter, call, releases, sent: self.connected });
+        Some(id)
     }
 
     /// News about a claim that has been released means nothing.
     pub fn hear(&mut self, news: News) -> Option<Event<L, C>> {
+        self.silent_since = None;
         match news {
             News::Granted(id, fence) => {
                 let claim = self.claims.get_mut(&id)?;
-                if let Some(hold) = claim.released_after {
-                    // The hold runs from the grant, which came after the request and the last renewal.
-                    claim.limit = claim.limit.max(self.lease.confirmed().saturating_add(hold));
-                }
-                Some(Event::Locked(id, claim.waiter.take()?, Ok(fence)))
+                let Stage::Waiting { waiter, .. } =
+                    std::mem::replace(&mut claim.stage, Stage::Held(fence))
+                else {
+                    return None;
+                };
+                // The hold runs from the grant, which came after the request and the last renewal.
+                claim.limit = claim.limit.max(claim.limit_from(self.lease.confirmed()));
+                claim.since = self.now;
+                Some(Event::Locked(id, waiter, Ok(Pass::new(fence, self.secret))))
             }
             News::Queued(id) => {
-                self.claims.get_mut(&id)?.queued = true;
+                if let Stage::Waiting { queued, .. } = &mut self.claims.get_mut(&id)?.stage {
+                    *queued = true;
+                }
                 None
             }
-            News::Denied(id, denial) => Some(match self.calls.remove(&id) {
-                Some(call) => Event::Answered(call.waiter, Err(denial)),
-                None => Event::Locked(id, self.claims.remove(&id)?.waiter?, Err(denial)),
-            }),
+            News::Denied(id, denial) => match self.calls.remove(&id) {
+                Some(call) => Some(Event::Answered(call.waiter, Err(denial))),
+                None => match self.claims.remove(&id)?.stage {
+                    Stage::Waiting { waiter, .. } => Some(Event::Locked(id, waiter, Err(denial))),
+                    _ => None,
+                },
+            },
             News::Done(id, done) => {
-                let OpenCall { waiter, releases } = self.calls.remove(&id)?;
+                let OpenCall { waiter, releases, .. } = self.calls.remove(&id)?;
                 if let Some(claim) = releases {
                     self.claims.remove(&claim);
                 }
                 Some(Event::Answered(waiter, Ok(done)))
             }
-            News::Renewed(number) => {
+            News::Renewed(number) if self.ended.is_none() => {
                 self.lease.renewed(number);
                 Some(Event::Renewed)
             }
-            News::Revoked(id, why) => {
-                let claim = self.claims.get_mut(&id)?;
-                claim.loss = Some(match why {
-                    Revocation::MaxHold => Loss::MaxHold,
-                    Revocation::Unblocked => Loss::Unlocked,
-                });
-                let releases = why == Revocation::MaxHold && claim.released_after.is_some();
-                // Later renewals add no time, since the coordinator counts from the revocation.
-                claim.limit = if releases { Duration::ZERO } else { self.lease.held_until() };
-                Some(Event::Revoked(id, releases.then_some(Request::Release(id))))
+            News::Renewed(_) => None,
+            News::Revoked(id, why) => self.revoke(id, why),
+            News::Ended => {
+                self.farewell_until = Duration::ZERO;
+                None
             }
         }
+    }
+
+    fn revoke(&mut self, id: RequestId, why: Revocation) -> Option<Event<L, C>> {
+        // A claim that still waits has missed its grant, and the resume asks for it again.
+        let claim = self.claims.get_mut(&id).filter(|claim| matches!(claim.stage, Stage::Held(_)))?;
+        let is_news = claim.revoked.is_none();
+        claim.revoked.get_or_insert(why);
+        if why == Revocation::Over || (why == Revocation::MaxHold && !claim.wind_down) {
+            (claim.stage, claim.limit) = (Stage::Gone, Duration::ZERO);
+            self.send(Request::Release(id));
+        } else if is_news {
+            // Later renewals add no time, since the coordinator counts from the revocation.
+            claim.limit = self.lease.held_until();
+        }
+        Some(Event::Revoked(id))
     }
 
     pub fn lease(&self) -> &Lease {
@@ -193,119 +368,33 @@ impl<L, C> Session<L, C> {
     }
 
     pub fn loss(&self, id: RequestId) -> Option<Loss> {
-        self.claims.get(&id).and_then(|claim| claim.loss).or(self.ended)
+        self.claims.get(&id).and_then(Claim::loss).or(self.ended)
     }
 
     /// Until when no one else can get the token of a granted claim, unless it is released.
     pub fn held_until(&self, id: RequestId) -> Duration {
-        self.claims
-            .get(&id)
-            .map_or(Duration::ZERO, |claim| claim.limit.min(self.lease.held_until()))
+        let claim = self.claims.get(&id);
+        claim.map_or(Duration::ZERO, |claim| claim.limit.min(self.lease.held_until()))
     }
 
     /// Whether the coordinator has said that someone else holds the token of this claim.
     pub fn is_queued(&self, id: RequestId) -> bool {
-        self.claims.get(&id).is_some_and(|claim| claim.queued)
+        let stage = self.claims.get(&id).map(|claim| &claim.stage);
+        matches!(stage, Some(Stage::Waiting { queued: true, .. }))
     }
 
     /// Whether any claim has been granted.
     pub fn is_holding(&self) -> bool {
-        self.claims.values().any(|claim| claim.waiter.is_none())
+        self.claims.values().any(|claim| matches!(claim.stage, Stage::Held(_)))
     }
 
-    pub fn claims(&self) -> usize {
-        self.claims.len()
-    }
-
-    pub fn open_calls(&self) -> usize {
-        self.calls.len()
+    /// Whether it has at most one claim and one open call.
+    pub fn has_one_caller(&self) -> bool {
+        self.claims.len() <= 1 && self.calls.len() <= 1
     }
 
     fn next_id(&mut self) -> Option<RequestId> {
         self.last_id += 1;
         self.ended.is_none().then_some(RequestId(self.last_id))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    type Named = Session<&'static str, &'static str>;
-
-    fn s(seconds: u64) -> Duration {
-        Duration::from_secs(seconds)
-    }
-
-    fn ask(session: &mut Named, max_hold: Option<Duration>) -> Option<RequestId> {
-        Some(session.lock("k".parse().unwrap(), Wait::Timed, max_hold, false, "lock")?.0)
-    }
-
-    /// A session with a lease of 100 s, which was granted a token at time zero.
-    fn holding(max_hold: Option<Duration>) -> (Named, RequestId) {
-        let mut session = Named::new(s(100), s(0));
-        let id = ask(&mut session, max_hold).unwrap();
-        let granted = session.hear(News::Granted(id, Fence(7)));
-        assert_eq!(granted, Some(Event::Locked(id, "lock", Ok(Fence(7)))));
-        (session, id)
-    }
-
-    fn renew_at(session: &mut Named, now: Duration) {
-        session.advance(now);
-        let Some(Request::Renew(number)) = session.due_renewal() else { panic!("none is due") };
-        session.hear(News::Renewed(number));
-    }
-
-    #[test]
-    fn renewals_extend_a_hold_until_it_is_revoked() {
-        let (mut session, id) = holding(None);
-        renew_at(&mut session, s(20));
-        assert_eq!(session.held_until(id), s(119));
-        let revoked = session.hear(News::Revoked(id, Revocation::Unblocked));
-        assert_eq!(revoked, Some(Event::Revoked(id, None)));
-        renew_at(&mut session, s(40));
-        assert_eq!((session.loss(id), session.held_until(id)), (Some(Loss::Unlocked), s(119)));
-    }
-
-    #[test]
-    fn the_longest_hold_bounds_the_promise_and_then_releases() {
-        let (mut session, id) = holding(Some(s(30)));
-        renew_at(&mut session, s(20));
-        assert_eq!(session.held_until(id), s(30));
-        let revoked = session.hear(News::Revoked(id, Revocation::MaxHold));
-        assert_eq!(revoked, Some(Event::Revoked(id, Some(Request::Release(id)))));
-        assert_eq!(session.held_until(id), s(0));
-    }
-
-    #[test]
-    fn an_expired_lease_ends_the_session_once_and_a_late_grant_is_none() {
-        let (mut session, held) = holding(None);
-        let waiting = ask(&mut session, None).unwrap();
-        assert_eq!([79, 80, 81].map(|now| session.advance(s(now))), [false, true, false]);
-        assert_eq!(
-            (session.loss(held), session.held_until(held)),
-            (Some(Loss::LeaseExpired), s(99))
-        );
-        assert_eq!(session.hear(News::Granted(waiting, Fence(8))), None);
-        assert_eq!(ask(&mut session, None), None);
-    }
-
-    #[test]
-    fn a_release_is_sent_unless_the_coordinator_ended_the_claim() {
-        for worked in [true, false] {
-            let (mut session, id) = holding(None);
-            let Some(Request::Call(call, _)) = session.call(Call::Locks, Some(id), "call") else {
-                panic!("the session is open")
-            };
-            session.hear(match worked {
-                true => News::Done(call, Done::Written),
-                false => News::Denied(call, Denial::OldGrant),
-            });
-            assert_eq!(session.release(id), (!worked).then_some(Request::Release(id)));
-        }
-        let (mut session, _) = holding(None);
-        let denied = ask(&mut session, None).unwrap();
-        session.hear(News::Denied(denied, Denial::Busy));
-        assert_eq!(session.release(denied), None);
     }
 }

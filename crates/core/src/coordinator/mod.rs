@@ -5,7 +5,7 @@
 
 pub mod deadlock;
 mod directory;
-mod epoch;
+mod fences;
 mod machine;
 mod membership;
 pub mod placement;

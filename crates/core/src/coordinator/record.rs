@@ -1,6 +1,6 @@
 //! What the coordinator must remember across a restart.
 
-use redistinto_protocol::{ClusterId, Fence, FolderId, Generation, InstanceName, Key};
+use redistinto_protocol::{ClusterId, Fence, FolderId, Generation, InstanceName, Key, Label, Secret};
 use std::time::Duration;
 
 /// One change to the durable state. Records reach the disk in order: none survives a crash unless
@@ -17,7 +17,11 @@ pub enum Record {
     OldCopy(InstanceId, Key, bool),
     /// No grant has a greater fencing number.
     FenceCeiling(Fence),
-    /// The lease of the clients that may hold tokens, if any may.
+    /// A session that may hold tokens, with its label and its lease. Or its end.
+    Session(Secret, Option<(Label, Duration)>),
+    /// Whether this grant was taken from a live session, which must then never reclaim it.
+    Taken(Fence, bool),
+    /// The lease of clients that may hold tokens and whose sessions are not on record, if any may.
     Leases(Option<Duration>),
 }
 

@@ -3,7 +3,8 @@
 use super::directory::Directory;
 use super::membership::Membership;
 use super::record::Record;
-use redistinto_protocol::{ClusterId, Fence, Generation, InstanceName};
+use redistinto_protocol::{ClusterId, Fence, Generation, InstanceName, Label, Secret};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -11,9 +12,12 @@ pub struct Saved {
     pub(super) membership: Membership,
     pub(super) directory: Directory,
     pub(super) fence_ceiling: Option<Fence>,
-    /// The lease of the clients that may hold tokens, if any may.
+    /// The sessions that may hold tokens, with their labels and leases.
+    pub sessions: BTreeMap<Secret, (Label, Duration)>,
+    pub(super) taken: BTreeSet<Fence>,
+    /// See [`Record::Leases`].
     pub leases: Option<Duration>,
-    /// The last generation whose leases `leases` covers, if `--fresh` has carried it over.
+    /// The last generation whose clients are all on record, if `--fresh` has carried them over.
     pub leases_cover: Option<(ClusterId, Generation)>,
 }
 
@@ -33,6 +37,10 @@ impl Saved {
             }
             Record::Home(..) | Record::OldCopy(..) => self.directory.replay(record),
             Record::FenceCeiling(ceiling) => self.fence_ceiling = Some(ceiling),
+            Record::Session(secret, Some(session)) => _ = self.sessions.insert(secret, session),
+            Record::Session(secret, None) => _ = self.sessions.remove(&secret),
+            Record::Taken(fence, true) => _ = self.taken.insert(fence),
+            Record::Taken(fence, false) => _ = self.taken.remove(&fence),
             Record::Leases(lease) => self.leases = lease,
         }
         Ok(())
@@ -52,6 +60,11 @@ impl Saved {
         let mut records = Vec::new();
         self.membership.start();
         self.membership.doubt_all(&mut records);
+        // A session in an old copy may have ended since, so none may reclaim. Their leases are waited out.
+        let sessions = std::mem::take(&mut self.sessions);
+        self.leases = self.leases.max(sessions.values().map(|(_, lease)| *lease).max());
+        records.push(Record::Leases(self.leases));
+        records.extend(sessions.into_keys().map(|secret| Record::Session(secret, None)));
         records
     }
 }

@@ -15,14 +15,16 @@
 //!
 //! ```
 //! # use redistinto_core::coordinator::token_mutex::{Requested, TokenMutex};
+//! # let at = std::time::Duration::from_secs;
 //! let mut mutex = TokenMutex::default();
-//! assert_eq!(mutex.request("A"), Requested::Granted);
-//! assert!(matches!(mutex.request("B"), Requested::Queued(_)));
-//! assert!(matches!(mutex.request("C"), Requested::Queued(_)));
+//! assert_eq!(mutex.request("A", at(1)), Requested::Granted);
+//! assert!(matches!(mutex.request("B", at(2)), Requested::Queued(_)));
+//! assert!(matches!(mutex.request("C", at(3)), Requested::Queued(_)));
 //! assert_eq!(mutex.release(), Some(&"B")); // A leaves, and the token goes straight to B
 //! ```
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 /// `P` is whatever identifies a process.
 #[derive(Debug)]
@@ -30,14 +32,15 @@ pub struct TokenMutex<P> {
     holder: Option<P>,
     /// First come first. It is keyed by ticket so that a waiter can leave from the middle.
     queue: BTreeMap<Ticket, P>,
-    last_ticket: Ticket,
+    requests: u64,
 }
 
-/// A place in the queue. The lowest is served first.
-pub type Ticket = u64;
+/// A place in the queue: when the process asked, and then the request's number. The lowest is served
+/// first. So a waiter that had to reconnect gets its place back by saying when it first asked.
+pub type Ticket = (Duration, u64);
 
 /// The place ahead of all others, which no request is given.
-pub const FRONT: Ticket = 0;
+pub const FRONT: Ticket = (Duration::ZERO, 0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Requested {
@@ -47,14 +50,15 @@ pub enum Requested {
 
 impl<P> TokenMutex<P> {
     /// Grants the token if it is free, and otherwise queues the request.
-    pub fn request(&mut self, process: P) -> Requested {
+    pub fn request(&mut self, process: P, asked_at: Duration) -> Requested {
         if self.holder.is_none() {
             self.holder = Some(process);
             return Requested::Granted;
         }
-        self.last_ticket += 1;
-        self.queue.insert(self.last_ticket, process);
-        Requested::Queued(self.last_ticket)
+        self.requests += 1;
+        let ticket = (asked_at, self.requests);
+        self.queue.insert(ticket, process);
+        Requested::Queued(ticket)
     }
 
     /// Hands the token from its holder to the head of the queue. Returns the new holder, if any.
@@ -89,6 +93,6 @@ impl<P> TokenMutex<P> {
 
 impl<P> Default for TokenMutex<P> {
     fn default() -> Self {
-        Self { holder: None, queue: BTreeMap::new(), last_ticket: FRONT }
+        Self { holder: None, queue: BTreeMap::new(), requests: 0 }
     }
 }

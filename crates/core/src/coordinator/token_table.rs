@@ -3,9 +3,13 @@
 
 use super::token_mutex::{FRONT, Requested, Ticket, TokenMutex};
 use foldhash::HashMap;
-use redistinto_protocol::{ConnId, EsiId, Key, RequestId};
+use redistinto_protocol::{EsiId, Key, RequestId};
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+/// A lock client's session. The number counts for one run of the coordinator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SessionId(pub u64);
 
 /// Whoever can hold or await a token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,7 +20,7 @@ pub enum Party {
         left_by: Option<EsiId>,
     },
     /// One request of a lock client.
-    Client(ConnId, RequestId),
+    Client(SessionId, RequestId),
     /// Whichever client may have held the token before the coordinator restarted.
     EarlierClient,
 }
@@ -102,6 +106,14 @@ impl TokenTable {
         hand_off
     }
 
+    /// Puts one client in the place of another as the holder, past the queue. That is how a session
+    /// reclaims a token from [`Party::EarlierClient`].
+    pub fn replace_holder(&mut self, key: &Key, party: Party, since: Duration) {
+        if let Some(holder) = self.mutexes.get_mut(key).and_then(TokenMutex::holder_mut) {
+            (holder.party, holder.since) = (party, since);
+        }
+    }
+
     /// Takes a waiter out of its queue, and says which queue that was.
     pub fn cancel(&mut self, party: Party) -> Option<Key> {
         let (key, ticket) = self.places.remove(&party)?;
@@ -174,7 +186,7 @@ impl TokenTable {
             mutex.jump_queue(requester);
             return false;
         }
-        let Requested::Queued(ticket) = mutex.request(requester) else {
+        let Requested::Queued(ticket) = mutex.request(requester, since) else {
             record_grant(mutex, key, since, &mut self.grants, &mut self.holdings);
             return true;
         };

@@ -68,6 +68,8 @@ pub enum Cause {
     InstanceLost(InstanceName),
     #[error("{0}")]
     CoordinatorLost(String),
+    #[error("the coordinator restarted before it answered")]
+    CoordinatorRestarted,
     #[error("the coordinator's disk refused ({0})")]
     CoordinatorDiskRefused(String),
     #[error("the instance's disk refused ({0})")]

@@ -12,6 +12,8 @@ pub enum Refused {
     SecondPlanner,
     #[error("it is a standby")]
     Standby,
+    #[error("this session has been resumed on a newer connection")]
+    ResumedSince,
     #[error("an instance called {0} is already connected. Choose another `--name`")]
     NameTaken(InstanceName),
     #[error(
@@ -64,7 +66,7 @@ pub enum Refused {
     #[error("{0} is not blocked: its token is free")]
     TokenFree(Key),
     #[error(
-        "a client may still hold {0} from before the coordinator restarted; it moves on when that lease is over"
+        "a client may still hold {0} from before the coordinator restarted; try again when `redistinto locks` shows no one awaited"
     )]
     InGrace(Key),
     #[error(

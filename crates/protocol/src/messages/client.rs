@@ -2,23 +2,45 @@
 //!
 //! A token belongs to a request, not to the connection, so many tasks can share one connection and
 //! even queue behind each other.
+//!
+//! Requests belong to a *session*, which outlives its connection. To resume it, a client says
+//! [`Hello`] with a [`Resume`]. Then it sends a [`Request::Reclaim`] for each grant that it holds,
+//! again each `Lock` and `Call` that has no answer, in the order of their ids, and last
+//! [`Request::Resumed`].
 
-use crate::console::{Moved, TokenView};
-use crate::{Failure, Fence, InstanceName, Key, Refused, RequestId, Secret, Value};
+use crate::console::{Awaited, Moved, TokenView};
+use crate::{Failure, Fence, InstanceName, Key, Label, Refused, RequestId, Secret, Value};
 use serde::{Deserialize, Serialize};
 use siphasher::sip128::SipHasher13;
 use std::time::Duration;
 
-/// At most [`UNANSWERED`](crate::limits::UNANSWERED) calls may be open on a connection; past that
-/// the coordinator closes it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hello {
+    pub label: Label,
+    pub resume: Option<Resume>,
+}
+
+/// If that session is over, the welcome has the secret of a new one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resume {
+    pub secret: Secret,
+    /// Greater with each hello, so that one which arrives late cannot displace a newer connection.
+    pub attempt: u64,
+}
+
+/// Each `Lock` and `Call` has a greater id than the one before. At most
+/// [`UNANSWERED`](crate::limits::UNANSWERED) calls may be open; past that the coordinator closes the
+/// connection.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request {
-    /// Asks for a token. Each `id` must be greater than that of the connection's previous `Lock`.
+    /// Asks for a token.
     Lock {
         id: RequestId,
         key: Key,
         wait: Wait,
         max_hold: Option<Duration>,
+        /// How long ago it first asked, if it asks again after a resume. That is its place in the queue.
+        waited: Duration,
     },
     /// Gives back the token of that `Lock`, or its place in the queue. It has no answer, and it is
     /// harmless when there is nothing to give back.
@@ -26,12 +48,30 @@ pub enum Request {
     /// Answered with the same number. Any request renews the lease; this one proves it.
     Renew(u64),
     Call(RequestId, Call),
+    /// It has no answer unless the grant is revoked or over.
+    Reclaim(Reclaim),
+    /// Ends a resume, and releases every grant that was not reclaimed.
+    Resumed,
+    /// The session will not be resumed. Tokens that it still holds move on when its lease is over.
+    End,
+}
+
+/// A grant that a resuming session still holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reclaim {
+    pub id: RequestId,
+    pub key: Key,
+    pub fence: Fence,
+    pub held_for: Duration,
+    pub max_hold: Option<Duration>,
+    /// The holder has been told to let go, and is stopping its work.
+    pub revoked: Option<Revocation>,
 }
 
 /// What a `Lock` does when someone holds the token.
 ///
-/// A restarted coordinator does not know that until the earlier leases are over. Until then every
-/// `Lock` queues and hears nothing.
+/// A restarted coordinator does not know that until the earlier sessions are back or over. Until
+/// then a `Lock` queues and hears nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Wait {
     /// It is answered with [`Denial::Busy`].
@@ -51,7 +91,7 @@ pub enum Call {
         pass: Option<Pass>,
     },
     /// Sets and stores. With `release` the token then moves on, whether the write worked or not.
-    /// Only the connection that got the grant may ask for that.
+    /// Only the session that got the grant may ask for that.
     Write {
         key: Key,
         pass: Pass,
@@ -77,8 +117,8 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// The pass for a grant to the connection that was told `secret`. It holds a keyed hash of the
-    /// fencing number, so whoever borrows it learns nothing about that connection's other grants.
+    /// The pass for a grant to the session that was told `secret`. It holds a keyed hash of the
+    /// fencing number, so whoever borrows it learns nothing about that session or its other grants.
     pub fn new(fence: Fence, secret: Secret) -> Self {
         let hasher = SipHasher13::new_with_key(&secret.0.to_le_bytes());
         Self { fence, secret: Secret(hasher.hash(&fence.0.to_le_bytes()).into()) }
@@ -97,6 +137,15 @@ pub enum News {
     Denied(RequestId, Denial),
     /// Someone holds the token that this [`Wait::Timed`] request waits for.
     Queued(RequestId),
+    /// The answer to [`Request::End`].
+    Ended,
+}
+
+impl News {
+    /// The answer to a call.
+    pub fn answer(id: RequestId, answer: Result<Done, Denial>) -> Self {
+        answer.map_or_else(|denial| Self::Denied(id, denial), |done| Self::Done(id, done))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,7 +153,7 @@ pub enum Done {
     Value(Option<Value>),
     Written,
     Unlocked(Moved),
-    Locks(Vec<TokenView>),
+    Locks(Vec<TokenView>, Vec<Awaited>),
     /// How many keys were given up.
     Forgotten(usize),
 }
@@ -113,6 +162,8 @@ pub enum Done {
 pub enum Revocation {
     Unblocked,
     MaxHold,
+    /// The answer to a reclaim whose token has moved on.
+    Over,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

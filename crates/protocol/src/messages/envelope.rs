@@ -2,7 +2,7 @@
 
 use super::{client, esi, instance, operator, planner};
 use crate::console::Command;
-use crate::{Label, Layout, Refused, RequestId, Secret, Term};
+use crate::{Layout, Refused, RequestId, Secret, Term};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ pub enum Role {
     Planner,
     Esi,
     Instance(instance::Hello),
-    Client(Label),
+    Client(client::Hello),
 }
 
 /// Everything that the planner's listener can be sent.
@@ -50,8 +50,12 @@ pub struct Welcome<T> {
 /// What the coordinator tells each newcomer. The planner's terms are `()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
-    /// This connection's secret. An ESI shows it to the planner, to prove which connection is its.
+    /// A lock client's session has this secret. An ESI shows it to the planner, to prove which
+    /// connection is its.
     pub secret: Secret,
+    /// For a resumed session: this coordinator remembers which of its calls it has carried out, so
+    /// they may all be sent again.
+    pub remembered: bool,
     pub layout: Layout,
     /// The coordinator's term, if it is on etcd.
     pub term: Option<Term>,

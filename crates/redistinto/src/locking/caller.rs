@@ -48,10 +48,13 @@ impl Caller {
     }
 }
 
-/// Waits briefly for the coordinator to confirm the release, so that whoever runs next finds the
-/// token free.
-pub async fn close(client: Client) {
-    let _ = tokio::time::timeout(Duration::from_millis(500), client.close()).await;
+/// Ends the session, so that whoever runs next finds the token free and a restart does not wait for
+/// it. That takes up to a lease if the coordinator is away, but a caller whose `--wait` has run out
+/// gets only a moment more.
+pub async fn close(client: Client, gave_up_after: Option<Duration>) {
+    let limit = if gave_up_after.is_some() { Duration::from_millis(500) } else { Duration::MAX };
+    // Ignore the timeout: the coordinator then ends the session when its lease is over.
+    let _ = tokio::time::timeout(limit, client.close()).await;
 }
 
 /// The innermost grant of `key` among the `lock`s that this process runs under.

@@ -48,10 +48,15 @@ impl Locking {
             Self::Get(get) => get.run().await?,
             Self::Put(put) => put.run().await?,
             Self::Locks { json, caller } => {
-                let tokens = caller.connect().await?.locks().await.map_err(fatal)?;
+                let listed = caller.connect().await?.locks_and_awaited().await;
+                let (tokens, awaited) = listed.map_err(fatal)?;
                 if !json {
-                    screen::print(describe::locks(&tokens))?;
-                } else if !tokens.is_empty() {
+                    screen::print(describe::locks(&tokens, &awaited))?;
+                } else if !awaited.is_empty() {
+                    // Each line of the output is a token, so this goes beside it.
+                    screen::log(describe::awaited(&awaited));
+                }
+                if json && !tokens.is_empty() {
                     let lines: Vec<_> = tokens.iter().map(|t| json::token(t).to_string()).collect();
                     screen::print(lines.join("\n"))?;
                 }

@@ -134,7 +134,7 @@ impl Lock {
         }
         .await;
         guardian.stop_forwarding();
-        close(client).await;
+        close(client, wait.filter(|_| exit.is_err())).await;
         exit
     }
 

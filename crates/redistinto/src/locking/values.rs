@@ -75,7 +75,7 @@ impl Put {
                 async { client.lock_with(key, options).await?.write_and_release(value).await }.await
             }
         };
-        close(client).await;
+        close(client, self.wait.filter(|_| written.is_err())).await;
         written.map_err(|error| match error {
             Error::Busy => Code::Failed.because(format!("{} is busy", self.key)),
             other => fatal(other),

@@ -9,6 +9,6 @@ mod table;
 
 pub use events::event;
 pub(crate) use events::{Sentence, cluster, sentence, wait};
-pub use replies::{answer, locks, reply};
+pub use replies::{answer, awaited, locks, reply};
 pub(crate) use scheduling::{criterion, duration, estimate, heading, score, standing, tie};
 pub use servers::{activity, instance_request, notice};

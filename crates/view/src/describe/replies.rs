@@ -4,7 +4,7 @@ use super::events::edge;
 use super::processes::{ps, why};
 use super::table::table;
 use redistinto_protocol::console::{
-    Answer, Deadlocks, Done, EntryTable, InstanceView, KeyStatus, Reply, TokenView, WaiterView,
+    Answer, Awaited, Deadlocks, Done, EntryTable, InstanceView, KeyStatus, Reply, TokenView, WaiterView,
 };
 use redistinto_protocol::text::{count, listed};
 use redistinto_protocol::{InstanceName, Who};
@@ -28,7 +28,7 @@ pub fn answer(answer: &Answer) -> String {
         }
         Answer::Deadlock(found) => deadlocks(found),
         Answer::Entries(name, table) => entries(name, table),
-        Answer::Locks(tokens, _) => locks(tokens),
+        Answer::Locks(tokens, _, awaited) => locks(tokens, awaited),
         Answer::Instances(all) => instances(all),
         Answer::Keys(keys) => listed(keys),
         Answer::Ps(processes) => ps(processes),
@@ -69,16 +69,24 @@ fn done(what: &Done) -> String {
     }
 }
 
-pub fn locks(tokens: &[TokenView]) -> String {
+pub fn locks(tokens: &[TokenView], sessions: &[Awaited]) -> String {
     let row = |token: &TokenView| {
         let queue = listed(token.queue.iter().map(waiter));
         let fence = token.fence.map_or_else(|| "-".into(), |fence| fence.to_string());
         [token.key.to_string(), token.holder.to_string(), age(token.held_for), fence, queue]
     };
-    match tokens {
-        [] => "no token is held".into(),
-        _ => table(["KEY", "HOLDER", "AGE", "FENCE", "QUEUE"], tokens.iter().map(row)),
+    let held = || table(["KEY", "HOLDER", "AGE", "FENCE", "QUEUE"], tokens.iter().map(row));
+    match (tokens, sessions) {
+        ([], []) => "no token is held".into(),
+        ([], _) => awaited(sessions),
+        (_, []) => held(),
+        _ => format!("{}\n{}", held(), awaited(sessions)),
     }
+}
+
+pub fn awaited(sessions: &[Awaited]) -> String {
+    let each = |session: &Awaited| format!("{} ({} left)", session.label, age(session.time_left));
+    format!("awaited since the restart, and holding up all grants: {}", listed(sessions.iter().map(each)))
 }
 
 fn age(age: Duration) -> String {

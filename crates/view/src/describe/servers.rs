@@ -64,7 +64,8 @@ pub fn notice(notice: &Notice) -> String {
             "an instance knows of a later run than this folder does. Its lock clients may still \
              hold tokens; granting none for {time:.1?}"
         ),
-        Notice::GraceOver => "the earlier leases are over; granting tokens".into(),
+        Notice::NeverResumed(label) => format!("{label} did not come back within its lease"),
+        Notice::GraceOver => "the earlier sessions are back or over; granting tokens".into(),
         Notice::Closed(conn, violation) => {
             let why = match violation {
                 Violation::OutOfTurn => "it spoke out of turn",

@@ -92,7 +92,7 @@ impl Model {
                 );
                 self.instances = all;
             }
-            Ok(Answer::Locks(tokens, held)) => (self.tokens, self.held) = (tokens, held),
+            Ok(Answer::Locks(tokens, held, _)) => (self.tokens, self.held) = (tokens, held),
             Ok(Answer::Deadlock(found)) => self.deadlocks = found,
             Ok(Answer::Ps(processes)) => {
                 self.timeline.keep_last(MAX_BARS);

@@ -112,7 +112,7 @@ impl Coordinator {
         if holder.is_none() {
             self.request(&key, Party::CONSOLE);
         }
-        self.tokens.park(&key, esi, self.now);
+        self.tokens.park(&key, esi, self.token_time());
         self.look_for_deadlock(esi);
         Ok(Done::Parked(esi, key, holder.map(|holder| self.who(holder))))
     }

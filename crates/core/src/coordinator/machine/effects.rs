@@ -73,10 +73,8 @@ impl Effects {
     }
 
     /// Writes a record that must be durable before anything is sent.
-    pub(super) fn write_ahead(&mut self, record: Option<Record>) {
-        if let Some(record) = record {
-            self.records.push(record);
-            self.sync(SyncWhen::BeforeSending);
-        }
+    pub(super) fn write_ahead(&mut self, record: Record) {
+        self.records.push(record);
+        self.sync(SyncWhen::BeforeSending);
     }
 }

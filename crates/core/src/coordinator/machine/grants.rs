@@ -3,26 +3,28 @@
 use super::peers::Asker;
 use super::state::Coordinator;
 use crate::coordinator::deadlock::cycle_through;
-use crate::coordinator::token_table::{Party, Requester};
-use redistinto_protocol::activity::{Activity, Notice};
+use crate::coordinator::token_table::{HandOff, Party, Requester};
+use redistinto_protocol::activity::Activity;
 use redistinto_protocol::console::{Answer, Done, Moved};
 use redistinto_protocol::event::{ClusterEvent, WaitsFor};
 use redistinto_protocol::messages::client::{self, Revocation};
 use redistinto_protocol::messages::planner::News;
 use redistinto_protocol::{EsiId, Fence, Key, Label, Refused, Who};
+use std::time::Duration;
 
 impl Coordinator {
     /// Asks for a token. Returns whether `party` holds it now; otherwise it is in the queue.
     pub(super) fn request(&mut self, key: &Key, party: Party) -> bool {
-        match self.tokens.holder(key) {
-            Some(holder) if holder == party => return true,
-            // Any token may still be some client's from before the restart.
-            None if self.epoch.grace_ends.is_some() => {
-                self.tokens.request(key, Party::EarlierClient, self.now);
-            }
-            _ => {}
+        self.request_after(key, party, Duration::ZERO)
+    }
+
+    /// The same, for one that first asked this long ago.
+    pub(super) fn request_after(&mut self, key: &Key, party: Party, waited: Duration) -> bool {
+        if self.tokens.holder(key) == Some(party) {
+            return true;
         }
-        let granted = self.tokens.request(key, party, self.now);
+        self.reserve_for_earlier_client(key);
+        let granted = self.tokens.request(key, party, self.token_time().saturating_sub(waited));
         self.narrate(|this| {
             let place = (!granted).then(|| this.tokens.queue_length(key));
             Activity::Request(key.clone(), this.who(party), place)
@@ -46,7 +48,13 @@ impl Coordinator {
         }
         let askers = (!self.unblocking.is_empty()).then(|| self.unblocking.remove(key)).flatten();
         let from = askers.is_some().then(|| self.who(holder));
-        let hand_off = self.tokens.release(key, self.now);
+        let hand_off = if self.grace.is_on() && matches!(holder, Party::Client(..)) {
+            // Those who waited longest may not have asked again yet.
+            self.tokens.replace_holder(key, Party::EarlierClient, self.token_time());
+            HandOff::default()
+        } else {
+            self.tokens.release(key, self.token_time())
+        };
         for &party in hand_off.passed.iter().chain(&hand_off.granted) {
             if let Party::Esi(esi) = party {
                 self.tell_planner(News::Woken(esi));
@@ -60,8 +68,8 @@ impl Coordinator {
                 Moved { key: key.clone(), from, to: hand_off.granted.map(|to| self.who(to)) };
             for asker in askers {
                 match asker {
-                    Asker::Client(conn, id) => {
-                        self.answer_call(conn, id, Ok(client::Done::Unlocked(moved.clone())));
+                    Asker::Client(session, id) => {
+                        self.answer_call(session, id, Ok(client::Done::Unlocked(moved.clone())));
                     }
                     Asker::Planner(..) => {
                         self.reply(asker, Ok(Answer::Done(Done::Moved(moved.clone()))))
@@ -98,7 +106,7 @@ impl Coordinator {
         };
         self.unblocking.entry(key.clone()).or_default().push(asker);
         match holder {
-            Party::Client(conn, id) => self.revoke(conn, id, Revocation::Unblocked),
+            Party::Client(session, id) => self.revoke(session, id, Revocation::Unblocked),
             _ => self.release(key),
         }
         if let Asker::Planner(_, id) = asker
@@ -122,7 +130,7 @@ impl Coordinator {
         }
         self.unblocking.entry(key.clone()).or_default().push(asker);
         match holder {
-            Party::Client(conn, id) => self.revoke(conn, id, Revocation::Unblocked),
+            Party::Client(session, id) => self.revoke(session, id, Revocation::Unblocked),
             _ => self.deferred_unlocks.push(key),
         }
         Ok(())
@@ -145,7 +153,7 @@ impl Coordinator {
 
     /// Who holds `key`, or why there is no one to take it from.
     fn known_holder(&self, key: &Key) -> Result<Party, Refused> {
-        if self.epoch.grace_ends.is_some() {
+        if self.grace.is_on() {
             return Err(Refused::InGrace(key.clone()));
         }
         self.tokens.holder(key).ok_or_else(|| Refused::TokenFree(key.clone()))
@@ -178,25 +186,12 @@ impl Coordinator {
         esis.into_iter().filter_map(edge).collect()
     }
 
-    pub(super) fn end_grace(&mut self) {
-        self.epoch.grace_ends = None;
-        self.out.log.push(Notice::GraceOver);
-        let earlier = |key: &&Key| self.tokens.holder(key) == Some(Party::EarlierClient);
-        let mut keys: Vec<Key> = self.tokens.keys().filter(earlier).cloned().collect();
-        keys.sort_unstable();
-        for key in &keys {
-            self.release(key);
-            self.tell_waiters_it_is_held(key);
-        }
-        self.note_lockers();
-    }
-
     pub(super) fn who(&self, party: Party) -> Who {
         match party {
             Party::Esi(esi) => Who::Esi(esi),
             Party::Console { .. } => Who::Console,
-            Party::Client(conn, _) => Who::Client(match self.clients.get(&conn) {
-                Some(client) => client.label.clone(),
+            Party::Client(session, _) => Who::Client(match self.sessions.get(&session) {
+                Some(session) => session.label.clone(),
                 None => Label::new("(gone)"),
             }),
             Party::EarlierClient => Who::Client(Label::new("(from before the restart)")),
@@ -212,8 +207,8 @@ impl Coordinator {
 
     fn granted(&mut self, key: &Key, party: Party) {
         self.narrate(|this| Activity::Grant(key.clone(), this.who(party)));
-        if let Party::Client(conn, id) = party {
-            self.grant_to_client(conn, id);
+        if let Party::Client(session, id) = party {
+            self.grant_to_client(session, id);
         }
     }
 }

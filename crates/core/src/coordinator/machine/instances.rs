@@ -63,8 +63,8 @@ impl Coordinator {
         }
         match (pending, report) {
             (Pending::Write(write), Report::Written(written)) => self.end_write(id, write, written),
-            (Pending::Read(conn, call, _), Report::Value(value)) => {
-                self.answer_call(conn, call, value.map(Done::Value).map_err(Denial::Failed));
+            (Pending::Read(session, call, _), Report::Value(value)) => {
+                self.answer_call(session, call, value.map(Done::Value).map_err(Denial::Failed));
             }
             (Pending::Status(asker, key), Report::Value(value)) => {
                 let status = value.map(|value| self.status(key, value));
@@ -113,8 +113,8 @@ impl Coordinator {
                     self.reply(asker, Err(Refused::InstanceDown(name.clone())))
                 }
                 Pending::Status(asker, key) => self.reply(asker, Ok(self.status(key, None))),
-                Pending::Read(conn, call, key) => {
-                    self.answer_call(conn, call, Err(Denial::Failed(self.unreachable(&key, id))));
+                Pending::Read(session, call, key) => {
+                    self.answer_call(session, call, Err(Denial::Failed(self.unreachable(&key, id))));
                 }
                 Pending::Write(write) => {
                     let cause = Cause::InstanceLost(name.clone());

@@ -5,13 +5,13 @@
 
 use super::effects::{Reply, SyncWhen};
 use super::peers::{Instance, Peer, Pending, Presence};
-use super::state::{Coordinator, Timer};
+use super::state::Coordinator;
 use crate::coordinator::record::{InstanceId, Standing};
 use redistinto_protocol::activity::Notice;
 use redistinto_protocol::event::ClusterEvent;
 use redistinto_protocol::messages::Refusal;
 use redistinto_protocol::messages::instance::{
-    ClusterVersion, Hello, KEYS_PER_MESSAGE, Request, Roster,
+    Hello, KEYS_PER_MESSAGE, Request, Roster,
 };
 use redistinto_protocol::messages::planner::News;
 use redistinto_protocol::{ConnId, InstanceName, Key, Refused};
@@ -105,23 +105,6 @@ impl Coordinator {
         refuse(Refused::OtherFolder(name.clone(), keys), None)
     }
 
-    /// The record knows nothing of the run that `version` is from, whose clients may hold tokens
-    /// until a lease after this coordinator started.
-    fn wait_out_unrecorded_leases(&mut self, version: ClusterVersion) {
-        let ClusterVersion { cluster, generation, lease } = version;
-        let covered = self.leases_cover.is_some_and(|to| to.0 == cluster && to.1 >= generation);
-        if covered || lease <= self.now || Some(lease) <= self.epoch.grace_ends {
-            return;
-        }
-        self.out.log.push(Notice::UnrecordedLeases(lease - self.now));
-        if let Some(earlier) = self.epoch.grace_ends.replace(lease) {
-            self.timers.remove(&(earlier, Timer::Grace));
-        }
-        self.timers.insert((lease, Timer::Grace));
-        let record = self.epoch.record_leases(Some(lease));
-        self.out.write_ahead(record);
-    }
-
     pub(super) fn roster_shown(&mut self, roster: Roster) {
         self.membership.merge(roster, &mut self.out.records);
         self.instances.resize_with(self.membership.count(), Instance::default);
@@ -178,6 +161,10 @@ impl Coordinator {
                 .push(Notice::CameBackWithout(self.membership.get(id).name.clone(), forgotten));
         }
         self.out.log.extend(self.membership.awaited().map(Notice::Awaiting));
+        if self.instances.iter().all(Instance::is_up) {
+            self.stop_expecting_instances();
+        }
+        self.retry_postponed();
     }
 
     pub(super) fn instance_leaves(&mut self, id: InstanceId) {
@@ -190,7 +177,9 @@ impl Coordinator {
         self.fail_pending(id);
         if was_up {
             self.announce(id, false);
+            self.expect_instances_for(self.config.standby_wait);
         }
+        self.retry_postponed();
     }
 
     /// The `forget` command: gives up the keys of an instance that is away. Returns how many the

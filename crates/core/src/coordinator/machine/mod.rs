@@ -11,12 +11,16 @@
 //! | `statements` | ESIs and their statements |
 //! | `console` | the planner, and the commands that change something |
 //! | `queries` | the questions that change nothing |
-//! | `clients` | lock clients, their leases and longest holds |
+//! | `restart` | starting from the record, and the grace period |
+//! | `sessions` | lock clients: resumes and leases |
+//! | `claims` | their requests for tokens, and longest holds |
+//! | `calls` | their reads, writes and commands |
 //! | `writes` | a value's way to an instance and back |
 //! | `instances` | requests to instances, and their answers |
 //! | `joining` | instances joining, leaving and being forgotten |
 
-mod clients;
+mod calls;
+mod claims;
 mod console;
 mod effects;
 mod grants;
@@ -24,6 +28,8 @@ mod instances;
 mod joining;
 mod peers;
 mod queries;
+mod restart;
+mod sessions;
 mod state;
 mod statements;
 mod step;

@@ -2,12 +2,13 @@
 
 use crate::coordinator::placement::Cursor;
 use crate::coordinator::record::InstanceId;
+use crate::coordinator::token_table::SessionId;
 use foldhash::HashMap;
-use redistinto_protocol::messages::client::Wait;
+use redistinto_protocol::messages::client::{Denial, Done, Revocation, Wait};
 use redistinto_protocol::messages::esi::Instruction;
 use redistinto_protocol::messages::planner::Request;
 use redistinto_protocol::{ConnId, Digest, EsiId, Fence, Key, Label, Op, RequestId, Secret, Term};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 /// Who is on a connection.
@@ -17,14 +18,14 @@ pub enum Peer {
     /// Until the planner admits it, and after it has ended, an ESI has no id.
     Esi(Secret, Option<EsiId>),
     Instance(InstanceId),
-    Client,
+    Client(SessionId),
 }
 
 /// Whom an answer is for.
 #[derive(Clone, Copy, Debug)]
 pub enum Asker {
     Planner(ConnId, RequestId),
-    Client(ConnId, RequestId),
+    Client(SessionId, RequestId),
 }
 
 pub struct Planner {
@@ -83,15 +84,35 @@ impl Statements {
     }
 }
 
-pub struct Client {
+/// One lock client, from its first hello until it ends or its lease runs out.
+pub struct Session {
     pub label: Label,
     pub secret: Secret,
-    /// Its lease runs from here.
-    pub heard: Duration,
+    pub conn: Option<ConnId>,
+    /// The number of the hello that made `conn`.
+    pub attempt: u64,
+    /// Its tokens stay with it at least until then.
+    pub expires: Duration,
+    /// Its lease on record. It is put on record when it first asks for a token.
+    pub recorded: Option<Duration>,
+    /// It is from before this run, and has not finished a resume yet.
+    pub awaited: bool,
+    pub resuming: Option<Box<Resuming>>,
     pub claims: BTreeMap<RequestId, Claim>,
-    /// The id of its latest `Lock`.
+    /// The id of its latest `Lock` or `Call`.
     pub latest: Option<RequestId>,
-    pub open_calls: usize,
+    pub open_calls: Vec<RequestId>,
+    /// Its last answers, for calls that are sent again. The usual ones, to a read and to a write that
+    /// worked, are left out.
+    pub answers: VecDeque<(RequestId, Result<Done, Denial>)>,
+}
+
+/// What is known between a resuming hello and its `Resumed`.
+pub struct Resuming {
+    /// The claims that the client has not mentioned yet.
+    pub unmentioned: BTreeSet<RequestId>,
+    /// The calls that were open at the hello, so their answers go to the new connection.
+    pub owed: Vec<RequestId>,
 }
 
 /// One request for a token, from the queue to the release.
@@ -109,12 +130,32 @@ pub enum ClaimState {
     Queued,
     Held(Fence),
     /// The client has been told to let go, and can write no more.
-    Revoked(Fence),
+    Revoked(Fence, Revocation),
+    /// It did not let go in time, and the token has moved on. That is on record until it releases.
+    Taken(Fence),
 }
 
-impl Client {
-    pub fn new(label: Label, secret: Secret, now: Duration) -> Self {
-        Self { label, secret, heard: now, claims: BTreeMap::new(), latest: None, open_calls: 0 }
+impl Session {
+    /// An awaited session may hold anything.
+    pub fn holds_nothing(&self) -> bool {
+        self.claims.is_empty() && !self.awaited
+    }
+
+    pub fn new(label: Label, secret: Secret) -> Self {
+        Self {
+            label,
+            secret,
+            conn: None,
+            attempt: 0,
+            expires: Duration::ZERO,
+            recorded: None,
+            awaited: false,
+            resuming: None,
+            claims: BTreeMap::new(),
+            latest: None,
+            open_calls: Vec::new(),
+            answers: VecDeque::new(),
+        }
     }
 }
 
@@ -148,7 +189,7 @@ pub enum Pending {
         introduces: Option<InstanceId>,
     },
     Write(SentWrite),
-    Read(ConnId, RequestId, Key),
+    Read(SessionId, RequestId, Key),
     Status(Asker, Key),
     Entries(Asker),
     Compact,
@@ -176,7 +217,7 @@ impl Instance {
 pub enum Origin {
     /// The running statement.
     Statement,
-    Client(ConnId, RequestId),
+    Client(SessionId, RequestId),
 }
 
 /// The writes to one key that are at an instance. There can be several under one client's grant.

@@ -36,7 +36,7 @@ impl Coordinator {
                 let cycles = cycles.into_iter().map(|cycle| self.edges(cycle)).collect();
                 Answer::Deadlock(Deadlocks { cycles, stuck: self.edges(stuck) })
             }
-            Query::Locks { most } => Answer::Locks(self.locks(most), self.tokens.keys().len()),
+            Query::Locks { most } => Answer::Locks(self.locks(most), self.tokens.keys().len(), self.awaited()),
             Query::Instances => Answer::Instances(self.instance_views()),
             Query::Keys { prefix } => {
                 let unstored = self.tokens.keys().filter(|key| self.directory.home(key).is_none());
@@ -94,13 +94,13 @@ impl Coordinator {
         let holder = self.tokens.grant_of(key)?;
         let waiter = |waiter: &Requester| WaiterView {
             who: self.who(waiter.party),
-            waited_for: self.now - waiter.since,
+            waited_for: self.token_time() - waiter.since,
             parked: waiter.parked,
         };
         Some(TokenView {
             key: key.clone(),
             holder: self.who(holder.party),
-            held_for: self.now - holder.since,
+            held_for: self.token_time() - holder.since,
             fence: self.fence_of(holder.party),
             queue: self.tokens.queue(key).map(waiter).collect(),
         })

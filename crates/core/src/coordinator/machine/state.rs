@@ -1,17 +1,18 @@
 //! All that the coordinator's machine remembers.
 
 use super::effects::Effects;
-use super::peers::{Asker, Client, Esi, InFlight, Instance, Peer, Planner, Statements};
+use super::peers::{Asker, Esi, InFlight, Instance, Peer, Planner, Session, Statements};
 use crate::coordinator::directory::Directory;
-use crate::coordinator::epoch::Epoch;
+use crate::coordinator::fences::Fences;
 use crate::coordinator::membership::Membership;
 use crate::coordinator::placement::Cursor;
 use crate::coordinator::record::InstanceId;
 use crate::coordinator::saved::Saved;
-use crate::coordinator::token_table::TokenTable;
+use crate::coordinator::token_table::{SessionId, TokenTable};
 use foldhash::HashMap;
+use redistinto_protocol::messages::client::Call;
 use redistinto_protocol::{
-    ClusterId, ConnId, Distribution, EsiId, Generation, Key, Layout, RequestId, Secret, Term,
+    ClusterId, ConnId, Distribution, EsiId, Fence, Generation, Key, Layout, RequestId, Secret, Term,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::{io, time::Duration};
@@ -23,6 +24,8 @@ pub struct Config {
     pub lease: Duration,
     /// The term that this coordinator was elected for, if it is on etcd.
     pub term: Option<Term>,
+    /// How long a client's call waits for a standby to replace an instance that has left.
+    pub standby_wait: Duration,
     /// Whether to fill [`Effects::activity`].
     pub narrate: bool,
     /// The wall clock at time zero, since 1970.
@@ -35,16 +38,36 @@ pub struct Config {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Timer {
-    /// The leases of the previous run are over.
-    Grace,
+    /// The leases of clients whose sessions are not on record are over.
+    UnrecordedLeases,
+    /// Calls wait no longer for instances that are away.
+    Rejoin,
     /// The next statement has waited its delay.
     Delay,
-    /// A disconnected client's lease is over.
-    Lease(ConnId),
+    /// The lease of a session that is disconnected or awaited may be over.
+    Lease(SessionId),
     /// A grant has reached its longest hold, or was revoked a lease ago.
-    Hold(ConnId, RequestId),
+    Hold(SessionId, RequestId),
     /// An instance may have owed an answer for too long.
     Answer(InstanceId),
+}
+
+/// The time after a start in which nothing is granted, because earlier clients may hold any token.
+pub(super) struct Grace {
+    /// How many sessions on record have neither come back nor used up their lease.
+    pub awaited: usize,
+    /// The grants that earlier runs took from live sessions.
+    pub taken: BTreeSet<Fence>,
+    /// Until then, clients whose sessions are not on record may hold tokens.
+    pub unrecorded_until: Option<Duration>,
+    /// See [`Saved`].
+    pub leases_cover: Option<(ClusterId, Generation)>,
+}
+
+impl Grace {
+    pub fn is_on(&self) -> bool {
+        self.awaited > 0 || self.unrecorded_until.is_some()
+    }
 }
 
 pub struct Coordinator {
@@ -53,9 +76,8 @@ pub struct Coordinator {
     pub(super) out: Effects,
     pub(super) peers: HashMap<ConnId, Peer>,
     pub(super) timers: BTreeSet<(Duration, Timer)>,
-    pub(super) epoch: Epoch,
-    /// See [`Saved`].
-    pub(super) leases_cover: Option<(ClusterId, Generation)>,
+    pub(super) fences: Fences,
+    pub(super) grace: Grace,
 
     pub(super) tokens: TokenTable,
     /// The `unblock`s and `unlock`s that are answered when a token has left its holder.
@@ -69,9 +91,13 @@ pub struct Coordinator {
     pub(super) esis: BTreeMap<EsiId, Esi>,
     pub(super) statements: Statements,
 
-    pub(super) clients: HashMap<ConnId, Client>,
-    /// How many of them have ever asked for a token.
-    pub(super) lockers: usize,
+    pub(super) sessions: HashMap<SessionId, Session>,
+    pub(super) session_ids: HashMap<Secret, SessionId>,
+    pub(super) sessions_made: u64,
+    /// Calls that wait for an awaited session or for an instance, by their key.
+    pub(super) postponed: BTreeMap<Key, Vec<(SessionId, RequestId, Call)>>,
+    /// Until then, instances that are away are expected back.
+    pub(super) rejoin_ends: Option<Duration>,
 
     pub(super) membership: Membership,
     /// By [`InstanceId`], as the members are.
@@ -82,32 +108,9 @@ pub struct Coordinator {
 }
 
 impl Coordinator {
-    /// Starts at time zero.
-    pub fn new(config: Config, mut saved: Saved) -> Self {
-        let epoch = Epoch::new(saved.fence_ceiling, saved.leases, config.started);
-        saved.membership.start();
-        Self {
-            config,
-            now: Duration::ZERO,
-            out: Effects::default(),
-            peers: HashMap::default(),
-            timers: epoch.grace_ends.map(|at| (at, Timer::Grace)).into_iter().collect(),
-            epoch,
-            leases_cover: saved.leases_cover,
-            tokens: TokenTable::default(),
-            unblocking: HashMap::default(),
-            deferred_unlocks: Vec::new(),
-            planner: None,
-            unadmitted: HashMap::default(),
-            esis: BTreeMap::new(),
-            statements: Statements::default(),
-            clients: HashMap::default(),
-            lockers: 0,
-            instances: (0..saved.membership.count()).map(|_| Default::default()).collect(),
-            membership: saved.membership,
-            directory: saved.directory,
-            cursor: Cursor::default(),
-            in_flight: HashMap::default(),
-        }
+    /// The time on the token table's clock. It starts far above zero, because a reclaimed grant or a
+    /// place in a queue can be older than this run.
+    pub(super) fn token_time(&self) -> Duration {
+        Duration::from_secs(1 << 40) + self.now
     }
 }

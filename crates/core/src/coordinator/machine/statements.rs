@@ -66,7 +66,7 @@ impl Coordinator {
     pub(super) fn advance(&mut self) {
         while !self.statements.is_running() {
             self.run_commands();
-            let held = self.statements.compacting > 0 || self.epoch.grace_ends.is_some();
+            let held = self.statements.compacting > 0 || self.grace.is_on();
             if held || self.statements.waiting.is_empty() {
                 return;
             }

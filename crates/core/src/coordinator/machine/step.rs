@@ -1,7 +1,7 @@
 //! Taking one input, and passing it to the module that deals with its kind of peer.
 
 use super::effects::{Effects, Output};
-use super::peers::{Client, Peer};
+use super::peers::Peer;
 use super::state::{Coordinator, Timer};
 use crate::coordinator::token_table::TokenTable;
 use redistinto_protocol::ConnId;
@@ -52,18 +52,22 @@ impl Coordinator {
 
     fn timer_expired(&mut self, timer: Timer) {
         match timer {
-            Timer::Grace => self.end_grace(),
+            Timer::UnrecordedLeases => self.unrecorded_leases_are_over(),
+            Timer::Rejoin => {
+                self.stop_expecting_instances();
+                self.retry_postponed();
+            }
             Timer::Delay => {}
             Timer::Answer(id) => self.check_answer_timeout(id),
-            Timer::Lease(conn) => self.end_client(conn),
-            Timer::Hold(conn, id) => self.hold_is_over(conn, id),
+            Timer::Lease(session) => self.check_lease(session),
+            Timer::Hold(session, id) => self.hold_is_over(session, id),
         }
     }
 
     fn receive(&mut self, conn: ConnId, message: ToCoordinator) {
         let handled = match (self.peers.get(&conn).copied(), message) {
             (None, ToCoordinator::Hello(role)) => return self.greet(conn, role),
-            (Some(Peer::Client), ToCoordinator::Client(request)) => self.client_says(conn, request),
+            (Some(Peer::Client(session)), ToCoordinator::Client(request)) => self.client_says(session, request),
             (Some(Peer::Instance(id)), ToCoordinator::Instance(report)) => {
                 self.instance_says(id, report)
             }
@@ -94,17 +98,18 @@ impl Coordinator {
                 self.unadmitted.insert(secret, conn);
                 Ok(Peer::Esi(secret, None))
             }
-            Role::Client(label) => {
-                self.clients.insert(conn, Client::new(label, secret, self.now));
-                Ok(Peer::Client)
-            }
+            Role::Client(hello) => self.client_arrives(conn, hello, secret),
         };
         let greeting = peer.map(|peer| {
             self.peers.insert(conn, peer);
-            Welcome {
-                lease: self.config.lease,
-                terms: Terms { secret, layout: self.config.layout, term: self.config.term },
+            let (layout, term) = (self.config.layout, self.config.term);
+            let mut terms = Terms { secret, remembered: false, layout, term };
+            if let Peer::Client(id) = peer {
+                let session = self.session(id);
+                terms.remembered = session.secret != secret && !session.awaited;
+                terms.secret = session.secret;
             }
+            Welcome { lease: self.config.lease, terms }
         });
         self.out.outputs.push(Output::Greet { conn, greeting, trusted });
     }
@@ -121,7 +126,7 @@ impl Coordinator {
             Some(Peer::Esi(_, Some(esi))) => self.esi_leaves(esi),
             Some(Peer::Esi(secret, None)) => _ = self.unadmitted.remove(&secret),
             Some(Peer::Instance(id)) => self.instance_leaves(id),
-            Some(Peer::Client) => self.client_leaves(conn),
+            Some(Peer::Client(session)) => self.client_leaves(session),
             None => {}
         }
     }

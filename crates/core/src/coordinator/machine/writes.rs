@@ -135,9 +135,9 @@ impl Coordinator {
         }
         match origin {
             Origin::Statement => self.statement_ends(written.result),
-            Origin::Client(conn, id) => {
+            Origin::Client(session, id) => {
                 let result = written.result.map(|()| Done::Written).map_err(Denial::Failed);
-                self.answer_call(conn, id, result);
+                self.answer_call(session, id, result);
             }
         }
         if let Some(from) = sent.moving_from {

@@ -1,5 +1,4 @@
-//! What one run of the coordinator owes to the earlier ones and to the next: fencing numbers that
-//! only rise, and a grace period for leases that may still run.
+//! Fencing numbers that only rise, also from one run of the coordinator to the next.
 
 use super::record::Record;
 use redistinto_protocol::Fence;
@@ -8,53 +7,34 @@ use std::time::Duration;
 /// Fencing numbers reserved with one sync.
 const RESERVATION: u64 = 1 << 14;
 
-pub struct Epoch {
+pub struct Fences {
     last_fence: u64,
     ceiling: u64,
     /// No fencing number is given out before this plus the run's age in microseconds has reached it.
     origin: u64,
-    /// What the disk says of the clients' leases.
-    recorded: Option<Duration>,
-    /// Nothing is granted until then.
-    pub grace_ends: Option<Duration>,
 }
 
-impl Epoch {
+impl Fences {
     /// Fencing numbers start above both the saved ceiling and the wall clock in microseconds. The
     /// first holds when the clock steps back. The second holds when the folder is lost, because the
-    /// numbers never run ahead of the clock: see [`next_fence`](Self::next_fence).
-    pub fn new(ceiling: Option<Fence>, leases: Option<Duration>, wall_clock: Duration) -> Self {
+    /// numbers never run ahead of the clock: see [`issue`](Self::issue).
+    pub fn new(ceiling: Option<Fence>, wall_clock: Duration) -> Self {
         let wall_clock = wall_clock.as_micros() as u64;
         let last_fence = ceiling.map_or(0, |fence| fence.0).max(wall_clock);
         // The ceiling is at most one reservation ahead, unless the clock has been set back.
         let origin = wall_clock.max(last_fence.saturating_sub(RESERVATION));
-        Self { last_fence, ceiling: last_fence, origin, recorded: leases, grace_ends: leases }
+        Self { last_fence, ceiling: last_fence, origin }
     }
 
     /// The next fencing number. No one may learn it before the record is durable, nor before the
     /// returned time, at which the wall clock reaches it.
-    pub fn next_fence(&mut self) -> (Fence, Option<Record>, Duration) {
+    pub fn issue(&mut self) -> (Fence, Option<Record>, Duration) {
         self.last_fence += 1;
         let reserved = (self.last_fence > self.ceiling).then(|| {
             self.ceiling += RESERVATION;
             Record::FenceCeiling(Fence(self.ceiling))
         });
         (Fence(self.last_fence), reserved, Duration::from_micros(self.last_fence - self.origin))
-    }
-
-    /// Whether the next run would wait out a lease this long.
-    pub fn covers(&self, lease: Duration) -> bool {
-        self.recorded >= Some(lease)
-    }
-
-    /// The record which says that clients with this lease may hold tokens, or that none does. There
-    /// is none if the disk says so already, or if a longer lease of the last run may still run.
-    pub fn record_leases(&mut self, lease: Option<Duration>) -> Option<Record> {
-        let earlier_leases_run = self.grace_ends.is_some() && lease < self.recorded;
-        (lease != self.recorded && !earlier_leases_run).then(|| {
-            self.recorded = lease;
-            Record::Leases(lease)
-        })
     }
 }
 
@@ -68,9 +48,9 @@ mod tests {
     fn however_fast_the_grants_and_restarts_a_lost_folder_starts_above_them() {
         let (mut wall_clock, mut ceiling, mut last) = (HOUR, None, Fence(0));
         for grants in [1, 1, 50_000, 1] {
-            let (mut epoch, mut age) = (Epoch::new(ceiling, None, wall_clock), Duration::ZERO);
+            let (mut fences, mut age) = (Fences::new(ceiling, wall_clock), Duration::ZERO);
             for _ in 0..grants {
-                let (fence, record, not_before) = epoch.next_fence();
+                let (fence, record, not_before) = fences.issue();
                 assert!(fence > last);
                 (last, age) = (fence, not_before);
                 if let Some(Record::FenceCeiling(reserved)) = record {
@@ -78,14 +58,14 @@ mod tests {
                 }
             }
             wall_clock += age;
-            assert!(Epoch::new(None, None, wall_clock).next_fence().0 > last);
+            assert!(Fences::new(None, wall_clock).issue().0 > last);
         }
     }
 
     #[test]
     fn a_clock_that_was_set_back_is_not_waited_for() {
         let ceiling = Fence(2 * HOUR.as_micros() as u64);
-        let (fence, _, not_before) = Epoch::new(Some(ceiling), None, HOUR).next_fence();
+        let (fence, _, not_before) = Fences::new(Some(ceiling), HOUR).issue();
         assert!(fence > ceiling && not_before < Duration::from_millis(20));
     }
 }

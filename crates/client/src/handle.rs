@@ -1,0 +1,160 @@
+//! The callers' end of one session.
+
+use crate::driver::Driver;
+use crate::shared::{Shared, State};
+use crate::{Error, Loss, Options, clock};
+use redistinto_core::client::Session;
+use redistinto_net::{DialError, Endpoint};
+use redistinto_protocol::messages::client::{Call, Denial, Done, Hello, Pass, Wait};
+use redistinto_protocol::messages::{Role, ToCoordinator};
+use redistinto_protocol::{Cause, FailureKind, Key, Label, RequestId};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::oneshot;
+
+/// How long a new session waits for a coordinator that is not there. That covers a restart.
+const RESTART_WAIT: Duration = Duration::from_secs(1);
+/// The same when there are standbys. That covers a failover.
+const FAILOVER_WAIT: Duration = Duration::from_secs(6);
+
+/// Dropping it ends the session.
+pub struct SessionHandle(Arc<Shared>);
+
+impl SessionHandle {
+    pub async fn open(endpoint: &Endpoint, label: &Label, eager: bool) -> Result<Self, Error> {
+        let has_standbys = endpoint.has_several_addresses();
+        let give_up = Instant::now() + if has_standbys { FAILOVER_WAIT } else { RESTART_WAIT };
+        let hello = ToCoordinator::Hello(Role::Client(Hello { label: label.clone(), resume: None }));
+        let retry = |error: &DialError| {
+            matches!(error, DialError::Unreachable { .. }) && Instant::now() < give_up
+        };
+        let (link, welcome) = endpoint.dial_while(|| &hello, retry).await?;
+        let session = Session::new(&welcome, has_standbys, clock::now());
+        let shared = Arc::new(Shared::new(session, link.sender().clone(), eager));
+        tokio::spawn(Driver::new(shared.clone(), endpoint.clone(), label.clone(), link).run());
+        Ok(Self(shared))
+    }
+
+    pub fn lease(&self) -> Duration {
+        self.0.state().session.lease().length()
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.0.state_now().session.has_ended()
+    }
+
+    /// Queues a request for a token. Whatever comes of it, it ends with [`release`](Self::release).
+    pub fn lock(
+        &self,
+        key: Key,
+        wait: Wait,
+        options: &Options,
+    ) -> Result<(RequestId, impl Future<Output = Result<Pass, Error>>), Error> {
+        let (grant, granted) = oneshot::channel();
+        let id = self.ask(|state| {
+            state.session.lock(key, wait, options.max_hold, options.wind_down, grant)
+        })?;
+        Ok((id, async move {
+            match granted.await {
+                // The lease may have run out between the grant and this task's next turn.
+                Ok(Ok(pass)) if self.is_open() => Ok(pass),
+                Ok(Err(denial)) => Err(denied(denial)),
+                _ => Err(self.0.unreachable()),
+            }
+        }))
+    }
+
+    /// Gives back a token or a place in a queue.
+    pub fn release(&self, id: RequestId) {
+        let mut state = self.0.state();
+        state.session.release(id);
+        state.send(false);
+        if state.session.has_ended() {
+            self.0.wake_driver.notify_one();
+        }
+    }
+
+    /// A write that releases names its claim.
+    pub async fn call(&self, call: Call, releases: Option<RequestId>) -> Result<Done, Error> {
+        let writes = matches!(call, Call::Write { .. });
+        let permit = self.0.open_calls.acquire().await.map_err(|_| self.0.unreachable())?;
+        let (reply, replied) = oneshot::channel();
+        self.ask(|state| state.session.call(call, releases, reply))?;
+        // The driver returns it with the answer, even if this caller has stopped waiting.
+        permit.forget();
+        match replied.await {
+            Ok(result) => result.map_err(denied),
+            Err(_) if writes => Err(FailureKind::OutcomeUnknown
+                .because(Cause::CoordinatorLost(self.0.unreachable().to_string()))
+                .into()),
+            Err(_) => Err(self.0.unreachable()),
+        }
+    }
+
+    /// Starts a request whose answer the caller is about to wait for.
+    fn ask(&self, start: impl FnOnce(&mut State) -> Option<RequestId>) -> Result<RequestId, Error> {
+        let mut state = self.0.state_now();
+        let id = start(&mut state);
+        let alone = state.session.has_one_caller();
+        state.send(alone);
+        drop(state);
+        id.ok_or_else(|| self.0.unreachable())
+    }
+
+    /// Returns when the coordinator has dealt with everything sent so far.
+    pub async fn catch_up(&self) -> Result<(), Error> {
+        let number = self.0.state_now().session.renew();
+        let caught_up = |state: &State| match state.session.lease().has_confirmed(number) {
+            true => Some(true),
+            false => state.session.has_ended().then_some(false),
+        };
+        if self.until(caught_up).await { Ok(()) } else { Err(self.0.unreachable()) }
+    }
+
+    pub fn is_queued(&self, id: RequestId) -> bool {
+        self.0.state().session.is_queued(id)
+    }
+
+    pub fn loss(&self, id: RequestId) -> Option<Loss> {
+        self.0.state_now().session.loss(id)
+    }
+
+    pub fn time_left(&self, id: RequestId) -> Duration {
+        self.0.state().session.held_until(id).saturating_sub(clock::now())
+    }
+
+    pub async fn lost(&self, id: RequestId) -> Loss {
+        self.until(|state| state.session.loss(id)).await
+    }
+
+    /// Returns when the coordinator knows that the session has ended, or after a lease.
+    pub async fn close(&self) {
+        self.0.close();
+        self.until(|state| state.finished.then_some(())).await;
+    }
+
+    async fn until<T>(&self, check: impl Fn(&State) -> Option<T>) -> T {
+        loop {
+            let changed = self.0.changed.notified();
+            if let Some(found) = check(&self.0.state_now()) {
+                return found;
+            }
+            changed.await;
+        }
+    }
+}
+
+impl Drop for SessionHandle {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+fn denied(denial: Denial) -> Error {
+    match denial {
+        Denial::Busy => Error::Busy,
+        Denial::OldGrant => Error::Lost(Loss::Over),
+        Denial::Failed(failure) => Error::Failed(failure),
+        Denial::Refused(reason) => Error::Refused(reason.to_string()),
+    }
+}

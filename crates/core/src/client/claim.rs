@@ -1,0 +1,74 @@
+//! One request for a token, as the client sees it, from the queue to the release.
+
+use redistinto_protocol::messages::client::{Reclaim, Request, Revocation, Wait};
+use redistinto_protocol::{Fence, Key, RequestId};
+use std::time::Duration;
+
+/// Why a grant ended before its holder let go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Loss {
+    /// The client was closed, or its runtime stopped. A broken connection alone is no loss.
+    #[error("its client was closed")]
+    Disconnected,
+    #[error("its lease could not be renewed in time")]
+    LeaseExpired,
+    #[error("it reached its longest hold")]
+    MaxHold,
+    #[error("it was taken away with `unlock` or `unblock`")]
+    Unlocked,
+    /// The coordinator refused the grant, which was released or lost elsewhere.
+    #[error("the coordinator no longer knows its grant")]
+    Over,
+}
+
+pub(super) struct Claim<L> {
+    pub key: Key,
+    pub wait: Wait,
+    pub max_hold: Option<Duration>,
+    /// The token is kept past `max_hold`, until the claim is released.
+    pub wind_down: bool,
+    pub stage: Stage<L>,
+    /// When it was asked for, and later when it was granted.
+    pub since: Duration,
+    pub revoked: Option<Revocation>,
+    /// The token may move on at this time, however long the lease is renewed.
+    pub limit: Duration,
+}
+
+pub(super) enum Stage<L> {
+    /// It is `queued` once the coordinator has said that someone else holds the token.
+    Waiting { waiter: L, queued: bool },
+    Held(Fence),
+    /// The coordinator no longer has it, or has been sent its release. It is never reclaimed.
+    Gone,
+}
+
+impl<L> Claim<L> {
+    /// The limit for a grant that is made after this time.
+    pub fn limit_from(&self, time: Duration) -> Duration {
+        let hold = self.max_hold.filter(|_| !self.wind_down);
+        hold.map_or(Duration::MAX, |hold| time.saturating_add(hold))
+    }
+
+    /// What tells the coordinator of this claim, for the first time or after a resume.
+    pub fn request(&self, id: RequestId, now: Duration) -> Option<Request> {
+        let Self { wait, max_hold, revoked, .. } = *self;
+        let (key, age) = (self.key.clone(), now.saturating_sub(self.since));
+        match self.stage {
+            Stage::Waiting { .. } => Some(Request::Lock { id, key, wait, max_hold, waited: age }),
+            Stage::Held(fence) => {
+                Some(Request::Reclaim(Reclaim { id, key, fence, held_for: age, max_hold, revoked }))
+            }
+            Stage::Gone => None,
+        }
+    }
+
+    pub fn loss(&self) -> Option<Loss> {
+        self.revoked.map(|why| match why {
+            Revocation::MaxHold => Loss::MaxHold,
+            Revocation::Unblocked => Loss::Unlocked,
+            Revocation::Over => Loss::Over,
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! A lock client's calls: reads, writes and commands. Each takes effect once, however often it is sent.
+
+use super::peers::{Asker, Origin, Pending, Presence};
+use super::state::{Coordinator, Timer};
+use super::writes::Write;
+use crate::coordinator::token_table::{Party, SessionId};
+use redistinto_protocol::activity::Violation;
+use redistinto_protocol::limits::UNANSWERED;
+use redistinto_protocol::messages::client::{Call, Denial, Done, News};
+use redistinto_protocol::messages::instance;
+use redistinto_protocol::{Key, Refused, RequestId};
+use std::time::Duration;
+
+impl Coordinator {
+    pub(super) fn call_asked(
+        &mut self,
+        from: SessionId,
+        id: RequestId,
+        call: Call,
+    ) -> Result<(), Violation> {
+        let session = self.session(from);
+        if session.latest >= Some(id) {
+            let resuming = session.resuming.as_ref().ok_or(Violation::ReusedRequestId)?;
+            if resuming.owed.contains(&id) {
+                return Ok(());
+            }
+            let answer = session.answers.iter().find(|(answered, _)| *answered == id);
+            let answer = answer.map(|(_, answer)| answer.clone());
+            let written = matches!(call, Call::Write { .. }).then_some(Ok(Done::Written));
+            // Without either, it changes nothing and is simply carried out again.
+            if let Some(answer) = answer.or(written) {
+                self.tell_client(from, News::answer(id, answer));
+                return Ok(());
+            }
+        }
+        if session.open_calls.len() >= UNANSWERED {
+            return Err(Violation::TooManyCalls);
+        }
+        session.latest = session.latest.max(Some(id));
+        session.open_calls.push(id);
+        self.start_call(from, id, call);
+        Ok(())
+    }
+
+    pub(super) fn answer_call(&mut self, to: SessionId, id: RequestId, answer: Result<Done, Denial>) {
+        let Some(session) = self.sessions.get_mut(&to) else { return };
+        session.open_calls.retain(|open| *open != id);
+        if !matches!(answer, Ok(Done::Written | Done::Value(_) | Done::Locks(..))) {
+            // A connection loses only the last answers, and no more than there can be open calls.
+            if session.answers.len() == UNANSWERED {
+                session.answers.pop_front();
+            }
+            session.answers.push_back((id, answer.clone()));
+        }
+        self.tell_client(to, News::answer(id, answer));
+    }
+
+    fn start_call(&mut self, from: SessionId, id: RequestId, call: Call) {
+        if let Some(key) = self.must_wait(&call) {
+            self.postponed.entry(key.clone()).or_default().push((from, id, call));
+        } else if let Err(denial) = self.carry_out(from, id, call) {
+            self.answer_call(from, id, Err(denial));
+        }
+    }
+
+    fn carry_out(&mut self, from: SessionId, id: RequestId, call: Call) -> Result<(), Denial> {
+        match call {
+            Call::Read { key, pass } => {
+                pass.map(|pass| self.check_pass(&key, pass)).transpose()?;
+                match self.directory.home(&key) {
+                    None => {
+                        self.check_is_new(&key).map_err(Denial::Failed)?;
+                        self.answer_call(from, id, Ok(Done::Value(None)));
+                    }
+                    Some(home) => {
+                        self.check_reachable(&key, home.instance).map_err(Denial::Failed)?;
+                        let pending = Pending::Read(from, id, key.clone());
+                        self.send_to(home.instance, instance::Request::Read(key), pending);
+                    }
+                }
+            }
+            Call::Write { key, pass, value, release } => {
+                let (owner, claim) = self.check_pass(&key, pass)?;
+                if release && owner != from {
+                    return Err(Denial::Refused(Refused::DelegatedRelease(key)));
+                }
+                let write = Write::Set { value, durable: true };
+                let started = self.start_write(key, write, Origin::Client(from, id));
+                if release {
+                    self.drop_claim(owner, claim);
+                }
+                started.map_err(Denial::Failed)?;
+            }
+            Call::Unlock { key, fence } => {
+                self.unlock(Asker::Client(from, id), key, fence).map_err(Denial::Refused)?;
+            }
+            Call::Forget(name) => {
+                let keys = self.forget(&name).map_err(Denial::Refused)?;
+                self.answer_call(from, id, Ok(Done::Forgotten(keys)));
+            }
+            Call::Locks => {
+                self.answer_call(from, id, Ok(Done::Locks(self.locks(usize::MAX), self.awaited())));
+            }
+        }
+        Ok(())
+    }
+
+    /// The key of a read or write that would fail now, but only because a session or an instance is
+    /// still on its way back.
+    fn must_wait<'a>(&self, call: &'a Call) -> Option<&'a Key> {
+        let (key, has_pass) = match call {
+            Call::Read { key, pass } => (key, pass.is_some()),
+            Call::Write { key, .. } => (key, true),
+            _ => return None,
+        };
+        let unclaimed = || matches!(self.tokens.holder(key), None | Some(Party::EarlierClient));
+        let awaits_session = has_pass && self.grace.awaited > 0 && unclaimed();
+        (awaits_session || self.awaits_instance(key)).then_some(key)
+    }
+
+    fn awaits_instance(&self, key: &Key) -> bool {
+        let expected = |presence| match presence {
+            Presence::Away => self.rejoin_ends.is_some(),
+            Presence::Joining(_) => true,
+            Presence::Up(_) => false,
+        };
+        if let Some(home) = self.directory.home(key) {
+            return expected(self.instances[home.instance.index()].presence);
+        }
+        let can_place = self.instances.iter().any(|instance| instance.is_up());
+        (!can_place || self.membership.awaited().is_some())
+            && (self.rejoin_ends.is_some() || self.instances.iter().any(|i| expected(i.presence)))
+    }
+
+    /// Makes calls wait this long for the instances that are away, before they fail.
+    pub(super) fn expect_instances_for(&mut self, time: Duration) {
+        let ends = self.now + time;
+        if !time.is_zero() && self.rejoin_ends < Some(ends) {
+            self.stop_expecting_instances();
+            self.rejoin_ends = Some(ends);
+            self.timers.insert((ends, Timer::Rejoin));
+        }
+    }
+
+    pub(super) fn stop_expecting_instances(&mut self) {
+        if let Some(ends) = self.rejoin_ends.take() {
+            self.timers.remove(&(ends, Timer::Rejoin));
+        }
+    }
+
+    pub(super) fn retry_postponed(&mut self) {
+        for key in self.postponed.keys().cloned().collect::<Vec<_>>() {
+            self.retry_postponed_on(&key);
+        }
+    }
+
+    pub(super) fn retry_postponed_on(&mut self, key: &Key) {
+        for (from, id, call) in self.postponed.remove(key).unwrap_or_default() {
+            if self.sessions.contains_key(&from) {
+                self.start_call(from, id, call);
+            }
+        }
+    }
+}

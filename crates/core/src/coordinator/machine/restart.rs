@@ -1,0 +1,168 @@
+//! Starting from the record, and the grace period in which earlier sessions reclaim their tokens.
+//!
+//! Grants are kept in memory only, so that a lock costs no sync. The record has the *sessions* that
+//! may hold tokens. So after a start any token may be held, and nothing is granted until each of those
+//! sessions has come back and said what it holds, or has used up its lease. NFSv4 and Chubby do the same.
+
+use super::effects::Effects;
+use super::peers::{Claim, ClaimState, Statements};
+use super::state::{Config, Coordinator, Grace, Timer};
+use crate::coordinator::fences::Fences;
+use crate::coordinator::placement::Cursor;
+use crate::coordinator::record::Record;
+use crate::coordinator::saved::Saved;
+use crate::coordinator::token_table::{Party, SessionId, TokenTable};
+use foldhash::HashMap;
+use redistinto_protocol::Key;
+use redistinto_protocol::activity::Notice;
+use redistinto_protocol::console::Awaited;
+use redistinto_protocol::messages::client::{Reclaim, Wait};
+use redistinto_protocol::messages::instance::ClusterVersion;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// How long after a start the clients' calls wait for the instances to join again.
+const REJOIN_TIMEOUT: Duration = Duration::from_secs(2);
+
+impl Coordinator {
+    /// Starts at time zero.
+    pub fn new(config: Config, mut saved: Saved) -> Self {
+        saved.membership.start();
+        let mut this = Self {
+            fences: Fences::new(saved.fence_ceiling, config.started),
+            config,
+            now: Duration::ZERO,
+            out: Effects::default(),
+            peers: HashMap::default(),
+            timers: BTreeSet::from_iter(saved.leases.map(|at| (at, Timer::UnrecordedLeases))),
+            grace: Grace {
+                awaited: saved.sessions.len(),
+                taken: saved.taken,
+                unrecorded_until: saved.leases,
+                leases_cover: saved.leases_cover,
+            },
+            tokens: TokenTable::default(),
+            unblocking: HashMap::default(),
+            deferred_unlocks: Vec::new(),
+            planner: None,
+            unadmitted: HashMap::default(),
+            esis: BTreeMap::new(),
+            statements: Statements::default(),
+            sessions: HashMap::default(),
+            session_ids: HashMap::default(),
+            sessions_made: 0,
+            postponed: BTreeMap::new(),
+            rejoin_ends: None,
+            instances: (0..saved.membership.count()).map(|_| Default::default()).collect(),
+            membership: saved.membership,
+            directory: saved.directory,
+            cursor: Cursor::default(),
+            in_flight: HashMap::default(),
+        };
+        if !this.instances.is_empty() || this.grace.is_on() {
+            this.expect_instances_for(REJOIN_TIMEOUT);
+        }
+        for (secret, (label, lease)) in saved.sessions {
+            let (id, session) = this.new_session(label, secret);
+            // The client counts on the lease that it was told, whatever `lease_s` is now.
+            let expires = lease;
+            (session.recorded, session.awaited, session.expires) = (Some(lease), true, expires);
+            this.timers.insert((expires, Timer::Lease(id)));
+        }
+        this
+    }
+
+    /// Gives an awaited session back a grant of an earlier run. Returns false if that grant is over.
+    pub(super) fn restore_grant(&mut self, session: SessionId, reclaim: Reclaim) -> bool {
+        let Reclaim { id, key, fence, held_for, max_hold, revoked } = reclaim;
+        let taken = self.grace.taken.remove(&fence);
+        if !taken && self.tokens.holder(&key).is_some_and(|holder| holder != Party::EarlierClient) {
+            return false;
+        }
+        let state = if taken { ClaimState::Taken(fence) } else { ClaimState::Held(fence) };
+        let claim = Claim { key: key.clone(), wait: Wait::Forever, max_hold, state, timer: None };
+        self.session(session).claims.insert(id, claim);
+        if taken {
+            return false;
+        }
+        self.reserve_for_earlier_client(&key);
+        let since = self.token_time().saturating_sub(held_for);
+        self.tokens.replace_holder(&key, Party::Client(session, id), since);
+        match (revoked, max_hold) {
+            (Some(why), _) => self.revoke(session, id, why),
+            (None, Some(hold)) => self.set_hold_timer(session, id, hold.saturating_sub(held_for)),
+            (None, None) => {}
+        }
+        self.tell_waiters_it_is_held(&key);
+        self.retry_postponed_on(&key);
+        true
+    }
+
+    /// During the grace period, a token that seems free may be some earlier client's.
+    pub(super) fn reserve_for_earlier_client(&mut self, key: &Key) {
+        if self.grace.is_on() && self.tokens.holder(key).is_none() {
+            self.tokens.request(key, Party::EarlierClient, self.token_time());
+        }
+    }
+
+    /// A session has come back, or is over.
+    pub(super) fn stop_awaiting(&mut self) {
+        self.grace.awaited -= 1;
+        self.end_grace_if_due();
+    }
+
+    /// The record knows nothing of the run that `version` is from, whose clients may hold tokens
+    /// until a lease after this coordinator started.
+    pub(super) fn wait_out_unrecorded_leases(&mut self, version: ClusterVersion) {
+        let ClusterVersion { cluster, generation, lease } = version;
+        let covered = self.grace.leases_cover.is_some_and(|to| to.0 == cluster && to.1 >= generation);
+        if covered || lease <= self.now || Some(lease) <= self.grace.unrecorded_until {
+            return;
+        }
+        self.out.log.push(Notice::UnrecordedLeases(lease - self.now));
+        if let Some(earlier) = self.grace.unrecorded_until.replace(lease) {
+            self.timers.remove(&(earlier, Timer::UnrecordedLeases));
+        }
+        self.timers.insert((lease, Timer::UnrecordedLeases));
+        self.out.write_ahead(Record::Leases(Some(lease)));
+    }
+
+    pub(super) fn unrecorded_leases_are_over(&mut self) {
+        self.grace.unrecorded_until = None;
+        self.tidy_record(Record::Leases(None));
+        self.end_grace_if_due();
+    }
+
+    /// The sessions that have not come back yet, by label.
+    pub(super) fn awaited(&self) -> Vec<Awaited> {
+        if self.grace.awaited == 0 {
+            return Vec::new();
+        }
+        let sessions = self.sessions.values().filter(|session| session.awaited);
+        let mut sessions: Vec<_> = sessions.collect();
+        sessions.sort_unstable_by_key(|session| (session.label.as_str(), session.expires));
+        let awaited = sessions.into_iter().map(|session| Awaited {
+            label: session.label.clone(),
+            time_left: session.expires.saturating_sub(self.now),
+        });
+        awaited.collect()
+    }
+
+    fn end_grace_if_due(&mut self) {
+        if self.grace.is_on() {
+            return;
+        }
+        self.out.log.push(Notice::GraceOver);
+        for fence in std::mem::take(&mut self.grace.taken) {
+            self.out.records.push(Record::Taken(fence, false));
+        }
+        let unclaimed = |key: &&Key| self.tokens.holder(key) == Some(Party::EarlierClient);
+        let mut keys: Vec<Key> = self.tokens.keys().filter(unclaimed).cloned().collect();
+        keys.sort_unstable();
+        for key in &keys {
+            self.release(key);
+            self.tell_waiters_it_is_held(key);
+        }
+        self.retry_postponed();
+    }
+}
