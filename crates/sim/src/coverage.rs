@@ -38,8 +38,14 @@ pub enum CodePath {
     OldGrant,
     #[strum(to_string = "leases that ran out")]
     LeaseExpiry,
-    #[strum(to_string = "restarts that waited for leases")]
+    #[strum(to_string = "restarts that waited for sessions")]
     Grace,
+    #[strum(to_string = "sessions resumed")]
+    Resume,
+    #[strum(to_string = "grants reclaimed after a restart")]
+    Reclaim,
+    #[strum(to_string = "calls sent again")]
+    RepeatedCall,
     #[strum(to_string = "keys moved")]
     Move,
     #[strum(to_string = "moves that failed")]

@@ -30,7 +30,7 @@ fn framed(message: &impl Serialize) -> Vec<u8> {
 }
 
 pub fn client_role() -> Role {
-    Role::Client(Label::new("raw"))
+    Role::Client(client::Hello { label: Label::new("raw"), resume: None })
 }
 
 /// Connects, and returns the server's first eight bytes, which a client may also send as its own.

@@ -1,13 +1,13 @@
 //! The nodes of an ESI and of a lock client.
 
 use super::network::{Link, Network, Packet, Server};
-use crate::client::{Event, Session};
+use crate::client::{Event, Need, Session};
 use crate::coordinator::Reply;
 use crate::esi::{Runner, Script};
-use redistinto_protocol::messages::client::Request;
+use redistinto_protocol::messages::client::Hello;
 use redistinto_protocol::messages::esi::{Arrival, Order, Work};
 use redistinto_protocol::messages::{Role, ToCoordinator, ToPlanner};
-use redistinto_protocol::{ConnId, Job, Key, Label, Priority, Scale, Secret};
+use redistinto_protocol::{ConnId, Job, Key, Label, Priority, Scale};
 use std::{io::Cursor, time::Duration};
 
 pub struct EsiNode {
@@ -64,77 +64,88 @@ impl EsiNode {
 
 /// Keeps a [`Session`] connected and renewed. `C` is the session's waiter for a call.
 pub struct ClientNode<C> {
-    /// With the connection's secret. `None` until the coordinator's greeting, and after a loss.
-    pub session: Option<(Session<(), C>, Secret)>,
+    /// `None` until the coordinator's first greeting, and after a session has finished.
+    pub session: Option<Session<(), C>>,
     pub link: Link,
     label: Label,
-    hello_sent: Duration,
 }
 
 impl<C> ClientNode<C> {
     pub fn new(label: Label) -> Self {
-        Self { session: None, link: Link::default(), label, hello_sent: Duration::ZERO }
+        Self { session: None, link: Link::default(), label }
     }
 
-    /// Tells the session the time. Returns whether its lease has run out.
+    /// Tells the session the time. Returns whether its lease has just run out.
     pub fn advance(&mut self, net: &mut impl Network) -> bool {
-        let expired = self.session.take_if(|(session, _)| session.advance(net.now())).is_some();
+        let expired = self.session.as_mut().is_some_and(|session| session.advance(net.now()));
         if expired {
-            self.link.close(net);
+            self.hang_up(net);
         }
+        self.act(|_| (), net);
         expired
     }
 
     /// Dials or renews, if it is time to. Call it again by the [`deadline`](Self::deadline).
     pub fn keep_alive(&mut self, net: &mut impl Network) {
         self.advance(net);
-        let hello = || Packet::hello(Role::Client(self.label.clone()));
-        if self.link.dial_if_due(Server::Coordinator, hello, net) {
-            self.hello_sent = net.now();
+        if self.session.take_if(|session| session.need() == Need::Finish).is_some() {
+            self.hang_up(net);
         }
-        self.request(Session::due_renewal, net);
+        if self.wants_connection() {
+            let hello = || {
+                let resume = self.session.as_mut().map(Session::resume);
+                Packet::hello(Role::Client(Hello { label: self.label.clone(), resume }))
+            };
+            self.link.dial_if_due(Server::Coordinator, hello, net);
+        }
     }
 
     pub fn deadline(&self) -> Option<Duration> {
-        self.session.as_ref().map(|(session, _)| session.deadline()).or(self.link.next_dial())
+        let next_dial = self.link.next_dial().filter(|_| self.wants_connection());
+        self.session.iter().map(Session::deadline).chain(next_dial).min()
     }
 
-    /// Sends the request that `make` gets from the session, if there is a session.
-    pub fn request(
+    /// Acts on the session, if there is one, and sends what comes of it.
+    pub fn act<T>(
         &mut self,
-        make: impl FnOnce(&mut Session<(), C>) -> Option<Request>,
+        action: impl FnOnce(&mut Session<(), C>) -> T,
         net: &mut impl Network,
-    ) {
-        if let Some(request) = self.session.as_mut().and_then(|(session, _)| make(session)) {
+    ) -> Option<T> {
+        let session = self.session.as_mut()?;
+        let result = action(session);
+        for request in session.outbox() {
             self.link.send(Packet::ToCoordinator(ToCoordinator::Client(request)), net);
         }
+        Some(result)
     }
 
-    /// The release that an [`Event::Revoked`] may hold has been sent already.
-    pub fn receive(
-        &mut self,
-        conn: ConnId,
-        packet: Packet,
-        net: &mut impl Network,
-    ) -> Option<Event<(), C>> {
-        match packet {
-            _ if !self.link.is(conn) => {}
+    pub fn receive(&mut self, conn: ConnId, packet: Packet, net: &mut impl Network) -> Vec<Event<(), C>> {
+        if !self.link.is(conn) {
+            return Vec::new();
+        }
+        let events = match packet {
             Packet::FromCoordinator(Reply::Client(news)) => {
-                let event = self.session.as_mut()?.0.hear(news)?;
-                if let Event::Revoked(_, release) = &event {
-                    self.request(|_| release.clone(), net);
-                }
-                return Some(event);
+                self.act(|session| Vec::from_iter(session.hear(news)), net)
             }
             Packet::CoordinatorGreeting(Ok(welcome)) => {
-                let session = Session::new(welcome.lease, self.hello_sent);
-                self.session = Some((session, welcome.terms.secret));
+                let events = self.act(|session| session.reconnect(&welcome), net);
+                self.session.get_or_insert_with(|| Session::new(&welcome, false, net.now()));
+                events
             }
             _ => {
-                self.session = None;
-                self.link.close(net);
+                self.hang_up(net);
+                None
             }
-        }
-        None
+        };
+        events.unwrap_or_default()
+    }
+
+    fn wants_connection(&self) -> bool {
+        self.session.as_ref().is_none_or(|session| session.need() == Need::Connection)
+    }
+
+    fn hang_up(&mut self, net: &mut impl Network) {
+        self.link.close(net);
+        self.session.iter_mut().for_each(Session::disconnect);
     }
 }

@@ -13,7 +13,7 @@ use redistinto_protocol::console::{Command, Reply};
 use redistinto_protocol::event::Event;
 use redistinto_protocol::limits::UNSEEN_EVENTS;
 use redistinto_protocol::messages::operator::{News, Watch};
-use redistinto_protocol::messages::{ToPlanner, client::Request, esi::Order};
+use redistinto_protocol::messages::{ToPlanner, esi::Order};
 use redistinto_protocol::{
     ConnId, Distribution, FolderId, InstanceName, Label, Layout, Replacement, RequestId, Secret,
 };
@@ -64,6 +64,7 @@ impl Cluster {
             lease,
             delay: Duration::ZERO,
             term: None,
+            standby_wait: Duration::ZERO,
             narrate: false,
             started: Duration::ZERO,
             secrets: Box::new(move || secrets.next().expect("the range has no end")),
@@ -158,18 +159,15 @@ impl Cluster {
         self.clients.push(client);
     }
 
-    /// Sends the request that `make` gets from this client's session.
-    pub fn request(
-        &mut self,
-        client: usize,
-        make: impl FnOnce(&mut Session<(), ()>) -> Option<Request>,
-    ) {
-        self.clients[client].request(make, self.net.at(Address::Client(client)));
+    /// Acts on this client's session, and sends what comes of it.
+    pub fn act<T>(&mut self, client: usize, action: impl FnOnce(&mut Session<(), ()>) -> T) -> Option<T> {
+        self.clients[client].act(action, self.net.at(Address::Client(client)))
     }
 
     /// The index of the connected client that this party is.
     pub fn client_index(&self, party: Party) -> Option<usize> {
-        let Party::Client(conn, _) = party else { return None };
+        let Party::Client(session, _) = party else { return None };
+        let conn = self.coordinator.connection_of(session)?;
         self.clients.iter().position(|client| client.link.is(conn))
     }
 
@@ -202,10 +200,9 @@ impl Cluster {
                 _ = self.esis[index].take_if(|esi| !esi.receive(packet, net))
             }
             (Address::Client(index), packet) => {
-                return Some(Output::Client(
-                    index,
-                    self.clients[index].receive(conn, packet, net)?,
-                ));
+                // Only a resume gives several events, and no connection breaks here.
+                let event = self.clients[index].receive(conn, packet, net).pop()?;
+                return Some(Output::Client(index, event));
             }
             (Address::Console, Packet::ToOperator(News::Reply(_, reply))) => {
                 return Some(Output::Reply(reply));

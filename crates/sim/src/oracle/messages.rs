@@ -1,4 +1,5 @@
-//! Turns the coordinator's messages into the facts that `tokens` and `values` check.
+//! Turns the coordinator's messages into the facts that `tokens` and `values` check. Those of lock
+//! clients are in `clients`.
 
 use super::paths;
 use super::tokens::{Party, RequestKey, Tokens};
@@ -8,11 +9,10 @@ use crate::plan::Trigger;
 use crate::time::LEASE;
 use redistinto_core::coordinator::{Input, Output, Reply};
 use redistinto_protocol::console::{Answer, Query};
-use redistinto_protocol::messages::client::{self, Call, Denial, Done};
 use redistinto_protocol::messages::planner::{self, Ran, Verdict};
 use redistinto_protocol::messages::{Role, ToCoordinator, instance};
-use redistinto_protocol::{ConnId, EsiId, Eviction, FailureKind, Fence, Key, Op, Value};
-use std::collections::BTreeMap;
+use redistinto_protocol::{ConnId, EsiId, Eviction, FailureKind, Fence, Key, Op, Secret, Value};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub struct Oracle {
@@ -21,12 +21,12 @@ pub struct Oracle {
     pub coverage: Coverage,
     /// The latest operation at which the plan may aim a fault.
     pub trigger: Option<Trigger>,
-    in_progress: InProgress,
+    pub(super) in_progress: InProgress,
 }
 
 /// What is in progress at the coordinator. It is cleared when the coordinator crashes.
 #[derive(Default)]
-struct InProgress {
+pub(super) struct InProgress {
     /// The connections that said hello as a planner, and the one that was accepted.
     planner_hellos: Vec<ConnId>,
     planner: Option<ConnId>,
@@ -37,8 +37,16 @@ struct InProgress {
     running_set: Option<(Write, bool)>,
     /// The last `SET` under each token that an ESI holds.
     last_sets: BTreeMap<Key, Write>,
-    writes: BTreeMap<RequestKey, Write>,
-    reads: BTreeMap<RequestKey, (Key, Version)>,
+    /// Each session is named after the connection on which the coordinator first saw it.
+    pub sessions: BTreeMap<Secret, ConnId>,
+    pub session_on: BTreeMap<ConnId, ConnId>,
+    pub calls: BTreeSet<RequestKey>,
+    /// The call that this step's input sends again.
+    pub repeat: Option<RequestKey>,
+    /// The clients' writes by their values, each with the grant that it names.
+    pub asked_writes: BTreeMap<String, (RequestKey, Fence)>,
+    pub writes: BTreeMap<RequestKey, Write>,
+    pub reads: BTreeMap<RequestKey, (Key, Version)>,
 }
 
 struct PendingWrite {
@@ -69,11 +77,11 @@ impl Oracle {
 
     /// One input of the coordinator, and the outputs that it caused.
     pub fn coordinator_step(&mut self, now: Duration, input: &Input, outputs: &[Output]) {
-        let mut writer = None;
+        self.in_progress.repeat = None;
         match input {
             Input::Time => {}
             Input::Closed(conn) => self.closed(*conn),
-            Input::Message(conn, message) => writer = self.received(*conn, message),
+            Input::Message(conn, message) => self.received(now, *conn, message, outputs),
         }
         // A grant is sent before the result of the statement that freed its token. So the results
         // are read first, in a pass of their own.
@@ -87,7 +95,7 @@ impl Oracle {
                     }
                     self.closed(*conn);
                 }
-                Output::Send(_, Reply::Planner(planner::News::Ran(ran))) => self.ran(ran),
+                Output::Send(_, Reply::Planner(planner::News::Ran(ran))) => self.ran(now, ran),
                 _ => {}
             }
         }
@@ -99,7 +107,7 @@ impl Oracle {
                     paths::of_reply(reply).into_iter().for_each(|path| self.coverage.count(path));
                     match reply {
                         Reply::Instance(request) => {
-                            self.asked_instance(now, *conn, request, writer)
+                            self.asked_instance(now, *conn, request)
                         }
                         Reply::Planner(news) => self.told_planner(now, *conn, news),
                         Reply::Client(news) => self.told_client(now, *conn, news),
@@ -115,18 +123,16 @@ impl Oracle {
                     self.in_progress.esis.clear();
                     self.tokens.remove(|party| matches!(party, Party::Esi(_)));
                 }
+                Output::Greet { conn, greeting: Ok(welcome), .. } => {
+                    self.greeted(*conn, welcome.terms.secret);
+                }
                 _ => {}
             }
         }
     }
 
-    /// Returns the call, its value and its fencing number, if the message is a client's write.
-    fn received<'a>(
-        &mut self,
-        conn: ConnId,
-        message: &'a ToCoordinator,
-    ) -> Option<ClientWrite<'a>> {
-        use {ToCoordinator::*, client::Request as C, planner::Request as P};
+    fn received(&mut self, now: Duration, conn: ConnId, message: &ToCoordinator, outputs: &[Output]) {
+        use {ToCoordinator::*, planner::Request as P};
         match message {
             Hello(Role::Planner) => self.in_progress.planner_hellos.push(conn),
             Planner(_, P::Admit(esi, _)) => {
@@ -139,20 +145,10 @@ impl Oracle {
             Planner(_, P::Claim(keys)) => {
                 keys.iter().for_each(|key| self.tokens.console_may_hold(key))
             }
-            Client(C::Call(id, Call::Unlock { key, fence })) => {
-                self.tokens.unlock((conn, *id), key, *fence)
-            }
-            Planner(id, P::Ask(Query::Status(key)))
-            | Client(C::Call(id, Call::Read { key, .. })) => {
+            Planner(id, P::Ask(Query::Status(key))) => {
                 self.in_progress.reads.insert((conn, *id), (key.clone(), self.values.floor(key)));
             }
-            Client(C::Lock { id, key, .. }) => self.tokens.queues(key, Party::Client((conn, *id))),
-            Client(C::Release(id)) => {
-                self.tokens.remove(|party| party == Party::Client((conn, *id)))
-            }
-            Client(C::Call(id, Call::Write { pass, value, .. })) => {
-                return Some(((conn, *id), value, pass.fence));
-            }
+            Client(request) => self.client_said(now, conn, request, outputs),
             Instance(instance::Report::Written(written)) => {
                 paths::of_write(written).for_each(|path| self.coverage.count(path));
                 if !written.victims.is_empty() {
@@ -164,11 +160,10 @@ impl Oracle {
             }
             _ => {}
         }
-        None
     }
 
     fn closed(&mut self, conn: ConnId) {
-        self.tokens.disconnect(conn);
+        self.client_left(conn);
         self.in_progress.in_flight.retain(|write| write.instance != conn);
         if self.in_progress.planner.take_if(|planner| *planner == conn).is_some() {
             self.in_progress.esis.iter().for_each(|esi| self.tokens.will_remove(Party::Esi(*esi)));
@@ -180,7 +175,6 @@ impl Oracle {
         now: Duration,
         instance: ConnId,
         request: &instance::Request,
-        writer: Option<ClientWrite>,
     ) {
         let (key, set) = match request {
             instance::Request::Set { key, value, durable } => (key, Some((value, *durable))),
@@ -188,8 +182,8 @@ impl Oracle {
             _ => return,
         };
         let holder = self.tokens.holder(key);
-        let writer = writer.filter(|(_, value, _)| set.is_some_and(|set| set.0 == *value));
-        if let Some((request_key, value, fence)) = writer {
+        let writer = set.and_then(|(value, _)| self.in_progress.asked_writes.get(value.as_str()).copied());
+        if let Some(((request_key, fence), (value, _))) = writer.zip(set) {
             assert!(
                 holder.is_some_and(|holder| holder.1 == Some(fence)),
                 "an old grant wrote {key}"
@@ -214,7 +208,7 @@ impl Oracle {
     }
 
     /// Checks and records a statement's result. A `GET`'s grant is left to `told_planner`.
-    fn ran(&mut self, Ran { esi, what, verdict, .. }: &Ran) {
+    fn ran(&mut self, now: Duration, Ran { esi, what, verdict, .. }: &Ran) {
         self.coverage.count(CodePath::Statement);
         self.check_no_statement_runs();
         let party = Party::Esi(*esi);
@@ -225,7 +219,7 @@ impl Oracle {
             self.coverage.count(if failed { CodePath::BrokenMove } else { CodePath::Move });
         }
         match (what, verdict) {
-            (_, Verdict::Blocked(key)) => self.tokens.queues(key, party),
+            (_, Verdict::Blocked(key)) => self.tokens.queues(key, party, now),
             (_, Verdict::Aborted { failure, .. }) => {
                 if let Some((write, _)) = running_set
                     && failure.kind != FailureKind::OutcomeUnknown
@@ -292,46 +286,7 @@ impl Oracle {
         }
     }
 
-    fn told_client(&mut self, now: Duration, conn: ConnId, news: &client::News) {
-        match news {
-            client::News::Granted(id, fence) => {
-                let party = Party::Client((conn, *id));
-                let key =
-                    self.tokens.awaited_by(party).expect("a grant answers a request that waits");
-                self.grant(now, &key, party, Some(*fence));
-            }
-            client::News::Done(id, Done::Written) => {
-                let write = self.in_progress.writes.remove(&(conn, *id));
-                self.values.stored(&write.expect("a write that succeeds reaches an instance"));
-            }
-            client::News::Done(id, Done::Value(value)) => self.answered((conn, *id), Some(value)),
-            client::News::Done(id, Done::Unlocked(_)) => {
-                if let Some(Party::Esi(_)) = self.tokens.unlocked((conn, *id)) {
-                    self.check_no_statement_runs();
-                }
-                self.answered((conn, *id), None);
-            }
-            client::News::Queued(id) => self.tokens.called_busy(Party::Client((conn, *id))),
-            client::News::Done(id, _) => self.answered((conn, *id), None),
-            client::News::Denied(id, denial) => {
-                if *denial == Denial::Busy {
-                    self.tokens.called_busy(Party::Client((conn, *id)));
-                }
-                let unknown = matches!(denial, Denial::Failed(why)
-                    if why.kind == FailureKind::OutcomeUnknown);
-                if let Some(write) =
-                    self.in_progress.writes.remove(&(conn, *id)).filter(|_| !unknown)
-                {
-                    self.values.refused(&write);
-                }
-                self.tokens.remove(|party| party == Party::Client((conn, *id)));
-                self.answered((conn, *id), None);
-            }
-            client::News::Revoked(..) | client::News::Renewed(_) => {}
-        }
-    }
-
-    fn answered(&mut self, request_key: RequestKey, found: Option<&Option<Value>>) {
+    pub(super) fn answered(&mut self, request_key: RequestKey, found: Option<&Option<Value>>) {
         self.tokens.answered(request_key);
         if let Some(((key, floor), found)) = self.in_progress.reads.remove(&request_key).zip(found)
         {
@@ -340,7 +295,7 @@ impl Oracle {
         }
     }
 
-    fn grant(&mut self, now: Duration, key: &Key, party: Party, fence: Option<Fence>) {
+    pub(super) fn grant(&mut self, now: Duration, key: &Key, party: Party, fence: Option<Fence>) {
         let written = self.in_progress.in_flight.iter().any(|write| write.key == *key);
         assert!(!written, "{key} moves on while a write under it is in flight");
         if !self.tokens.must_keep(key, party) {
@@ -349,13 +304,10 @@ impl Oracle {
         self.tokens.grant(now, key, party, fence);
     }
 
-    fn check_no_statement_runs(&self) {
+    pub(super) fn check_no_statement_runs(&self) {
         assert!(
             !self.in_progress.in_flight.iter().any(|write| write.by_esi),
             "two statements run at once"
         );
     }
 }
-
-/// A client's write as it arrives: the call, the value and the grant that it names.
-type ClientWrite<'a> = (RequestKey, &'a Value, Fence);

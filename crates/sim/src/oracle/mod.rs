@@ -4,6 +4,7 @@
 //! coordinator, and is told what the disks have synced and which tokens the clients believe they
 //! hold.
 
+mod clients;
 mod messages;
 mod paths;
 mod tokens;

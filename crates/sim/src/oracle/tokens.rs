@@ -4,7 +4,7 @@ use redistinto_protocol::{ConnId, EsiId, Fence, Key, RequestId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-/// A request, by its connection and its id.
+/// A request, by its id and the connection on which the coordinator first saw its session.
 pub type RequestKey = (ConnId, RequestId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,14 @@ struct Grant {
 #[derive(Default)]
 struct Token {
     grant: Option<Grant>,
-    queue: Vec<Party>,
+    /// With the time at which each first asked.
+    queue: Vec<(Party, Duration)>,
+}
+
+impl Token {
+    fn awaits(&self, party: Party) -> bool {
+        self.queue.iter().any(|(other, _)| *other == party)
+    }
 }
 
 #[derive(Default)]
@@ -44,6 +51,9 @@ pub struct Tokens {
     /// The grant that a client believes it holds, and until when. A restart of the coordinator
     /// does not clear this.
     beliefs: BTreeMap<Key, (Fence, Duration)>,
+    /// The fencing number of each key's latest grant, or `None` if that went to an ESI. A restart
+    /// does not clear this either.
+    latest: BTreeMap<Key, Option<Fence>>,
     last_fence: Option<Fence>,
 }
 
@@ -69,17 +79,37 @@ impl Tokens {
         }
     }
 
-    pub fn queues(&mut self, key: &Key, party: Party) {
+    pub fn queues(&mut self, key: &Key, party: Party, asked_at: Duration) {
         let token = self.tokens.entry(key.clone()).or_default();
         let holds = token.grant.is_some_and(|grant| grant.party == party && grant.must_keep);
         assert!(!holds, "{party:?} waits for {key}, which is its own");
-        token.queue.push(party);
+        let place = token.queue.partition_point(|(_, other)| *other <= asked_at);
+        token.queue.insert(place, (party, asked_at));
+    }
+
+    /// The coordinator has accepted a session's claim to a grant. Returns whether it is one from
+    /// before the restart.
+    pub fn reclaimed(&mut self, key: &Key, party: Party, fence: Fence) -> bool {
+        let latest = self.latest.get(key).copied().flatten();
+        assert!(latest == Some(fence), "two holders: an old grant of {key} was reclaimed");
+        self.ever_held.insert(key.clone());
+        let token = self.tokens.entry(key.clone()).or_default();
+        token.grant.replace(Grant { party, fence: Some(fence), must_keep: false }).is_none()
+    }
+
+    /// Whether this grant was made before, and is only being told again. If so the party does not wait.
+    pub fn is_told_again(&mut self, key: &Key, party: Party, fence: Fence) -> bool {
+        let again = self.holder(key) == Some((party, Some(fence)));
+        if let Some(token) = self.tokens.get_mut(key).filter(|_| again) {
+            token.queue.retain(|(other, _)| *other != party);
+        }
+        again
     }
 
     pub fn awaited_by(&self, party: Party) -> Option<Key> {
         self.tokens
             .iter()
-            .find(|(_, token)| token.queue.contains(&party))
+            .find(|(_, token)| token.awaits(party))
             .map(|(key, _)| key.clone())
     }
 
@@ -104,6 +134,7 @@ impl Tokens {
             self.last_fence = fence;
         }
         self.ever_held.insert(key.clone());
+        self.latest.insert(key.clone(), fence);
         let believed = self.beliefs.get(key).filter(|(_, until)| now < *until);
         assert!(
             believed.is_none(),
@@ -114,14 +145,14 @@ impl Tokens {
             assert!(other == party, "two holders: {key} goes to {party:?} while {other:?} has it");
         }
         // An ESI may ask again for a token that it holds.
-        if token.grant.is_none_or(|grant| grant.party != party) || token.queue.contains(&party) {
+        if token.grant.is_none_or(|grant| grant.party != party) || token.awaits(party) {
             let first =
-                token.queue.iter().find(|other| **other == party || !self.leaving.contains(other));
+                token.queue.iter().map(|(other, _)| other).find(|other| **other == party || !self.leaving.contains(other));
             assert!(
                 first.is_none_or(|first| *first == party),
                 "a grant out of turn: {key} goes to {party:?} before {first:?}"
             );
-            token.queue.retain(|other| *other != party);
+            token.queue.retain(|(other, _)| *other != party);
         }
         let may_lose_it =
             self.leaving.contains(&party) || self.unblocks.values().any(|other| other == key);
@@ -139,7 +170,7 @@ impl Tokens {
     pub fn remove(&mut self, gone: impl Fn(Party) -> bool) {
         self.leaving.retain(|party| !gone(*party));
         for token in self.tokens.values_mut() {
-            token.queue.retain(|party| !gone(*party));
+            token.queue.retain(|(party, _)| !gone(*party));
             token.grant.take_if(|grant| gone(grant.party));
         }
     }
@@ -147,7 +178,7 @@ impl Tokens {
     /// A client's connection has closed. It keeps its tokens for a while, but leaves every queue.
     pub fn disconnect(&mut self, conn: ConnId) {
         let its = |party: &Party| matches!(party, Party::Client((other, _)) if *other == conn);
-        self.tokens.values_mut().for_each(|token| token.queue.retain(|party| !its(party)));
+        self.tokens.values_mut().for_each(|token| token.queue.retain(|(party, _)| !its(party)));
     }
 
     /// The party will be removed, at the next gap between two statements.

@@ -8,11 +8,10 @@ use super::program::{AfterTurn, Inbox, Program};
 use crate::coverage::CodePath;
 use crate::plan::{CrashKind, LockOperation, Operation, OperationKind};
 use crate::time::{ms, up_to};
-use redistinto_core::client::{Event, Session};
-use redistinto_core::cluster::{ClientNode, Network, Packet};
-use redistinto_core::coordinator::Reply;
-use redistinto_protocol::messages::client::{Call, News, Pass, Wait};
-use redistinto_protocol::{Fence, Key, Label, RequestId, Secret, Value};
+use redistinto_core::client::{Event, Loss, Session};
+use redistinto_core::cluster::{ClientNode, Network};
+use redistinto_protocol::messages::client::{Call, Pass, Wait};
+use redistinto_protocol::{Key, Label, RequestId, Value};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -29,6 +28,9 @@ pub struct Client {
     claims: BTreeMap<RequestId, Claim>,
     /// How many values it has made up.
     values: u64,
+    open_calls: usize,
+    /// The passes of its own grants.
+    own_passes: Vec<Pass>,
 }
 
 /// One request for a token, and what the client does with it.
@@ -43,41 +45,42 @@ struct Claim {
 
 impl Client {
     pub fn new(operations: Vec<Operation>) -> Self {
-        let (next_operation, claims, values) = Default::default();
-        Self { node: new_node(), operations: operations.into(), next_operation, claims, values }
+        let (next_operation, claims, values, open_calls, own_passes) = Default::default();
+        let (node, operations) = (new_node(), operations.into());
+        Self { node, operations, next_operation, claims, values, open_calls, own_passes }
     }
 
-    fn connected(&self) -> &(Session<(), ThenRelease>, Secret) {
+    fn session(&self) -> &Session<(), ThenRelease> {
         self.node.session.as_ref().expect("it acts only after the greeting")
     }
 
     fn handle(&mut self, event: Event<(), ThenRelease>, cx: &mut Context) {
         match event {
-            Event::Locked(id, (), Ok(fence)) => self.granted(id, fence, cx),
+            Event::Locked(id, (), Ok(pass)) => self.granted(id, pass, cx),
             Event::Locked(id, (), Err(_)) => drop(self.claims.remove(&id)),
-            Event::Answered(claim, _) => claim.into_iter().for_each(|id| self.release(id, cx)),
-            Event::Revoked(id, release) => {
-                if let Some(claim) =
-                    self.claims.get_mut(&id).filter(|claim| !claim.hold.ignores_revocation)
-                {
-                    claim.ends = Some(cx.now());
-                }
-                // If the session has released the token by itself, the oracle keeps the old belief.
-                // It then checks that this belief had run out before the token moved.
-                if release.is_none() {
+            Event::Answered(claim, _) => {
+                self.open_calls -= 1;
+                claim.into_iter().for_each(|id| self.release(id, cx));
+            }
+            Event::Revoked(id) => {
+                self.stop_work(id, cx);
+                // If the token is gone, the oracle keeps the old belief. It then checks that this
+                // belief had run out before the token moved.
+                let session = self.session();
+                if session.loss(id) != Some(Loss::Over) && !session.held_until(id).is_zero() {
                     self.report_belief(id, cx);
                 }
             }
             Event::Renewed => {
                 let not_lost =
-                    self.claims.keys().filter(|id| self.connected().0.loss(**id).is_none());
+                    self.claims.keys().filter(|id| self.session().loss(**id).is_none());
                 not_lost.for_each(|id| self.report_belief(*id, cx));
             }
         }
     }
 
-    fn granted(&mut self, id: RequestId, fence: Fence, cx: &mut Context) {
-        let pass = Pass::new(fence, self.connected().1);
+    fn granted(&mut self, id: RequestId, pass: Pass, cx: &mut Context) {
+        self.own_passes.push(pass);
         let claim = self.claims.get_mut(&id).expect("a grant answers a claim");
         let (key, hold) = (claim.key.clone(), claim.hold);
         (claim.pass, claim.ends) = (Some(pass), Some(cx.now() + hold.work));
@@ -89,7 +92,7 @@ impl Client {
 
     fn report_belief(&self, id: RequestId, cx: &mut Context) {
         if let Some(Claim { key, pass: Some(pass), .. }) = self.claims.get(&id) {
-            let until = self.connected().0.held_until(id);
+            let until = self.session().held_until(id);
             cx.oracle.tokens.client_believes(cx.net.now, key, pass.fence, until);
         }
     }
@@ -106,7 +109,7 @@ impl Client {
                 if let Some(&pass) = cx.passes.get(&key) {
                     cx.count(CodePath::DelegatedWrite);
                     // It may also try to release another client's grant, which must be refused.
-                    let foreign = Pass::new(pass.fence, self.connected().1) != pass;
+                    let foreign = !self.own_passes.contains(&pass);
                     let (value, release) = (self.value(cx), foreign && cx.rng.u8(..4) == 0);
                     self.call(Call::Write { key, pass, value, release }, None, cx);
                 }
@@ -120,12 +123,11 @@ impl Client {
                 let wind_down = cx.rng.bool();
                 let ends = hold.timeout.map(|timeout| cx.now() + timeout);
                 let lock = |session: &mut Session<_, _>| {
-                    let (id, request) =
-                        session.lock(key.clone(), wait, hold.max_hold, wind_down, ())?;
-                    self.claims.insert(id, Claim { key, hold, pass: None, ends });
-                    Some(request)
+                    session.lock(key.clone(), wait, hold.max_hold, wind_down, ())
                 };
-                self.node.request(lock, cx);
+                if let Some(id) = self.node.act(lock, cx).flatten() {
+                    self.claims.insert(id, Claim { key, hold, pass: None, ends });
+                }
             }
         }
     }
@@ -142,7 +144,7 @@ impl Client {
     }
 
     fn release(&mut self, id: RequestId, cx: &mut Context) {
-        self.node.request(|session| session.release(id), cx);
+        self.node.act(|session| session.release(id), cx);
     }
 
     fn write(&mut self, key: Key, pass: Pass, releases: ThenRelease, cx: &mut Context) {
@@ -158,27 +160,36 @@ impl Client {
     }
 
     fn call(&mut self, call: Call, releases: ThenRelease, cx: &mut Context) {
-        self.node.request(|session| session.call(call, releases, releases), cx);
+        let opened = self.node.act(|session| session.call(call, releases, releases), cx);
+        self.open_calls += usize::from(opened.flatten().is_some());
+        if opened.flatten().is_none() {
+            releases.into_iter().for_each(|id| self.release(id, cx));
+        }
     }
 
-    /// Checks the lease, and forgets the claims of a session that has ended.
+    fn stop_work(&mut self, id: RequestId, cx: &Context) {
+        if let Some(claim) = self.claims.get_mut(&id).filter(|claim| !claim.hold.ignores_revocation) {
+            claim.ends = Some(cx.now());
+        }
+    }
+
+    /// Checks the lease. When it runs out, the waiters give up and the holders stop their work.
     fn advance(&mut self, cx: &mut Context) {
         if self.node.advance(cx) {
             cx.count(CodePath::LeaseExpiry);
-        }
-        if self.node.session.is_none() {
-            self.claims.clear();
+            self.open_calls = 0;
+            self.claims.retain(|_, claim| claim.pass.is_some());
+            self.claims.keys().copied().collect::<Vec<_>>().into_iter().for_each(|id| self.stop_work(id, cx));
         }
     }
 
     fn is_done(&self) -> bool {
-        let session = self.node.session.as_ref();
-        self.operations.is_empty()
-            && session.is_none_or(|(session, _)| session.claims() + session.open_calls() == 0)
+        self.operations.is_empty() && self.claims.is_empty() && self.open_calls == 0
     }
 
     fn can_begin(&self) -> bool {
-        !self.operations.is_empty() && self.node.session.is_some() && self.claims.len() < MAX_CLAIMS
+        let is_open = self.node.session.as_ref().is_some_and(|session| !session.has_ended());
+        !self.operations.is_empty() && is_open && self.claims.len() < MAX_CLAIMS
     }
 }
 
@@ -187,21 +198,23 @@ impl Program for Client {
         let now = cx.now();
         self.advance(cx);
         for (conn, packet) in inbox {
-            let answers_call = self.node.link.is(conn)
-                && matches!(packet, Packet::FromCoordinator(Reply::Client(News::Done(..))));
-            match self.node.receive(conn, packet, cx) {
-                Some(event) => self.handle(event, cx),
-                None => assert!(!answers_call, "an answer to no call"),
+            for event in self.node.receive(conn, packet, cx) {
+                self.handle(event, cx);
             }
-            self.advance(cx);
         }
         let is_over = |_: &_, claim: &mut Claim| claim.ends.is_some_and(|at| at <= now);
         let over: Vec<_> = self.claims.extract_if(.., is_over).collect();
         over.into_iter().for_each(|(id, claim)| self.finish(id, claim, cx));
         if self.is_done() {
-            return AfterTurn::Exits;
+            self.node.act(Session::close, cx);
         }
         self.node.keep_alive(cx);
+        if self.node.session.is_none() {
+            self.claims.clear();
+            if self.is_done() {
+                return AfterTurn::Exits;
+            }
+        }
         if self.can_begin()
             && now >= self.next_operation
             && let Some(operation) = self.operations.pop_front()
@@ -219,6 +232,7 @@ impl Program for Client {
     fn crash(&mut self, _how: CrashKind, _cx: &mut Context) {
         self.node = new_node();
         self.claims.clear();
+        self.open_calls = 0;
     }
 }
 

@@ -100,16 +100,16 @@ impl Program for SimCoordinator {
             delay,
             lease,
             term: None,
+            standby_wait: Duration::ZERO,
             narrate: cx.rng.u8(..8) == 0,
             started: WALL_CLOCK + cx.now() - set_back,
             secrets: Box::new(move || Secret(secrets.u128(..))),
             room: Box::new(move || injector.room()),
         };
-        let machine = Coordinator::new(config, saved);
-        if machine.deadline().is_some() {
+        if !saved.sessions.is_empty() || saved.leases.is_some() {
             cx.count(CodePath::Grace);
         }
-        self.machine = Some((machine, cx.now()));
+        self.machine = Some((Coordinator::new(config, saved), cx.now()));
     }
 
     fn turn(&mut self, inbox: Inbox, cx: &mut Context) -> AfterTurn {

@@ -68,7 +68,7 @@ impl Operator {
     fn answered(&mut self, reply: Reply) {
         let Round { todo, checking, .. } = &mut self.round;
         *checking &= match reply {
-            Ok(Answer::Locks(tokens, _)) => {
+            Ok(Answer::Locks(tokens, ..)) => {
                 for token in &tokens {
                     if token.holder == Who::Console
                         || token.queue.iter().any(|waiter| waiter.parked)

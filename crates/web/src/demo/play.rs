@@ -130,12 +130,9 @@ impl Play {
     }
 
     fn request(&mut self, id: Id) -> Captioned {
-        self.cluster.request(id - 1, |session| {
-            let (claim, request) =
-                session.lock(self.key.clone(), Wait::Forever, self.max_hold, true, ())?;
-            self.processes[id - 1].request = Some(claim);
-            Some(request)
-        });
+        let (key, max_hold) = (self.key.clone(), self.max_hold);
+        let asked = self.cluster.act(id - 1, |session| session.lock(key, Wait::Forever, max_hold, true, ()));
+        self.process(id).request = asked.flatten();
         self.run_for(0);
         self.process(id).state = State::Waiting;
         let caption = match (self.holder(), self.queue().len()) {
@@ -148,7 +145,9 @@ impl Play {
     }
 
     fn release(&mut self, id: Id) -> Captioned {
-        self.cluster.request(id - 1, |session| session.release(self.processes[id - 1].request?));
+        if let Some(claim) = self.process(id).request {
+            self.cluster.act(id - 1, |session| session.release(claim));
+        }
         self.run_for(0);
         self.process(id).state = State::Done;
         let next = match self.holder() {

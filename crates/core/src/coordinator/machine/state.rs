@@ -7,7 +7,6 @@ use crate::coordinator::fences::Fences;
 use crate::coordinator::membership::Membership;
 use crate::coordinator::placement::Cursor;
 use crate::coordinator::record::InstanceId;
-use crate::coordinator::saved::Saved;
 use crate::coordinator::token_table::{SessionId, TokenTable};
 use foldhash::HashMap;
 use redistinto_protocol::messages::client::Call;
@@ -60,7 +59,7 @@ pub(super) struct Grace {
     pub taken: BTreeSet<Fence>,
     /// Until then, clients whose sessions are not on record may hold tokens.
     pub unrecorded_until: Option<Duration>,
-    /// See [`Saved`].
+    /// See [`Saved`](crate::coordinator::Saved).
     pub leases_cover: Option<(ClusterId, Generation)>,
 }
 
