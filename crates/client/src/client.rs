@@ -1,7 +1,7 @@
 //! The way to a coordinator.
 
-use crate::handle::SessionHandle;
 use crate::guard::value;
+use crate::handle::SessionHandle;
 use crate::options::before;
 use crate::{Awaited, Delegation, Error, Guard, Options, TokenView};
 use redistinto_net::{Credentials, Endpoint, Service, check_addresses};
@@ -125,8 +125,7 @@ impl Client {
     pub async fn lock_with(&self, key: &str, options: Options) -> Result<Guard, Error> {
         let key = key.parse()?;
         let (wait, deadline) = options.wait();
-        let session =
-            before(deadline, self.session()).await.ok_or_else(Error::no_answer)??;
+        let session = before(deadline, self.session()).await.ok_or_else(Error::no_answer)??;
         Guard::acquire(session, key, wait, deadline, &options).await
     }
 
@@ -198,7 +197,7 @@ impl Client {
     }
 
     /// Ends the session, and returns when the coordinator has seen all that was sent in it. If the
-    /// coordinator is away this tries for up to a lease, so that its next start need not wait.
+    /// coordinator is away this tries for up to a lease (30 s at most), so that its next start need not wait.
     /// Drop the guards first: the tokens of any that are left move on only after the lease.
     pub async fn close(self) {
         self.current().close().await;

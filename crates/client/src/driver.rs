@@ -58,13 +58,15 @@ impl Driver {
                 }
             }
             Need::AnotherCoordinator if self.dialing.is_none() => {
-                let others = self.link.as_ref().and_then(|link| self.endpoint.without(link.address()));
+                let others =
+                    self.link.as_ref().and_then(|link| self.endpoint.without(link.address()));
                 self.dialing = others.map(|others| self.dial(others));
             }
             Need::AnotherCoordinator => {}
         }
         let due = deadline.saturating_sub(clock::now());
-        self.alarm.reset(Instant::now() + if self.holding { due.min(SUSPENSION_CHECK) } else { due });
+        self.alarm
+            .reset(Instant::now() + if self.holding { due.min(SUSPENSION_CHECK) } else { due });
         true
     }
 

@@ -138,11 +138,9 @@ impl Guard {
             return Err(Error::Lost(loss));
         }
         let releases = matches!(call, Call::Write { release: true, .. }).then_some(self.claim.id);
-        self.claim.session.call(call, releases).await.map_err(|error| {
-            match (error, self.loss()) {
-                (Error::Lost(_) | Error::Unreachable(_), Some(loss)) => Error::Lost(loss),
-                (error, _) => error,
-            }
+        self.claim.session.call(call, releases).await.map_err(|error| match (error, self.loss()) {
+            (Error::Lost(_) | Error::Unreachable(_), Some(loss)) => Error::Lost(loss),
+            (error, _) => error,
         })
     }
 }

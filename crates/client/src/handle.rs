@@ -24,7 +24,8 @@ impl SessionHandle {
     pub async fn open(endpoint: &Endpoint, label: &Label, eager: bool) -> Result<Self, Error> {
         let has_standbys = endpoint.has_several_addresses();
         let give_up = Instant::now() + if has_standbys { FAILOVER_WAIT } else { RESTART_WAIT };
-        let hello = ToCoordinator::Hello(Role::Client(Hello { label: label.clone(), resume: None }));
+        let hello =
+            ToCoordinator::Hello(Role::Client(Hello { label: label.clone(), resume: None }));
         let retry = |error: &DialError| {
             matches!(error, DialError::Unreachable { .. }) && Instant::now() < give_up
         };

@@ -124,7 +124,8 @@ impl<'a> Server<'a> {
             lease: settings.lease_s,
             term,
             // A standby takes over after `failover_s`, and later if etcd must elect a leader too.
-            standby_wait: term.map_or(Duration::ZERO, |_| settings.etcd.failover_s + Duration::from_secs(3)),
+            standby_wait: term
+                .map_or(Duration::ZERO, |_| settings.etcd.failover_s + Duration::from_secs(3)),
             narrate: screen::is_watched(),
             started: UNIX_EPOCH.elapsed().unwrap_or_default(),
             secrets: Box::new(|| Secret(redistinto_net::random())),

@@ -4,6 +4,7 @@ use super::ClusterExt;
 use redistinto_client::blocking::Client;
 use redistinto_net::{Endpoint, Link, LinkError, Service, frame};
 use redistinto_protocol::event::Ending;
+use redistinto_protocol::messages::client::Hello;
 use redistinto_protocol::messages::client::{Call, Denial, News, Pass, Request};
 use redistinto_protocol::messages::esi::Instruction;
 use redistinto_protocol::messages::esi::{Arrival, Order, Work};
@@ -30,7 +31,7 @@ fn framed(message: &impl Serialize) -> Vec<u8> {
 }
 
 pub fn client_role() -> Role {
-    Role::Client(client::Hello { label: Label::new("raw"), resume: None })
+    Role::Client(Hello { label: Label::new("raw"), resume: None })
 }
 
 /// Connects, and returns the server's first eight bytes, which a client may also send as its own.
@@ -148,13 +149,13 @@ fn a_peer_that_never_reads_is_dropped_before_it_fills_the_memory() {
     // With Nagle's algorithm the reads would arrive together, and hit the limit on unanswered calls.
     socket.set_nodelay(true).unwrap();
     let read = Call::Read { key: "large".parse().unwrap(), pass: None };
-    let reads = framed(&ToCoordinator::Client(Request::Call(RequestId(1), read))).repeat(8);
+    let read = |id| framed(&ToCoordinator::Client(Request::Call(RequestId(id), read.clone())));
     // Each round asks for 8 MiB, and another client's read shows that all of it was answered.
     let other = cluster.client();
-    let dropped = (0..100).any(|_| {
+    let dropped = (0..100).any(|round| {
         other.put("small", "still served").unwrap();
         assert_eq!(other.get("small").unwrap().unwrap(), "still served");
-        socket.write_all(&reads).is_err()
+        socket.write_all(&(8 * round..8 * round + 8).flat_map(read).collect::<Vec<_>>()).is_err()
     });
     assert!(dropped);
     cluster.coordinator.logs("it does not read what it is sent");
@@ -217,12 +218,12 @@ fn a_fencing_number_alone_does_not_let_anyone_write() {
     let guard = cluster.client().lock("held").unwrap();
     runtime().block_on(async {
         let (mut link, secret) = join(&cluster, client_role()).await;
-        for key in ["held", "free"] {
+        for (id, key) in [(RequestId(1), "held"), (RequestId(2), "free")] {
             let (key, value) = (key.parse().unwrap(), "forged".parse().unwrap());
             let pass = Pass { fence: Fence(guard.fence()), secret };
             let write = Call::Write { key, pass, value, release: true };
-            link.sender().send(&ToCoordinator::Client(Request::Call(RequestId(1), write)));
-            let denied = News::Denied(RequestId(1), Denial::OldGrant);
+            link.sender().send(&ToCoordinator::Client(Request::Call(id, write)));
+            let denied = News::Denied(id, Denial::OldGrant);
             assert_eq!(link.recv::<News>().await.unwrap(), denied);
         }
     });

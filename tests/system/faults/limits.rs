@@ -47,7 +47,13 @@ fn a_connection_gets_a_million_tokens_and_no_more() {
         let (mut link, _) = join(&cluster, client_role()).await;
         for id in (0..=CLAIMS as u64).map(RequestId) {
             let key = id.to_string().parse().unwrap();
-            let lock = Request::Lock { id, key, wait: Wait::Forever, max_hold: None, waited: Duration::ZERO };
+            let lock = Request::Lock {
+                id,
+                key,
+                wait: Wait::Forever,
+                max_hold: None,
+                waited: Default::default(),
+            };
             link.sender().push(&ToCoordinator::Client(lock));
         }
         for _ in 0..CLAIMS {

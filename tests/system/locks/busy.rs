@@ -5,11 +5,13 @@ use redistinto_client::{Client, Error, Options};
 use redistinto_testkit::{Cluster, Relay, TIMEOUT};
 use std::time::Duration;
 
-/// A coordinator that restarted while another key was held, and now waits out that lease.
+/// A coordinator that restarted while another key was held, and now waits out that holder's lease.
 fn restarted(lease_s: &str) -> Cluster {
     let mut cluster = Cluster::start(&["--lease-s", lease_s]);
-    let _held = holder(&cluster, &["other"]);
-    cluster.restart_coordinator(&[]).logs("granting none");
+    let relay = Relay::to(&cluster.address);
+    let _held = holder(&cluster, &["--coordinator", &relay.address, "other"]);
+    relay.allow(0);
+    cluster.restart_coordinator(&[]).logs("awaiting 1 session");
     cluster
 }
 

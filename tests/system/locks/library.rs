@@ -53,8 +53,8 @@ async fn busy_lost_and_unreachable_are_different_errors() {
     assert!(matches!(client.lock("two words").await, Err(Error::Invalid(_))));
 
     cluster.coordinator.signal(Signal::KILL).finish();
-    assert_eq!(guard.lost().await, Loss::Disconnected);
-    assert_eq!(guard.write("v").await, Err(Error::Lost(Loss::Disconnected)));
+    assert_eq!(guard.lost().await, Loss::LeaseExpired);
+    assert_eq!(guard.write("v").await, Err(Error::Lost(Loss::LeaseExpired)));
     assert!(matches!(client.lock("k").await, Err(Error::Unreachable(_))));
 
     cluster.restart_coordinator(&[]);
@@ -67,7 +67,7 @@ async fn a_closed_connection_keeps_its_token_for_the_lease() {
     let client = Client::connect(&cluster.address).await.unwrap();
     let guard = client.lock("k").await.unwrap();
     client.close().await;
-    assert_eq!(guard.loss(), Some(Loss::Disconnected));
+    assert_eq!(guard.loss(), Some(Loss::LeaseExpired));
     cluster.redistinto(&["lock", "-n", "k", "true"]).exits(1);
 }
 

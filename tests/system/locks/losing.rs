@@ -123,11 +123,11 @@ fn a_command_has_time_to_clean_up_while_the_token_stays() {
 
 #[test]
 fn a_command_has_time_to_clean_up_when_the_lease_is_running_out() {
-    let cluster = Cluster::start(&["--lease-s", "60"]);
-    let relay = Relay::to(&cluster.address);
-    let mut job = lock(&cluster, &["--coordinator", &relay.address, "k"], SLOW_TO_CLEAN_UP);
+    let mut cluster = Cluster::start(&["--lease-s", "60"]);
+    let mut job = lock(&cluster, &["k"], SLOW_TO_CLEAN_UP);
     job.prints("held");
-    relay.reset();
+    // A coordinator with no record ends the session at once, with most of the lease still to run.
+    cluster.restart_coordinator(&["--data-dir", "elsewhere"]);
     job.logs("The command was ended").finish().exits(75);
     assert!(cluster.dir().join("clean").exists());
 }
@@ -217,15 +217,18 @@ fn unlock_tells_the_holder_first_and_returns_when_the_token_has_moved() {
 }
 
 #[test]
-fn a_restarted_coordinator_waits_out_the_leases_and_its_fences_rise() {
+fn a_restarted_coordinator_waits_out_the_lease_of_a_holder_that_is_cut_off_and_its_fences_rise() {
     let mut cluster = Cluster::start(&["--lease-s", "3"]);
     let mut fence = 0;
     for flags in [&["--lease-s", "3"][..], &["--lease-s", "3", "--fresh"]] {
-        let (mut job, _) = job_that_ignores_sigterm(&cluster, &["k"]);
+        let relay = Relay::to(&cluster.address);
+        let (mut job, _) =
+            job_that_ignores_sigterm(&cluster, &["--coordinator", &relay.address, "k"]);
         let held = wait_for_queue(&cluster, 0)["fence"].as_u64().unwrap();
-        cluster.restart_coordinator(flags).logs("granting none for 3s");
+        relay.allow(0);
+        cluster.restart_coordinator(flags).logs("awaiting 1 session");
         let next: u64 = successor(&cluster).finish().exits(0).stdout.trim().parse().unwrap();
-        job.finish().exits(75).says("connection to the coordinator broke");
+        job.finish().exits(75).says("lease could not be renewed");
         assert!(fence < held && held < next);
         fence = next;
     }

@@ -10,9 +10,12 @@ const LONG_LEASE: [&str; 2] = ["--lease-s", "3600"];
 
 #[test]
 fn a_restart_keeps_the_holder_its_fence_and_the_order_of_the_queue() {
-    for (stop, flags) in [(Signal::KILL, &[][..]), (Signal::TERM, &[]), (Signal::KILL, &["--fresh"])] {
+    for (stop, flags) in
+        [(Signal::KILL, &[][..]), (Signal::TERM, &[]), (Signal::KILL, &["--fresh"])]
+    {
         let mut cluster = Cluster::with_instance(&LONG_LEASE);
-        let mut first = lock(&cluster, &["--label", "first", "k"], "echo held; read _; redistinto put k 0");
+        let mut first =
+            lock(&cluster, &["--label", "first", "k"], "echo held; read _; redistinto put k 0");
         first.prints("held");
         let append = |n| format!("redistinto put k $(redistinto get k){n}");
         let waiters = [1, 2, 3].map(|n| {
@@ -37,7 +40,8 @@ fn a_restart_keeps_the_holder_its_fence_and_the_order_of_the_queue() {
 fn nothing_is_granted_while_a_session_is_awaited_also_across_a_second_restart() {
     let mut cluster = Cluster::with_instance(&LONG_LEASE);
     let relay = Relay::to(&cluster.address);
-    let away = Client::connect(redistinto_client::Config::new(&relay.address).label("away")).unwrap();
+    let away =
+        Client::connect(redistinto_client::Config::new(&relay.address).label("away")).unwrap();
     let guard = away.lock("k").unwrap();
     relay.allow(0);
     // The lease on record counts, not this one.
@@ -49,8 +53,9 @@ fn nothing_is_granted_while_a_session_is_awaited_also_across_a_second_restart() 
     cluster.redistinto(&["locks", "--json"]).exits(0).says("away");
     let mut other = lock(&cluster, &["-n", "other"], "true");
     let mut delegate = cluster.command("redistinto", &["put", "k", "lent"]);
-    let mut delegate =
-        redistinto_testkit::Process::spawn(delegate.env("REDISTINTO_GRANTS", guard.delegate().encode()));
+    let mut delegate = redistinto_testkit::Process::spawn(
+        delegate.env("REDISTINTO_GRANTS", guard.delegate().encode()),
+    );
     wait_for_queue(&cluster, 1);
     assert!(delegate.is_running());
 
@@ -151,7 +156,7 @@ fn the_longest_hold_still_ends_a_grant_after_a_restart() {
     let mut cluster = Cluster::start(&LONG_LEASE);
     let mut job = holder(&cluster, &["--max-hold", "3", "k"]);
     cluster.restart_coordinator(&LONG_LEASE);
-    job.finish().exits(75).says("longest hold");
+    job.logs("longest hold").finish().exits(75);
 }
 
 #[test]

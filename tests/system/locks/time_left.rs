@@ -62,9 +62,12 @@ async fn the_longest_hold_leaves_time_only_to_a_holder_that_winds_down() {
 }
 
 #[tokio::test]
-async fn a_broken_connection_leaves_the_rest_of_the_lease() {
-    let (_cluster, relay, guard, other) = slow_holder(Options::new()).await;
-    relay.reset();
+async fn a_closed_client_leaves_the_rest_of_the_lease() {
+    let cluster = Cluster::start(&["--lease-s", "4"]);
+    let holder = Client::connect(&cluster.address).await.unwrap();
+    let guard = holder.lock("k").await.unwrap();
+    holder.close().await;
+    let other = Client::connect(&cluster.address).await.unwrap();
     let (loss, left) = assert_time_left_is_never_too_long(&guard, &other).await;
     assert_eq!(loss, Loss::Disconnected);
     assert!(left > LEASE / 4, "{left:?}");

@@ -38,7 +38,10 @@ pub(super) struct Claim<L> {
 
 pub(super) enum Stage<L> {
     /// It is `queued` once the coordinator has said that someone else holds the token.
-    Waiting { waiter: L, queued: bool },
+    Waiting {
+        waiter: L,
+        queued: bool,
+    },
     Held(Fence),
     /// The coordinator no longer has it, or has been sent its release. It is never reclaimed.
     Gone,

@@ -26,7 +26,8 @@ pub struct Lease {
 impl Lease {
     /// A session holds nothing yet when it is welcomed, so the lease can start then.
     pub fn new(length: Duration, now: Duration) -> Self {
-        let mut lease = Self { length, confirmed: now, last_sent: now, expiry: now, held_until: now };
+        let mut lease =
+            Self { length, confirmed: now, last_sent: now, expiry: now, held_until: now };
         lease.extend();
         lease
     }

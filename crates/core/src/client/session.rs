@@ -22,6 +22,8 @@ use std::time::Duration;
 /// With standbys, a renewal is sent this often, and one that is unanswered this long starts a search
 /// for another active coordinator.
 const SILENCE: Duration = Duration::from_millis(500);
+/// An ended session tries for a lease to tell the coordinator so, but no caller is kept longer than this.
+const LONGEST_FAREWELL: Duration = Duration::from_secs(30);
 
 /// `L` and `C` are whatever the driver needs to pass on the answer to a lock request and to a call.
 /// Each comes back in an [`Event`], or is dropped when no answer will come.
@@ -169,7 +171,8 @@ impl<L, C> Session<L, C> {
         if std::mem::replace(&mut self.secret, terms.secret) != terms.secret {
             let held = self.claims.iter_mut().filter(|(_, c)| matches!(c.stage, Stage::Held(_)));
             for (id, claim) in held.collect::<BTreeMap<_, _>>() {
-                (claim.stage, claim.limit) = (Stage::Gone, claim.limit.min(self.lease.held_until()));
+                (claim.stage, claim.limit) =
+                    (Stage::Gone, claim.limit.min(self.lease.held_until()));
                 claim.revoked.get_or_insert(Revocation::Over);
                 events.push(Event::Revoked(*id));
             }
@@ -182,7 +185,8 @@ impl<L, C> Session<L, C> {
             return events;
         }
         let mut again = BTreeMap::new();
-        again.extend(self.claims.iter().filter_map(|(&id, c)| Some((id, c.request(id, self.now)?))));
+        again
+            .extend(self.claims.iter().filter_map(|(&id, c)| Some((id, c.request(id, self.now)?))));
         for (&id, open) in &mut self.calls {
             open.sent = true;
             again.insert(id, Request::Call(id, open.call.clone()));
@@ -219,7 +223,8 @@ impl<L, C> Session<L, C> {
         if self.ended.is_some() {
             return false;
         }
-        (self.ended, self.farewell_until) = (Some(loss), self.now + self.lease.length());
+        (self.ended, self.farewell_until) =
+            (Some(loss), self.now + self.lease.length().min(LONGEST_FAREWELL));
         self.calls.clear();
         self.claims.retain(|_, claim| !matches!(claim.stage, Stage::Waiting { .. }));
         true
@@ -288,7 +293,12 @@ impl<L, C> Session<L, C> {
     }
 
     /// Opens a call, unless the session has ended. A write that releases names its claim.
-    pub fn call(&mut self, call: Call, releases: Option<RequestId>, waiter: C) -> Option<RequestId> {
+    pub fn call(
+        &mut self,
+        call: Call,
+        releases: Option<RequestId>,
+        waiter: C,
+    ) -> Option<RequestId> {
         let id = self.next_id()?;
         self.send(Request::Call(id, call.clone()));
         self.calls.insert(id, OpenCall { waiter, call, releases, sent: self.connected });
@@ -346,7 +356,8 @@ impl<L, C> Session<L, C> {
 
     fn revoke(&mut self, id: RequestId, why: Revocation) -> Option<Event<L, C>> {
         // A claim that still waits has missed its grant, and the resume asks for it again.
-        let claim = self.claims.get_mut(&id).filter(|claim| matches!(claim.stage, Stage::Held(_)))?;
+        let claim =
+            self.claims.get_mut(&id).filter(|claim| matches!(claim.stage, Stage::Held(_)))?;
         let is_news = claim.revoked.is_none();
         claim.revoked.get_or_insert(why);
         if why == Revocation::Over || (why == Revocation::MaxHold && !claim.wind_down) {

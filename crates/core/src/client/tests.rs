@@ -13,7 +13,7 @@ fn s(seconds: u64) -> Duration {
 
 fn welcome(secret: u128, remembered: bool) -> Welcome<Terms> {
     let layout = Layout { entries: 1, entry_size: 1, evicted: Eviction::Drop };
-    let terms = Terms { secret: Secret(secret), remembered, layout };
+    let terms = Terms { secret: Secret(secret), remembered, layout, term: None };
     Welcome { lease: s(100), terms }
 }
 
@@ -55,7 +55,10 @@ fn renewals_extend_a_hold_until_it_is_revoked() {
     renew_at(&mut session, s(20));
     assert_eq!(session.held_until(id), s(119));
     for now in [40, 60] {
-        assert_eq!(session.hear(News::Revoked(id, Revocation::Unblocked)), Some(Event::Revoked(id)));
+        assert_eq!(
+            session.hear(News::Revoked(id, Revocation::Unblocked)),
+            Some(Event::Revoked(id))
+        );
         renew_at(&mut session, s(now));
         assert_eq!((session.loss(id), session.held_until(id)), (Some(Loss::Unlocked), s(119)));
     }
@@ -83,7 +86,7 @@ fn an_expired_lease_ends_the_session_once_and_a_late_grant_is_none() {
 }
 
 #[test]
-fn an_expired_session_reports_its_end_once_its_holder_has_stopped_and_for_a_lease_at_most() {
+fn an_expired_session_reports_its_end_once_its_holder_has_stopped_and_then_gives_up() {
     let (mut session, held) = holding(None);
     session.advance(s(80));
     assert_eq!(session.need(), Need::Quiet);
@@ -92,7 +95,10 @@ fn an_expired_session_reports_its_end_once_its_holder_has_stopped_and_for_a_leas
     session.reconnect(&welcome(1, false));
     assert_eq!(sent(&mut session), "Resumed End");
     session.disconnect();
-    assert_eq!([179, 180].map(|now| (session.advance(s(now)), session.need()).1), [Need::Connection, Need::Finish]);
+    assert_eq!(
+        [109, 110].map(|now| (session.advance(s(now)), session.need()).1),
+        [Need::Connection, Need::Finish]
+    );
 }
 
 #[test]
@@ -143,7 +149,9 @@ fn a_new_secret_ends_the_grants_but_a_waiter_keeps_its_age() {
     session.advance(s(3));
     assert_eq!(session.reconnect(&welcome(2, false)), [Event::Revoked(held)]);
     assert_eq!(session.loss(held), Some(Loss::Over));
-    assert!(matches!(session.outbox().next(), Some(Request::Lock { waited, .. }) if waited == s(3)));
+    assert!(
+        matches!(session.outbox().next(), Some(Request::Lock { waited, .. }) if waited == s(3))
+    );
 }
 
 #[test]

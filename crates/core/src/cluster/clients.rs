@@ -119,7 +119,12 @@ impl<C> ClientNode<C> {
         Some(result)
     }
 
-    pub fn receive(&mut self, conn: ConnId, packet: Packet, net: &mut impl Network) -> Vec<Event<(), C>> {
+    pub fn receive(
+        &mut self,
+        conn: ConnId,
+        packet: Packet,
+        net: &mut impl Network,
+    ) -> Vec<Event<(), C>> {
         if !self.link.is(conn) {
             return Vec::new();
         }

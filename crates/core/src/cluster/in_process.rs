@@ -160,7 +160,11 @@ impl Cluster {
     }
 
     /// Acts on this client's session, and sends what comes of it.
-    pub fn act<T>(&mut self, client: usize, action: impl FnOnce(&mut Session<(), ()>) -> T) -> Option<T> {
+    pub fn act<T>(
+        &mut self,
+        client: usize,
+        action: impl FnOnce(&mut Session<(), ()>) -> T,
+    ) -> Option<T> {
         self.clients[client].act(action, self.net.at(Address::Client(client)))
     }
 

@@ -1,6 +1,8 @@
 //! What the coordinator must remember across a restart.
 
-use redistinto_protocol::{ClusterId, Fence, FolderId, Generation, InstanceName, Key, Label, Secret};
+use redistinto_protocol::{
+    ClusterId, Fence, FolderId, Generation, InstanceName, Key, Label, Secret,
+};
 use std::time::Duration;
 
 /// One change to the durable state. Records reach the disk in order: none survives a crash unless

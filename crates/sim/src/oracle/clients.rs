@@ -20,18 +20,29 @@ impl Oracle {
         }
     }
 
-    pub(super) fn client_said(&mut self, now: Duration, conn: ConnId, request: &Request, outputs: &[Output]) {
+    pub(super) fn client_said(
+        &mut self,
+        now: Duration,
+        conn: ConnId,
+        request: &Request,
+        outputs: &[Output],
+    ) {
         // What arrives on a connection that the coordinator has closed must have no effect.
         let Some(&session) = self.in_progress.session_on.get(&conn) else { return };
         match request {
             Request::Lock { id, key, waited, .. } => {
                 self.tokens.queues(key, Party::Client((session, *id)), now - *waited);
             }
-            Request::Release(id) => self.tokens.remove(|party| party == Party::Client((session, *id))),
+            Request::Release(id) => {
+                self.tokens.remove(|party| party == Party::Client((session, *id)))
+            }
             Request::Reclaim(reclaim) => {
-                let refusal = Output::Send(conn, Reply::Client(News::Revoked(reclaim.id, Revocation::Over)));
+                let refusal =
+                    Output::Send(conn, Reply::Client(News::Revoked(reclaim.id, Revocation::Over)));
                 let party = Party::Client((session, reclaim.id));
-                if !outputs.contains(&refusal) && self.tokens.reclaimed(&reclaim.key, party, reclaim.fence) {
+                if !outputs.contains(&refusal)
+                    && self.tokens.reclaimed(&reclaim.key, party, reclaim.fence)
+                {
                     self.coverage.count(CodePath::Reclaim);
                 }
             }
@@ -40,12 +51,18 @@ impl Oracle {
                 self.coverage.count(CodePath::RepeatedCall);
                 self.in_progress.repeat = Some((session, *id));
             }
-            Request::Call(id, Call::Unlock { key, fence }) => self.tokens.unlock((session, *id), key, *fence),
+            Request::Call(id, Call::Unlock { key, fence }) => {
+                self.tokens.unlock((session, *id), key, *fence)
+            }
             Request::Call(id, Call::Read { key, .. }) => {
-                self.in_progress.reads.insert((session, *id), (key.clone(), self.values.floor(key)));
+                self.in_progress
+                    .reads
+                    .insert((session, *id), (key.clone(), self.values.floor(key)));
             }
             Request::Call(id, Call::Write { pass, value, .. }) => {
-                self.in_progress.asked_writes.insert(value.as_str().into(), ((session, *id), pass.fence));
+                self.in_progress
+                    .asked_writes
+                    .insert(value.as_str().into(), ((session, *id), pass.fence));
             }
             _ => {}
         }
@@ -56,7 +73,8 @@ impl Oracle {
         match news {
             News::Granted(id, fence) => {
                 let party = Party::Client((session, *id));
-                let key = self.tokens.awaited_by(party).expect("a grant answers a request that waits");
+                let key =
+                    self.tokens.awaited_by(party).expect("a grant answers a request that waits");
                 if !self.tokens.is_told_again(&key, party, *fence) {
                     self.grant(now, &key, party, Some(*fence));
                 }
@@ -67,7 +85,9 @@ impl Oracle {
             }
             News::Done(id, Done::Value(value)) => self.answered((session, *id), Some(value)),
             // An answer that is only told again says nothing about this moment.
-            News::Done(id, Done::Unlocked(_)) if self.in_progress.repeat != Some((session, *id)) => {
+            News::Done(id, Done::Unlocked(_))
+                if self.in_progress.repeat != Some((session, *id)) =>
+            {
                 if let Some(Party::Esi(_)) = self.tokens.unlocked((session, *id)) {
                     self.check_no_statement_runs();
                 }
@@ -80,7 +100,9 @@ impl Oracle {
                     self.tokens.called_busy(Party::Client((session, *id)));
                 }
                 let unknown = matches!(denial, Denial::Failed(why) if why.kind == FailureKind::OutcomeUnknown);
-                if let Some(write) = self.in_progress.writes.remove(&(session, *id)).filter(|_| !unknown) {
+                if let Some(write) =
+                    self.in_progress.writes.remove(&(session, *id)).filter(|_| !unknown)
+                {
                     self.values.refused(&write);
                 }
                 self.tokens.remove(|party| party == Party::Client((session, *id)));

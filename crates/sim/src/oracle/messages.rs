@@ -106,9 +106,7 @@ impl Oracle {
                 Output::Send(conn, reply) => {
                     paths::of_reply(reply).into_iter().for_each(|path| self.coverage.count(path));
                     match reply {
-                        Reply::Instance(request) => {
-                            self.asked_instance(now, *conn, request)
-                        }
+                        Reply::Instance(request) => self.asked_instance(now, *conn, request),
                         Reply::Planner(news) => self.told_planner(now, *conn, news),
                         Reply::Client(news) => self.told_client(now, *conn, news),
                     }
@@ -131,7 +129,13 @@ impl Oracle {
         }
     }
 
-    fn received(&mut self, now: Duration, conn: ConnId, message: &ToCoordinator, outputs: &[Output]) {
+    fn received(
+        &mut self,
+        now: Duration,
+        conn: ConnId,
+        message: &ToCoordinator,
+        outputs: &[Output],
+    ) {
         use {ToCoordinator::*, planner::Request as P};
         match message {
             Hello(Role::Planner) => self.in_progress.planner_hellos.push(conn),
@@ -170,19 +174,15 @@ impl Oracle {
         }
     }
 
-    fn asked_instance(
-        &mut self,
-        now: Duration,
-        instance: ConnId,
-        request: &instance::Request,
-    ) {
+    fn asked_instance(&mut self, now: Duration, instance: ConnId, request: &instance::Request) {
         let (key, set) = match request {
             instance::Request::Set { key, value, durable } => (key, Some((value, *durable))),
             instance::Request::Store { key, .. } => (key, None),
             _ => return,
         };
         let holder = self.tokens.holder(key);
-        let writer = set.and_then(|(value, _)| self.in_progress.asked_writes.get(value.as_str()).copied());
+        let writer =
+            set.and_then(|(value, _)| self.in_progress.asked_writes.get(value.as_str()).copied());
         if let Some(((request_key, fence), (value, _))) = writer.zip(set) {
             assert!(
                 holder.is_some_and(|holder| holder.1 == Some(fence)),

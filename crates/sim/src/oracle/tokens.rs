@@ -107,10 +107,7 @@ impl Tokens {
     }
 
     pub fn awaited_by(&self, party: Party) -> Option<Key> {
-        self.tokens
-            .iter()
-            .find(|(_, token)| token.awaits(party))
-            .map(|(key, _)| key.clone())
+        self.tokens.iter().find(|(_, token)| token.awaits(party)).map(|(key, _)| key.clone())
     }
 
     pub fn holder(&self, key: &Key) -> Option<(Party, Option<Fence>)> {
@@ -146,8 +143,11 @@ impl Tokens {
         }
         // An ESI may ask again for a token that it holds.
         if token.grant.is_none_or(|grant| grant.party != party) || token.awaits(party) {
-            let first =
-                token.queue.iter().map(|(other, _)| other).find(|other| **other == party || !self.leaving.contains(other));
+            let first = token
+                .queue
+                .iter()
+                .map(|(other, _)| other)
+                .find(|other| **other == party || !self.leaving.contains(other));
             assert!(
                 first.is_none_or(|first| *first == party),
                 "a grant out of turn: {key} goes to {party:?} before {first:?}"

@@ -72,8 +72,7 @@ impl Client {
                 }
             }
             Event::Renewed => {
-                let not_lost =
-                    self.claims.keys().filter(|id| self.session().loss(**id).is_none());
+                let not_lost = self.claims.keys().filter(|id| self.session().loss(**id).is_none());
                 not_lost.for_each(|id| self.report_belief(*id, cx));
             }
         }
@@ -168,7 +167,8 @@ impl Client {
     }
 
     fn stop_work(&mut self, id: RequestId, cx: &Context) {
-        if let Some(claim) = self.claims.get_mut(&id).filter(|claim| !claim.hold.ignores_revocation) {
+        if let Some(claim) = self.claims.get_mut(&id).filter(|claim| !claim.hold.ignores_revocation)
+        {
             claim.ends = Some(cx.now());
         }
     }
@@ -179,7 +179,12 @@ impl Client {
             cx.count(CodePath::LeaseExpiry);
             self.open_calls = 0;
             self.claims.retain(|_, claim| claim.pass.is_some());
-            self.claims.keys().copied().collect::<Vec<_>>().into_iter().for_each(|id| self.stop_work(id, cx));
+            self.claims
+                .keys()
+                .copied()
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|id| self.stop_work(id, cx));
         }
     }
 

@@ -86,7 +86,10 @@ pub fn locks(tokens: &[TokenView], sessions: &[Awaited]) -> String {
 
 pub fn awaited(sessions: &[Awaited]) -> String {
     let each = |session: &Awaited| format!("{} ({} left)", session.label, age(session.time_left));
-    format!("awaited since the restart, and holding up all grants: {}", listed(sessions.iter().map(each)))
+    format!(
+        "awaited since the restart, and holding up all grants: {}",
+        listed(sessions.iter().map(each))
+    )
 }
 
 fn age(age: Duration) -> String {

@@ -131,7 +131,9 @@ impl Play {
 
     fn request(&mut self, id: Id) -> Captioned {
         let (key, max_hold) = (self.key.clone(), self.max_hold);
-        let asked = self.cluster.act(id - 1, |session| session.lock(key, Wait::Forever, max_hold, true, ()));
+        let asked = self
+            .cluster
+            .act(id - 1, |session| session.lock(key, Wait::Forever, max_hold, true, ()));
         self.process(id).request = asked.flatten();
         self.run_for(0);
         self.process(id).state = State::Waiting;

@@ -42,7 +42,12 @@ impl Coordinator {
         Ok(())
     }
 
-    pub(super) fn answer_call(&mut self, to: SessionId, id: RequestId, answer: Result<Done, Denial>) {
+    pub(super) fn answer_call(
+        &mut self,
+        to: SessionId,
+        id: RequestId,
+        answer: Result<Done, Denial>,
+    ) {
         let Some(session) = self.sessions.get_mut(&to) else { return };
         session.open_calls.retain(|open| *open != id);
         if !matches!(answer, Ok(Done::Written | Done::Value(_) | Done::Locks(..))) {
@@ -55,7 +60,11 @@ impl Coordinator {
         self.tell_client(to, News::answer(id, answer));
     }
 
-    fn start_call(&mut self, from: SessionId, id: RequestId, call: Call) {
+    pub(super) fn start_call(&mut self, from: SessionId, id: RequestId, call: Call) {
+        if !self.sessions.contains_key(&from) {
+            // The session ended while the call waited.
+            return;
+        }
         if let Some(key) = self.must_wait(&call) {
             self.postponed.entry(key.clone()).or_default().push((from, id, call));
         } else if let Err(denial) = self.carry_out(from, id, call) {
@@ -74,7 +83,7 @@ impl Coordinator {
                     }
                     Some(home) => {
                         self.check_reachable(&key, home.instance).map_err(Denial::Failed)?;
-                        let pending = Pending::Read(from, id, key.clone());
+                        let pending = Pending::Read(from, id, key.clone(), pass);
                         self.send_to(home.instance, instance::Request::Read(key), pending);
                     }
                 }
@@ -156,9 +165,7 @@ impl Coordinator {
 
     pub(super) fn retry_postponed_on(&mut self, key: &Key) {
         for (from, id, call) in self.postponed.remove(key).unwrap_or_default() {
-            if self.sessions.contains_key(&from) {
-                self.start_call(from, id, call);
-            }
+            self.start_call(from, id, call);
         }
     }
 }

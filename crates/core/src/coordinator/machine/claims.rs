@@ -28,7 +28,8 @@ impl Coordinator {
         session.latest = session.latest.max(Some(id));
         if let Some(resuming) = &mut session.resuming {
             resuming.unmentioned.remove(&id);
-            if let Some(ClaimState::Held(fence)) = session.claims.get(&id).map(|claim| claim.state) {
+            if let Some(ClaimState::Held(fence)) = session.claims.get(&id).map(|claim| claim.state)
+            {
                 // The grant was lost with the old connection.
                 self.tell_client(from, News::Granted(id, fence));
                 return Ok(());
@@ -88,12 +89,18 @@ impl Coordinator {
     }
 
     /// The claim that `pass` proves, if that is the token's present grant.
-    pub(super) fn check_pass(&self, key: &Key, pass: Pass) -> Result<(SessionId, RequestId), Denial> {
+    pub(super) fn check_pass(
+        &self,
+        key: &Key,
+        pass: Pass,
+    ) -> Result<(SessionId, RequestId), Denial> {
         let Some(Party::Client(owner, id)) = self.tokens.holder(key) else {
             return Err(Denial::OldGrant);
         };
-        let session =
-            self.sessions.get(&owner).filter(|session| Pass::new(pass.fence, session.secret) == pass);
+        let session = self
+            .sessions
+            .get(&owner)
+            .filter(|session| Pass::new(pass.fence, session.secret) == pass);
         match session.and_then(|session| session.claims.get(&id)) {
             Some(claim) if claim.state == ClaimState::Held(pass.fence) => Ok((owner, id)),
             _ => Err(Denial::OldGrant),

@@ -10,7 +10,7 @@ use super::state::{Coordinator, Timer};
 use crate::coordinator::record::InstanceId;
 use redistinto_protocol::activity::{Notice, Violation};
 use redistinto_protocol::console::Answer;
-use redistinto_protocol::messages::client::{Denial, Done};
+use redistinto_protocol::messages::client::{Call, Denial, Done};
 use redistinto_protocol::messages::instance::{Report, Request, Written};
 use redistinto_protocol::{Cause, FailureKind, Refused};
 
@@ -63,7 +63,7 @@ impl Coordinator {
         }
         match (pending, report) {
             (Pending::Write(write), Report::Written(written)) => self.end_write(id, write, written),
-            (Pending::Read(session, call, _), Report::Value(value)) => {
+            (Pending::Read(session, call, ..), Report::Value(value)) => {
                 self.answer_call(session, call, value.map(Done::Value).map_err(Denial::Failed));
             }
             (Pending::Status(asker, key), Report::Value(value)) => {
@@ -113,8 +113,9 @@ impl Coordinator {
                     self.reply(asker, Err(Refused::InstanceDown(name.clone())))
                 }
                 Pending::Status(asker, key) => self.reply(asker, Ok(self.status(key, None))),
-                Pending::Read(session, call, key) => {
-                    self.answer_call(session, call, Err(Denial::Failed(self.unreachable(&key, id))));
+                // It waits for a standby if there may be one, and otherwise fails.
+                Pending::Read(session, call, key, pass) => {
+                    self.start_call(session, call, Call::Read { key, pass });
                 }
                 Pending::Write(write) => {
                     let cause = Cause::InstanceLost(name.clone());

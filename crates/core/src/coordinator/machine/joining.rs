@@ -10,9 +10,7 @@ use crate::coordinator::record::{InstanceId, Standing};
 use redistinto_protocol::activity::Notice;
 use redistinto_protocol::event::ClusterEvent;
 use redistinto_protocol::messages::Refusal;
-use redistinto_protocol::messages::instance::{
-    Hello, KEYS_PER_MESSAGE, Request, Roster,
-};
+use redistinto_protocol::messages::instance::{Hello, KEYS_PER_MESSAGE, Request, Roster};
 use redistinto_protocol::messages::planner::News;
 use redistinto_protocol::{ConnId, InstanceName, Key, Refused};
 use std::time::Duration;
@@ -174,10 +172,12 @@ impl Coordinator {
         if was_up && self.check_room().is_ok() {
             self.send_roster(None);
         }
+        if was_up {
+            self.expect_instances_for(self.config.standby_wait);
+        }
         self.fail_pending(id);
         if was_up {
             self.announce(id, false);
-            self.expect_instances_for(self.config.standby_wait);
         }
         self.retry_postponed();
     }

@@ -4,7 +4,7 @@ use crate::coordinator::placement::Cursor;
 use crate::coordinator::record::InstanceId;
 use crate::coordinator::token_table::SessionId;
 use foldhash::HashMap;
-use redistinto_protocol::messages::client::{Denial, Done, Revocation, Wait};
+use redistinto_protocol::messages::client::{Denial, Done, Pass, Revocation, Wait};
 use redistinto_protocol::messages::esi::Instruction;
 use redistinto_protocol::messages::planner::Request;
 use redistinto_protocol::{ConnId, Digest, EsiId, Fence, Key, Label, Op, RequestId, Secret, Term};
@@ -189,7 +189,7 @@ pub enum Pending {
         introduces: Option<InstanceId>,
     },
     Write(SentWrite),
-    Read(SessionId, RequestId, Key),
+    Read(SessionId, RequestId, Key, Option<Pass>),
     Status(Asker, Key),
     Entries(Asker),
     Compact,

@@ -36,7 +36,9 @@ impl Coordinator {
                 let cycles = cycles.into_iter().map(|cycle| self.edges(cycle)).collect();
                 Answer::Deadlock(Deadlocks { cycles, stuck: self.edges(stuck) })
             }
-            Query::Locks { most } => Answer::Locks(self.locks(most), self.tokens.keys().len(), self.awaited()),
+            Query::Locks { most } => {
+                Answer::Locks(self.locks(most), self.tokens.keys().len(), self.awaited())
+            }
             Query::Instances => Answer::Instances(self.instance_views()),
             Query::Keys { prefix } => {
                 let unstored = self.tokens.keys().filter(|key| self.directory.home(key).is_none());

@@ -115,7 +115,8 @@ impl Coordinator {
     /// until a lease after this coordinator started.
     pub(super) fn wait_out_unrecorded_leases(&mut self, version: ClusterVersion) {
         let ClusterVersion { cluster, generation, lease } = version;
-        let covered = self.grace.leases_cover.is_some_and(|to| to.0 == cluster && to.1 >= generation);
+        let covered =
+            self.grace.leases_cover.is_some_and(|to| to.0 == cluster && to.1 >= generation);
         if covered || lease <= self.now || Some(lease) <= self.grace.unrecorded_until {
             return;
         }

@@ -153,7 +153,11 @@ impl Coordinator {
         }
     }
 
-    pub(super) fn new_session(&mut self, label: Label, secret: Secret) -> (SessionId, &mut Session) {
+    pub(super) fn new_session(
+        &mut self,
+        label: Label,
+        secret: Secret,
+    ) -> (SessionId, &mut Session) {
         self.sessions_made += 1;
         let id = SessionId(self.sessions_made);
         self.session_ids.insert(secret, id);

@@ -67,7 +67,9 @@ impl Coordinator {
     fn receive(&mut self, conn: ConnId, message: ToCoordinator) {
         let handled = match (self.peers.get(&conn).copied(), message) {
             (None, ToCoordinator::Hello(role)) => return self.greet(conn, role),
-            (Some(Peer::Client(session)), ToCoordinator::Client(request)) => self.client_says(session, request),
+            (Some(Peer::Client(session)), ToCoordinator::Client(request)) => {
+                self.client_says(session, request)
+            }
             (Some(Peer::Instance(id)), ToCoordinator::Instance(report)) => {
                 self.instance_says(id, report)
             }
