@@ -4,7 +4,8 @@ use super::events::edge;
 use super::processes::{ps, why};
 use super::table::table;
 use redistinto_protocol::console::{
-    Answer, Awaited, Deadlocks, Done, EntryTable, InstanceView, KeyStatus, Reply, TokenView, WaiterView,
+    Answer, Awaited, Deadlocks, Done, EntryTable, InstanceView, KeyStatus, Reply, TokenView,
+    WaiterView,
 };
 use redistinto_protocol::text::{count, listed};
 use redistinto_protocol::{InstanceName, Who};
