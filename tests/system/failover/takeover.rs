@@ -115,3 +115,27 @@ fn key_files_are_copies_that_are_never_read_back() {
     nodes.redistinto(&["get", "mine"]).exits(1);
     eventually("the copy is written", || fs::read(&new_copy).ok().filter(|it| it == b"stored"));
 }
+
+#[test]
+fn a_holder_keeps_its_lock_and_its_write_waits_for_the_standbys() {
+    if !has_etcd() {
+        return;
+    }
+    for fault in [Signal::TERM, Signal::KILL, Signal::STOP] {
+        let mut nodes = Nodes::pairs();
+        let job = ["lock", "k", "sh", "-c", "echo held; read _; redistinto put k holder"];
+        let mut holder = Process::spawn(&mut nodes.command("redistinto", &job));
+        holder.prints("held");
+        let mut waiter = Process::spawn(
+            &mut nodes.command("redistinto", &["lock", "k", "redistinto", "get", "k"]),
+        );
+        nodes.coordinators[0].signal(fault);
+        nodes.coordinators[1].logs("active in term 2").logs("Inst1 joined");
+        nodes.redistinto(&["lock", "-n", "k", "true"]).exits(1);
+
+        nodes.instances[0].signal(Signal::KILL);
+        nodes.coordinators[1].logs("Inst1 left");
+        holder.types("\n").finish().exits(0);
+        assert_eq!(waiter.finish().exits(0).stdout.trim(), "holder");
+    }
+}
