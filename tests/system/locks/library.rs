@@ -62,12 +62,12 @@ async fn busy_lost_and_unreachable_are_different_errors() {
 }
 
 #[tokio::test]
-async fn a_closed_connection_keeps_its_token_for_the_lease() {
+async fn a_closed_client_keeps_its_token_for_the_lease() {
     let cluster = Cluster::start(&["--lease-s", "3600"]);
     let client = Client::connect(&cluster.address).await.unwrap();
     let guard = client.lock("k").await.unwrap();
     client.close().await;
-    assert_eq!(guard.loss(), Some(Loss::LeaseExpired));
+    assert_eq!(guard.loss(), Some(Loss::Disconnected));
     cluster.redistinto(&["lock", "-n", "k", "true"]).exits(1);
 }
 
