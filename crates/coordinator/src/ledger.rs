@@ -23,24 +23,22 @@ const STAMP: &[u8] = b"stamp";
 pub struct Ledger(Store);
 
 impl Ledger {
-    /// A `fresh` start sets the old state and the files `also` aside.
-    pub fn open(path: &Path, fresh: bool, also: &[String]) -> Result<(Self, Saved), OpenError> {
+    /// A `fresh` start sets the old state and the files `also` aside. `lease` is the present `lease_s`.
+    pub fn open(
+        path: &Path,
+        fresh: bool,
+        also: &[String],
+        lease: Duration,
+    ) -> Result<(Self, Saved), OpenError> {
         let identity = redistinto_net::random() as u64;
-        let (mut carried, mut folder) = (Vec::new(), None);
+        let (mut carried, mut folder, mut was_copy) = (Vec::new(), None, false);
         if fresh {
-            // Clients of the previous run know nothing of `--fresh`: their sessions go on, and
-            // their fencing numbers still count.
             match Store::open(Folder::lock(path)?, OWNER, identity) {
-                Ok(store) if store.is_new() => return Self(store).resumed(carried),
-                Ok(mut store) => {
-                    for prefix in [&b"fence"[..], b"leases", b"cluster", b"s", b"t"] {
-                        // A fresh start is the way out of a damaged store, so it takes what can be read.
-                        let _ = store.scan(prefix, |rest, bytes| {
-                            carried.extend(decode(&[prefix, rest].concat(), bytes));
-                            Ok(())
-                        });
-                    }
-                    folder = Some(store.into_folder());
+                Ok(store) if store.is_new() => return Self(store).resumed(None, false, lease),
+                Ok(store) => {
+                    let mut old = Self(store);
+                    (carried, was_copy) = (old.outlasting_fresh(), old.is_copy().unwrap_or(true));
+                    folder = Some(old.0.into_folder());
                 }
                 Err(error) => tracing::debug!("the old state is unreadable: {error}"),
             }
@@ -49,7 +47,29 @@ impl Ledger {
         if fresh && let Some(aside) = folder.start_fresh(OWNER, also)? {
             tracing::info!("starting fresh; the old state is now in {aside:?}");
         }
-        Self(Store::open(folder, OWNER, identity)?).resumed(carried)
+        Self(Store::open(folder, OWNER, identity)?).resumed(
+            fresh.then_some(carried),
+            was_copy,
+            lease,
+        )
+    }
+
+    /// All but the directory of keys. A fresh start is the way out of a damaged store, so this takes
+    /// what can be read.
+    fn outlasting_fresh(&mut self) -> Vec<Record> {
+        let mut records = Vec::new();
+        for prefix in [&b"cluster"[..], b"fence", b"i", b"leases", b"s", b"t"] {
+            let _ = self.0.scan(prefix, |rest, bytes| {
+                records.extend(decode(&[prefix, rest].concat(), bytes));
+                Ok(())
+            });
+        }
+        records
+    }
+
+    fn is_copy(&mut self) -> io::Result<bool> {
+        let stamp = self.0.folder().stamp()?;
+        Ok(self.0.get(STAMP)?.is_some_and(|recorded| recorded != stamp))
     }
 
     /// For a store in etcd. Its reading fails too if the term ends meanwhile.
@@ -65,35 +85,33 @@ impl Ledger {
         self.0.leadership()
     }
 
-    fn resumed(mut self, carried: Vec<Record>) -> Result<(Self, Saved), OpenError> {
-        match self.resume(carried) {
+    /// Reads everything before it writes anything, so that a damaged store is left as it was.
+    fn resumed(
+        mut self,
+        carried: Option<Vec<Record>>,
+        was_copy: bool,
+        lease: Duration,
+    ) -> Result<(Self, Saved), OpenError> {
+        let resume = || -> io::Result<Saved> {
+            let (mut saved, mut records) = match carried {
+                Some(carried) => Saved::after_fresh(carried),
+                None => (self.load()?, Vec::new()),
+            };
+            if was_copy || self.is_copy()? {
+                tracing::info!(
+                    "this folder is a copy, perhaps an old one; every instance is awaited"
+                );
+                records.extend(saved.doubt(lease));
+            }
+            let stamp = (STAMP.into(), Some(self.0.folder().stamp()?));
+            // The sync also covers what a killed process had written but not synced.
+            self.0.commit(records.into_iter().map(encode).chain([stamp]), Durability::Synced)?;
+            Ok(saved)
+        };
+        match resume() {
             Ok(saved) => Ok((self, saved)),
             Err(cause) => Err(self.0.refuse(cause)),
         }
-    }
-
-    /// Reads everything before it writes anything, so that a damaged store is left as it was.
-    fn resume(&mut self, carried: Vec<Record>) -> io::Result<Saved> {
-        let mut saved = self.load()?;
-        let mut records = Vec::new();
-        for record in carried {
-            match record {
-                Record::Cluster(cluster, last) => saved.leases_cover = Some((cluster, last)),
-                record => {
-                    saved.apply(record.clone()).map_err(io::Error::other)?;
-                    records.push(record);
-                }
-            }
-        }
-        let stamp = self.0.folder().stamp()?;
-        if self.0.get(STAMP)?.is_some_and(|recorded| recorded != stamp) {
-            tracing::info!("this folder is a copy, perhaps an old one; every instance is awaited");
-            records.extend(saved.doubt());
-        }
-        // The sync also covers what a killed process had written but not synced.
-        let changes = records.into_iter().map(encode).chain([(STAMP.into(), Some(stamp))]);
-        self.0.commit(changes, Durability::Synced)?;
-        Ok(saved)
     }
 
     fn load(&mut self) -> io::Result<Saved> {

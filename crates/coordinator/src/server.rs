@@ -36,7 +36,8 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let (path, first_line) = (&settings.data_dir, format!("listening on {}", hub.address()));
     let Some(etcd) = etcd else {
         let files = operations_log::FILES.map(String::from);
-        let (ledger, saved) = Ledger::open(path, settings.fresh, &files).map_err(usage)?;
+        let (ledger, saved) =
+            Ledger::open(path, settings.fresh, &files, settings.lease_s).map_err(usage)?;
         let (mut server, machine) = Server::start(&settings, &mut hub, ledger, saved)?;
         screen::announce(first_line)?;
         return server.run(machine, &mut stop).await.map(|()| Code::Done).map_err(|error| {

@@ -82,6 +82,43 @@ fn a_counter_does_not_start_over_under_a_fresh_coordinator() {
 }
 
 #[test]
+fn a_fresh_coordinator_awaits_an_instance_that_the_first_to_join_has_never_heard_of() {
+    for first in ["Inst1", "Newcomer"] {
+        let mut cluster = Cluster::with_instance(&LEASE);
+        cluster.stop_instance("Inst1", Signal::TERM);
+        cluster.start_instance("Inst2", &[]);
+        cluster.put("invoice", "501");
+        cluster.instances.clear();
+        cluster.restart_coordinator(&["--fresh"]);
+        cluster.start_instance(first, &[]);
+        count(&cluster).exits(69).says("Inst2");
+        cluster.start_instance("Inst2", &[]);
+        assert_eq!(count(&cluster).exits(0).stdout, "502\n");
+    }
+}
+
+#[test]
+fn a_fresh_coordinator_and_a_fresh_instance_are_an_empty_cluster_without_the_others() {
+    let (mut cluster, _) = cluster_with_invoice_unreachable();
+    cluster.instances.clear();
+    cluster.restart_coordinator(&["--fresh"]);
+    cluster.start_instance("Inst1", &["--fresh"]);
+    assert_eq!(count(&cluster).exits(0).stdout, "1\n");
+    cluster.spawn("instance", &["--name", "Inst2"]).finish().exits(2).says("another cluster");
+    cluster.start_instance("Inst2", &["--fresh"]);
+}
+
+#[test]
+fn a_restored_backup_waits_out_the_leases_that_it_knows_nothing_of() {
+    let mut cluster = Cluster::start(&LEASE);
+    let backup = back_up(&mut cluster);
+    let guard = cluster.client().lock("k").unwrap();
+    restore(&mut cluster, &backup);
+    cluster.redistinto(&["lock", "k", "true"]).exits(0);
+    assert!(guard.time_left().is_zero());
+}
+
+#[test]
 fn a_counter_does_not_start_over_after_a_backup_is_restored() {
     let (mut cluster, backup) = cluster_with_invoice_unreachable();
     restore(&mut cluster, &backup);

@@ -41,6 +41,8 @@ pub struct Membership {
     /// Whether an instance has joined since the start, so that the record has been compared with a
     /// roster.
     checked: bool,
+    /// The coordinator was started with `--fresh`, and no instance has been admitted since.
+    pub fresh: bool,
 }
 
 impl Membership {
@@ -73,8 +75,27 @@ impl Membership {
     }
 
     /// The cluster that this record belongs to. The first instance's folder gives it its identity.
-    pub fn cluster(&self) -> Option<ClusterId> {
+    fn cluster(&self) -> Option<ClusterId> {
         self.cluster.or(self.members.first().map(|first| ClusterId(first.folder.0)))
+    }
+
+    /// Whether an instance whose roster is of `cluster` must be kept out. One that is on record
+    /// never is: it may have got its first roster from a coordinator in the wrong directory.
+    pub fn is_foreign(&self, cluster: ClusterId, name: &InstanceName, folder: FolderId) -> bool {
+        let on_record =
+            self.iter().any(|(_, member)| member.name == *name && member.folder == folder);
+        !on_record && self.cluster().is_some_and(|ours| ours != cluster)
+    }
+
+    /// When the first instance to join a fresh coordinator is fresh too, the whole cluster is
+    /// starting over. It takes a new identity, and awaits none of the earlier members.
+    pub fn start_over_if(&mut self, is_fresh: bool, folder: FolderId, records: &mut Vec<Record>) {
+        if std::mem::take(&mut self.fresh) && is_fresh {
+            for id in (0..self.members.len() as u32).map(InstanceId) {
+                self.set_standing(id, Standing::Forgotten, records);
+            }
+            self.write(Record::Cluster(ClusterId(folder.0), self.generation), records);
+        }
     }
 
     /// Whether an instance that shows `version` has seen a later generation than this record.

@@ -2,8 +2,8 @@
 
 use super::directory::Directory;
 use super::membership::Membership;
-use super::record::Record;
-use redistinto_protocol::{ClusterId, Fence, Generation, InstanceName, Label, Secret};
+use super::record::{Record, Standing};
+use redistinto_protocol::{Fence, InstanceName, Label, Secret};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -17,11 +17,29 @@ pub struct Saved {
     pub(super) taken: BTreeSet<Fence>,
     /// See [`Record::Leases`].
     pub leases: Option<Duration>,
-    /// The last generation whose clients are all on record, if `--fresh` has carried them over.
-    pub leases_cover: Option<(ClusterId, Generation)>,
 }
 
 impl Saved {
+    /// What `--fresh` leaves of the `old` records, and the records of that.
+    ///
+    /// It clears only the directory of keys. Clients know nothing of it, so their sessions go on and
+    /// their fencing numbers still count. The instances still have their keys, so each is awaited.
+    pub fn after_fresh(old: impl IntoIterator<Item = Record>) -> (Self, Vec<Record>) {
+        let kept = |record| match record {
+            Record::Home(..) | Record::OldCopy(..) => None,
+            Record::Instance(id, name, folder, standing) if standing != Standing::Forgotten => {
+                Some(Record::Instance(id, name, folder, Standing::UNHEARD_OF))
+            }
+            record => Some(record),
+        };
+        let mut saved = Self::default();
+        let records =
+            old.into_iter().filter_map(kept).filter(|record| saved.apply(record.clone()).is_ok());
+        let records = records.collect();
+        saved.membership.fresh = true;
+        (saved, records)
+    }
+
     /// Fails on a record that names an instance of which no earlier one told.
     pub fn apply(&mut self, record: Record) -> Result<(), &'static str> {
         let known = self.membership.count();
@@ -55,14 +73,16 @@ impl Saved {
     }
 
     /// For records that come from a copy of the folder, which may be an old one. Returns the
-    /// changes to write.
-    pub fn doubt(&mut self) -> Vec<Record> {
+    /// changes to write. `lease` is the present one, which the original's last clients are taken to have.
+    pub fn doubt(&mut self, lease: Duration) -> Vec<Record> {
         let mut records = Vec::new();
         self.membership.start();
         self.membership.doubt_all(&mut records);
-        // A session in an old copy may have ended since, so none may reclaim. Their leases are waited out.
+        // Sessions may have begun and ended since the copy was made, so none may reclaim, and all
+        // leases are waited out.
         let sessions = std::mem::take(&mut self.sessions);
-        self.leases = self.leases.max(sessions.values().map(|(_, lease)| *lease).max());
+        let recorded = sessions.values().map(|(_, lease)| *lease);
+        self.leases = recorded.chain(self.leases).chain([lease]).max();
         records.push(Record::Leases(self.leases));
         records.extend(sessions.into_keys().map(|secret| Record::Session(secret, None)));
         records

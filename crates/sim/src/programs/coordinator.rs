@@ -81,7 +81,7 @@ impl Program for SimCoordinator {
             saved.apply(record.clone()).expect("the coordinator can read its own records");
         }
         if std::mem::take(&mut self.copied) {
-            self.ledger.entries.extend(saved.doubt());
+            self.ledger.entries.extend(saved.doubt(LEASE));
         }
         self.ledger.sync();
         let Settings { distribution, delay, mut layout, changes_settings, steady_clock, .. } =

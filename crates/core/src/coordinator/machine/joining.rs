@@ -19,7 +19,8 @@ impl Coordinator {
     pub(super) fn instance_arrives(&mut self, conn: ConnId, hello: Hello) -> Result<Peer, Refusal> {
         self.compare_terms(&hello)?;
         self.check_hello(&hello)?;
-        let Hello { name, folder, version, term, .. } = hello;
+        let Hello { name, folder, fresh, version, term, .. } = hello;
+        self.membership.start_over_if(fresh && version.is_none(), folder, &mut self.out.records);
         let known = self.membership.named(&name);
         let is_new = known.is_none_or(|id| {
             let member = self.membership.get(id);
@@ -33,7 +34,7 @@ impl Coordinator {
             })?;
         }
         if let Some(version) = behind {
-            self.wait_out_unrecorded_leases(version);
+            self.wait_out_unrecorded_leases(version.lease);
         }
         let (id, has_joined_since) =
             self.membership.admit(&name, folder, version, &mut self.out.records);
@@ -83,7 +84,8 @@ impl Coordinator {
     fn check_hello(&self, hello: &Hello) -> Result<(), Refusal> {
         let Hello { name, folder, fresh, version, .. } = hello;
         let refuse = |reason, retry_for| Err(Refusal { reason, retry_for });
-        if version.zip(self.membership.cluster()).is_some_and(|(its, ours)| its.cluster != ours) {
+        if version.is_some_and(|version| self.membership.is_foreign(version.cluster, name, *folder))
+        {
             return refuse(Refused::OtherCluster(name.clone()), None);
         }
         let Some(id) = self.membership.named(name) else { return Ok(()) };

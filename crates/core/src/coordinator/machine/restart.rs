@@ -17,7 +17,6 @@ use redistinto_protocol::Key;
 use redistinto_protocol::activity::Notice;
 use redistinto_protocol::console::Awaited;
 use redistinto_protocol::messages::client::{Reclaim, Wait};
-use redistinto_protocol::messages::instance::ClusterVersion;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -39,7 +38,6 @@ impl Coordinator {
                 awaited: saved.sessions.len(),
                 taken: saved.taken,
                 unrecorded_until: saved.leases,
-                leases_cover: saved.leases_cover,
             },
             tokens: TokenTable::default(),
             unblocking: HashMap::default(),
@@ -111,13 +109,10 @@ impl Coordinator {
         self.end_grace_if_due();
     }
 
-    /// The record knows nothing of the run that `version` is from, whose clients may hold tokens
-    /// until a lease after this coordinator started.
-    pub(super) fn wait_out_unrecorded_leases(&mut self, version: ClusterVersion) {
-        let ClusterVersion { cluster, generation, lease } = version;
-        let covered =
-            self.grace.leases_cover.is_some_and(|to| to.0 == cluster && to.1 >= generation);
-        if covered || lease <= self.now || Some(lease) <= self.grace.unrecorded_until {
+    /// The record knows nothing of some run, whose clients may hold tokens until their `lease` has passed
+    /// since this coordinator started.
+    pub(super) fn wait_out_unrecorded_leases(&mut self, lease: Duration) {
+        if lease <= self.now || Some(lease) <= self.grace.unrecorded_until {
             return;
         }
         self.out.log.push(Notice::UnrecordedLeases(lease - self.now));

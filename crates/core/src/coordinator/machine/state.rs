@@ -11,7 +11,7 @@ use crate::coordinator::token_table::{SessionId, TokenTable};
 use foldhash::HashMap;
 use redistinto_protocol::messages::client::Call;
 use redistinto_protocol::{
-    ClusterId, ConnId, Distribution, EsiId, Fence, Generation, Key, Layout, RequestId, Secret, Term,
+    ConnId, Distribution, EsiId, Fence, Key, Layout, RequestId, Secret, Term,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::{io, time::Duration};
@@ -59,8 +59,6 @@ pub(super) struct Grace {
     pub taken: BTreeSet<Fence>,
     /// Until then, clients whose sessions are not on record may hold tokens.
     pub unrecorded_until: Option<Duration>,
-    /// See [`Saved`](crate::coordinator::Saved).
-    pub leases_cover: Option<(ClusterId, Generation)>,
 }
 
 impl Grace {
