@@ -97,6 +97,8 @@ impl Coordinator {
         }
         let replaces = *fresh
             || member.standing == Standing::Forgotten
+            // That is how an instance goes back to a folder of this cluster that it had set aside.
+            || (self.membership.fresh && version.is_some())
             || version.is_some_and(|version| self.membership.knows_folder_better(version, id));
         if member.folder == *folder || replaces {
             return Ok(());
