@@ -3,29 +3,23 @@
 //! The caller says what the instance last wrote under a name. A file is overwritten or deleted only
 //! if it still holds exactly that. Anything else under the name is set aside first.
 //!
-//! Overwriting takes five system calls (open, fstat, read, write, close), and one more if the value
+//! Overwriting takes five system calls (open, statx, read, write, close), and one more if the value
 //! shrinks. A new file takes three.
 
 use redistinto_protocol::limits::VALUE_BYTES;
 use redistinto_protocol::{Digest, Value};
 use redistinto_store::Folder;
-use rustix::fs::{AtFlags, Mode, OFlags};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Statx, StatxFlags};
 use rustix::io::Errno;
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-
-/// Otherwise each read before a write would update the inode's access time.
-#[cfg(target_os = "linux")]
-const KEEP_ACCESS_TIME: OFlags = OFlags::NOATIME;
-#[cfg(not(target_os = "linux"))]
-const KEEP_ACCESS_TIME: OFlags = OFlags::empty();
 
 /// `None` if there is no such file, and an error if it is not a valid value.
 pub fn read(folder: &File, name: &str) -> io::Result<Option<Value>> {
     match open(folder, name, OFlags::RDONLY) {
-        Ok(file) => contents(&file, &file.metadata()?).map(Some),
+        Ok(file) => contents(&file, &status(&file)?).map(Some),
         Err(Errno::NOENT) => Ok(None),
         Err(Errno::LOOP) => Err(io::Error::other("it is a link")),
         Err(other) => Err(other.into()),
@@ -101,16 +95,17 @@ fn create(folder: &File, name: &str, value: &Value) -> io::Result<bool> {
 /// Writes in place. Returns false, having changed nothing, unless the file still holds
 /// `last_written` and has no other hard link.
 fn overwrite(folder: &File, name: &str, last_written: Digest, value: &Value) -> io::Result<bool> {
-    let Ok(file) = open(folder, name, OFlags::RDWR | KEEP_ACCESS_TIME) else { return Ok(false) };
-    let metadata = file.metadata()?;
-    let is_unchanged = || contents(&file, &metadata).is_ok_and(|old| old.digest() == last_written);
-    if metadata.nlink() > 1 || !is_unchanged() {
+    // Without NOATIME, each read before a write would update the inode.
+    let Ok(file) = open(folder, name, OFlags::RDWR | OFlags::NOATIME) else { return Ok(false) };
+    let status = status(&file)?;
+    let is_unchanged = || contents(&file, &status).is_ok_and(|old| old.digest() == last_written);
+    if status.stx_nlink > 1 || !is_unchanged() {
         return Ok(false);
     }
     // Write first and truncate afterwards: ext4 flushes a file that was truncated to nothing.
     file.write_all_at(value.as_bytes(), 0)?;
     let length = value.as_bytes().len() as u64;
-    if length < metadata.len() {
+    if length < status.stx_size {
         file.set_len(length)?;
     }
     Ok(true)
@@ -122,14 +117,21 @@ fn open(folder: &File, name: &str, flags: OFlags) -> Result<File, Errno> {
     rustix::fs::openat(folder, name, flags, PRIVATE).map(File::from)
 }
 
-fn contents(file: &File, metadata: &Metadata) -> io::Result<Value> {
-    if !metadata.is_file() {
+/// Asks for no timestamps. Once they have been read, Linux 6.13 and later give the next write a precise
+/// one, and move the other files' forward too. Each sync of the store would then write its inode as well.
+fn status(file: &File) -> io::Result<Statx> {
+    let wanted = StatxFlags::TYPE | StatxFlags::NLINK | StatxFlags::SIZE;
+    Ok(rustix::fs::statx(file, "", AtFlags::EMPTY_PATH, wanted)?)
+}
+
+fn contents(file: &File, status: &Statx) -> io::Result<Value> {
+    if !FileType::from_raw_mode(status.stx_mode.into()).is_file() {
         return Err(io::Error::other("it is not a plain file"));
     }
-    if metadata.len() > VALUE_BYTES as u64 {
+    if status.stx_size > VALUE_BYTES as u64 {
         return Err(io::Error::other("it is over the limit of 1 MiB"));
     }
-    let mut bytes = vec![0; metadata.len() as usize];
+    let mut bytes = vec![0; status.stx_size as usize];
     file.read_exact_at(&mut bytes, 0)?;
     Value::from_bytes(bytes).ok_or_else(|| io::Error::other("it is not UTF-8 text"))
 }
