@@ -16,7 +16,7 @@
 //! # }
 //! ```
 
-use crate::{Config, Delegation, Error, Loss, Options, TokenView};
+use crate::{Acquire, Config, Delegation, Error, Loss, Options, TokenView};
 use std::{sync::Arc, time::Duration};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
@@ -82,6 +82,30 @@ impl Client {
 
     pub fn write_under(&self, grant: &Delegation, value: impl Into<String>) -> Result<(), Error> {
         self.runtime.handle.block_on(self.client.write_under(grant, value))
+    }
+
+    pub fn acquire(&self, key: &str, acquire: Acquire) -> Result<Delegation, Error> {
+        self.runtime.handle.block_on(self.client.acquire(key, acquire))
+    }
+
+    pub fn renew(&self, grant: &Delegation, ttl: Option<Duration>) -> Result<Duration, Error> {
+        self.runtime.handle.block_on(self.client.renew(grant, ttl))
+    }
+
+    pub fn release(&self, grant: &Delegation) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.client.release(grant))
+    }
+
+    pub fn write_and_release_under(
+        &self,
+        grant: &Delegation,
+        value: impl Into<String>,
+    ) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.client.write_and_release_under(grant, value))
+    }
+
+    pub fn token(&self, key: &str) -> Result<Option<TokenView>, Error> {
+        self.runtime.handle.block_on(self.client.token(key))
     }
 
     pub fn locks(&self) -> Result<Vec<TokenView>, Error> {

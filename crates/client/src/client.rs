@@ -6,7 +6,7 @@ use crate::options::before;
 use crate::{Awaited, Delegation, Error, Guard, Options, TokenView};
 use redistinto_net::{Credentials, Endpoint, Service, check_addresses};
 use redistinto_protocol::messages::client::{Call, Done};
-use redistinto_protocol::{Fence, Label};
+use redistinto_protocol::{Fence, Key, Label};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, path::PathBuf};
@@ -123,10 +123,12 @@ impl Client {
     }
 
     pub async fn lock_with(&self, key: &str, options: Options) -> Result<Guard, Error> {
-        let key = key.parse()?;
-        let (wait, deadline) = options.wait();
-        let session = before(deadline, self.session()).await.ok_or_else(Error::no_answer)??;
-        Guard::acquire(session, key, wait, deadline, &options).await
+        let (key, (wait, deadline)): (Key, _) = (key.parse()?, options.wait());
+        let claimed = self.session_before(deadline).await?.claim(deadline, |session, reply| {
+            session.lock(key.clone(), wait, options.max_hold, options.wind_down, reply)
+        });
+        let (claim, pass) = claimed.await?;
+        Ok(Guard::new(claim, Delegation { key, pass }))
     }
 
     /// The key's value, without taking its token. A key whose instance is down is an error, never `None`.
@@ -159,7 +161,15 @@ impl Client {
         Ok(self.locks_and_awaited().await?.0)
     }
 
-    /// The same, with the sessions that a restarted coordinator still waits for. Until they are back
+    /// The key's token, unless it is free.
+    pub async fn token(&self, key: &str) -> Result<Option<TokenView>, Error> {
+        Ok(match self.call(Call::Token(key.parse()?)).await? {
+            Done::Locks(mut tokens, _) => tokens.pop(),
+            _ => None,
+        })
+    }
+
+    /// Every held token, with the sessions that a restarted coordinator still waits for. Until they are back
     /// or over it grants nothing, and they may hold tokens that are not listed.
     pub async fn locks_and_awaited(&self) -> Result<(Vec<TokenView>, Vec<Awaited>), Error> {
         Ok(match self.call(Call::Locks).await? {
@@ -203,8 +213,19 @@ impl Client {
         self.current().close().await;
     }
 
-    async fn call(&self, call: Call) -> Result<Done, Error> {
+    pub(crate) async fn call(&self, call: Call) -> Result<Done, Error> {
         self.session().await?.call(call, None).await
+    }
+
+    pub(crate) fn label(&self) -> &Label {
+        &self.0.label
+    }
+
+    pub(crate) async fn session_before(
+        &self,
+        deadline: Option<Instant>,
+    ) -> Result<Arc<SessionHandle>, Error> {
+        before(deadline, self.session()).await.ok_or_else(Error::no_answer)?
     }
 
     fn current(&self) -> Arc<SessionHandle> {

@@ -5,8 +5,11 @@ use redistinto_protocol::messages::client::Pass;
 use redistinto_protocol::{Fence, Key, Secret};
 use std::str::FromStr;
 
-/// The right to read and write one key under a grant that someone else holds, for as long as that
-/// grant lasts. It cannot release the lock. Treat its text as a secret.
+/// The right to read and write one key under a grant, for as long as that grant lasts. Treat its text
+/// as a secret.
+///
+/// One from [`Guard::delegate`](crate::Guard::delegate) cannot release the lock. One from
+/// [`Client::acquire`](crate::Client::acquire) is all there is of its grant, and renews and releases it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Delegation {
     pub(crate) key: Key,
@@ -16,6 +19,11 @@ pub struct Delegation {
 impl Delegation {
     pub fn key(&self) -> &str {
         self.key.as_str()
+    }
+
+    /// See [`Guard::fence`](crate::Guard::fence).
+    pub fn fence(&self) -> u64 {
+        self.pass.fence.0
     }
 
     /// One word, which [`str::parse`] reads back.

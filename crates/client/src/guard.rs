@@ -1,12 +1,10 @@
 //! A held lock.
 
-use crate::handle::SessionHandle;
-use crate::options::before;
-use crate::{Delegation, Error, Loss, Options};
-use redistinto_protocol::messages::client::{Call, Done, Wait};
-use redistinto_protocol::{Key, RequestId};
-use std::time::{Duration, Instant};
-use std::{fmt, sync::Arc};
+use crate::handle::Claim;
+use crate::{Delegation, Error, Loss};
+use redistinto_protocol::messages::client::{Call, Done};
+use std::fmt;
+use std::time::Duration;
 
 /// One grant of one key's token. Dropping it releases the token.
 ///
@@ -34,32 +32,9 @@ pub struct Guard {
     grant: Delegation,
 }
 
-/// A request from the moment it is sent, so that dropping it at any point leaves nothing behind.
-struct Claim {
-    session: Arc<SessionHandle>,
-    id: RequestId,
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        self.session.release(self.id);
-    }
-}
-
 impl Guard {
-    pub(crate) async fn acquire(
-        session: Arc<SessionHandle>,
-        key: Key,
-        wait: Wait,
-        deadline: Option<Instant>,
-        options: &Options,
-    ) -> Result<Self, Error> {
-        let (id, granted) = session.lock(key.clone(), wait, options)?;
-        let claim = Claim { session: session.clone(), id };
-        let Some(answer) = before(deadline, granted).await else {
-            return Err(if session.is_queued(id) { Error::Busy } else { Error::no_answer() });
-        };
-        Ok(Self { claim, grant: Delegation { key, pass: answer? } })
+    pub(crate) fn new(claim: Claim, grant: Delegation) -> Self {
+        Self { claim, grant }
     }
 
     pub fn key(&self) -> &str {
@@ -69,7 +44,7 @@ impl Guard {
     /// Greater than that of every earlier grant, of any key and across restarts. Hand it to whatever
     /// the lock protects, and have that refuse a lower number than the highest it has seen.
     pub fn fence(&self) -> u64 {
-        self.grant.pass.fence.0
+        self.grant.fence()
     }
 
     /// The coordinator's `lease_s`.
@@ -85,7 +60,7 @@ impl Guard {
     ///
     /// | Loss | Time left |
     /// |---|---|
-    /// | `Unlocked`, `Disconnected`, or `MaxHold` with [`Options::wind_down`] | About four fifths of a lease, or more |
+    /// | `Unlocked`, `Disconnected`, or `MaxHold` with [`wind_down`](crate::Options::wind_down) | About four fifths of a lease, or more |
     /// | `LeaseExpired` | Just under a fifth of a lease, less any time that this process was frozen |
     /// | `MaxHold` otherwise, or `Over` | None may be left |
     pub fn time_left(&self) -> Duration {

@@ -1,13 +1,14 @@
 //! The callers' end of one session.
 
 use crate::driver::Driver;
-use crate::shared::{Shared, State};
-use crate::{Error, Loss, Options, clock};
+use crate::options::before;
+use crate::shared::{Reply, Shared, State, TaskSession};
+use crate::{Error, Loss, clock};
 use redistinto_core::client::Session;
 use redistinto_net::{DialError, Endpoint};
-use redistinto_protocol::messages::client::{Call, Denial, Done, Hello, Pass, Wait};
+use redistinto_protocol::messages::client::{Call, Denial, Done, Hello, Pass};
 use redistinto_protocol::messages::{Role, ToCoordinator};
-use redistinto_protocol::{Cause, FailureKind, Key, Label, RequestId};
+use redistinto_protocol::{Cause, FailureKind, Label, Refused, RequestId};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
@@ -19,6 +20,18 @@ const FAILOVER_WAIT: Duration = Duration::from_secs(6);
 
 /// Dropping it ends the session.
 pub struct SessionHandle(Arc<Shared>);
+
+/// A request for a token from the moment it is sent, so that dropping it at any point leaves nothing behind.
+pub struct Claim {
+    pub session: Arc<SessionHandle>,
+    pub id: RequestId,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.session.release(self.id);
+    }
+}
 
 impl SessionHandle {
     pub async fn open(endpoint: &Endpoint, label: &Label, eager: bool) -> Result<Self, Error> {
@@ -44,29 +57,34 @@ impl SessionHandle {
         !self.0.state_now().session.has_ended()
     }
 
-    /// Queues a request for a token. Whatever comes of it, it ends with [`release`](Self::release).
-    pub fn lock(
-        &self,
-        key: Key,
-        wait: Wait,
-        options: &Options,
-    ) -> Result<(RequestId, impl Future<Output = Result<Pass, Error>>), Error> {
+    /// Waits for the answer to the request for a token that `start` makes, until `deadline`.
+    pub async fn claim(
+        self: Arc<Self>,
+        deadline: Option<Instant>,
+        start: impl FnOnce(&mut TaskSession, Reply<Pass>) -> Option<RequestId>,
+    ) -> Result<(Claim, Pass), Error> {
         let (grant, granted) = oneshot::channel();
-        let id = self.ask(|state| {
-            state.session.lock(key, wait, options.max_hold, options.wind_down, grant)
-        })?;
-        Ok((id, async move {
-            match granted.await {
-                // The lease may have run out between the grant and this task's next turn.
-                Ok(Ok(pass)) if self.is_open() => Ok(pass),
-                Ok(Err(denial)) => Err(denied(denial)),
-                _ => Err(self.0.unreachable()),
-            }
-        }))
+        let id = self.ask(|state| start(&mut state.session, grant))?;
+        let claim = Claim { session: self, id };
+        match before(deadline, granted).await {
+            // The lease may have run out between the grant and this task's next turn.
+            Some(Ok(Ok(pass))) if claim.session.is_open() => Ok((claim, pass)),
+            Some(Ok(Err(denial))) => Err(denied(denial)),
+            Some(_) => Err(claim.session.0.unreachable()),
+            None if claim.session.0.state().session.is_queued(id) => Err(Error::Busy),
+            None => Err(Error::no_answer()),
+        }
+    }
+
+    /// See [`Session::keep`].
+    pub fn keep(&self, id: RequestId) {
+        let mut state = self.0.state();
+        state.session.keep(id);
+        state.send(false);
     }
 
     /// Gives back a token or a place in a queue.
-    pub fn release(&self, id: RequestId) {
+    fn release(&self, id: RequestId) {
         let mut state = self.0.state();
         state.session.release(id);
         state.send(false);
@@ -112,10 +130,6 @@ impl SessionHandle {
         if self.until(caught_up).await { Ok(()) } else { Err(self.0.unreachable()) }
     }
 
-    pub fn is_queued(&self, id: RequestId) -> bool {
-        self.0.state().session.is_queued(id)
-    }
-
     pub fn loss(&self, id: RequestId) -> Option<Loss> {
         self.0.state_now().session.loss(id)
     }
@@ -156,6 +170,7 @@ fn denied(denial: Denial) -> Error {
         Denial::Busy => Error::Busy,
         Denial::OldGrant => Error::Lost(Loss::Over),
         Denial::Failed(failure) => Error::Failed(failure),
+        Denial::Refused(reason @ Refused::TtlOutOfRange) => Error::Invalid(reason.to_string()),
         Denial::Refused(reason) => Error::Refused(reason.to_string()),
     }
 }

@@ -36,6 +36,7 @@ pub mod blocking;
 mod client;
 mod clock;
 mod delegation;
+mod detached;
 mod driver;
 mod error;
 mod guard;
@@ -45,6 +46,7 @@ mod shared;
 
 pub use client::{Client, Config};
 pub use delegation::Delegation;
+pub use detached::Acquire;
 pub use error::Error;
 pub use guard::Guard;
 pub use options::Options;

@@ -13,7 +13,7 @@ use redistinto_protocol::messages::client::{Denial, Done, Pass};
 use std::sync::{Mutex, MutexGuard};
 use tokio::sync::{Notify, Semaphore, oneshot};
 
-type Reply<T> = oneshot::Sender<Result<T, Denial>>;
+pub type Reply<T> = oneshot::Sender<Result<T, Denial>>;
 /// A session whose answers go to waiting tasks.
 pub type TaskSession = Session<Reply<Pass>, Reply<Done>>;
 

@@ -10,9 +10,10 @@
 //! | `fence` | the ceiling of fencing numbers (8) |
 //! | `s` + a session's secret (16) | its lease in microseconds (8), then its label |
 //! | `t` + fencing number (8) | nothing: that grant was taken from a live session |
+//! | `g` + fencing number (8) | a grant without a connection: its secret (16), request id (16) and ttl in microseconds (8), then its key, a space and its label |
 //! | `leases` | a lease in microseconds (8), while clients whose sessions are not on record may hold tokens |
 
-use redistinto_core::coordinator::{InstanceId, Record, Saved, Standing};
+use redistinto_core::coordinator::{DetachedGrant, InstanceId, Record, Saved, Standing};
 use redistinto_protocol::{ClusterId, Fence, FolderId, Generation, Label, Secret};
 use redistinto_store::{Durability, Folder, Leadership, OpenError, Store};
 use std::{io, path::Path, str::FromStr, time::Duration};
@@ -58,7 +59,7 @@ impl Ledger {
     /// what can be read.
     fn outlasting_fresh(&mut self) -> Vec<Record> {
         let mut records = Vec::new();
-        for prefix in [&b"cluster"[..], b"fence", b"i", b"leases", b"s", b"t"] {
+        for prefix in [&b"cluster"[..], b"fence", b"g", b"i", b"leases", b"s", b"t"] {
             let _ = self.0.scan(prefix, |rest, bytes| {
                 records.extend(decode(&[prefix, rest].concat(), bytes));
                 Ok(())
@@ -171,6 +172,15 @@ fn encode(record: Record) -> (Vec<u8>, Option<Vec<u8>>) {
         Record::Taken(fence, taken) => {
             ([&b"t"[..], &fence.0.to_be_bytes()].concat(), taken.then(Vec::new))
         }
+        Record::Detached(fence, grant) => {
+            let bytes = grant.map(|grant| {
+                let secrets = [grant.secret.0, grant.request_id.0].map(u128::to_be_bytes);
+                let ttl = (grant.ttl.as_micros() as u64).to_be_bytes();
+                let texts = [grant.key.as_str(), grant.label.as_str()].join(" ");
+                [secrets.as_flattened(), &ttl, texts.as_bytes()].concat()
+            });
+            ([&b"g"[..], &fence.0.to_be_bytes()].concat(), bytes)
+        }
         Record::Leases(lease) => {
             (b"leases".into(), lease.map(|lease| (lease.as_micros() as u64).to_be_bytes().into()))
         }
@@ -183,6 +193,7 @@ fn decode(name: &[u8], bytes: &[u8]) -> Option<Record> {
     }
     let id = |bytes: &[u8]| Some(InstanceId(u32::from_be_bytes(bytes.try_into().ok()?)));
     let number = |bytes: &[u8]| Some(u64::from_be_bytes(bytes.try_into().ok()?));
+    let secret = |bytes: &[u8]| Some(Secret(u128::from_be_bytes(bytes.try_into().ok()?)));
     Some(match name {
         b"fence" => Record::FenceCeiling(Fence(number(bytes)?)),
         b"leases" => Record::Leases(Some(Duration::from_micros(number(bytes)?))),
@@ -201,11 +212,23 @@ fn decode(name: &[u8], bytes: &[u8]) -> Option<Record> {
             };
             Record::Instance(id(instance)?, name, FolderId(number(folder)?), standing)
         }
-        [b's', secret @ ..] => {
+        [b's', its @ ..] => {
             let (lease, label) = bytes.split_at_checked(8)?;
             let session =
                 (Label::new(str::from_utf8(label).ok()?), Duration::from_micros(number(lease)?));
-            Record::Session(Secret(u128::from_be_bytes(secret.try_into().ok()?)), Some(session))
+            Record::Session(secret(its)?, Some(session))
+        }
+        [b'g', fence @ ..] => {
+            let (numbers, texts) = bytes.split_at_checked(40)?;
+            let (key, label) = str::from_utf8(texts).ok()?.split_once(' ')?;
+            let grant = DetachedGrant {
+                key: key.parse().ok()?,
+                label: Label::new(label),
+                secret: secret(&numbers[..16])?,
+                request_id: secret(&numbers[16..32])?,
+                ttl: Duration::from_micros(number(&numbers[32..])?),
+            };
+            Record::Detached(Fence(number(fence)?), Some(grant.into()))
         }
         [b't', fence @ ..] => Record::Taken(Fence(number(fence)?), true),
         [b'k', key @ ..] => Record::Home(text(key)?, Some(id(bytes)?)),

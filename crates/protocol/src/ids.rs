@@ -45,6 +45,13 @@ ids! {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Secret(pub u128);
 
+impl Secret {
+    /// For a secret that a caller has made up. Records keep the result, so this hash must never change.
+    pub fn from_text(text: &str) -> Self {
+        Self(siphasher::sip128::SipHasher13::new().hash(text.as_bytes()).into())
+    }
+}
+
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Secret(..)")

@@ -1,5 +1,8 @@
 //! The limits on sizes and counts that a peer or a user controls.
 
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
 /// Characters (not bytes) in a key.
 pub const KEY_CHARS: usize = 40;
 /// Bytes in a value.
@@ -16,6 +19,8 @@ pub const MEMORY_BYTES: u64 = 16 << 30;
 pub const CONNECTIONS: usize = 16_384;
 /// Tokens held plus requests queued, for one session.
 pub const CLAIMS: usize = 1_000_000;
+/// How long a grant without a connection may last between two renewals.
+pub const TTL: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(604_800);
 /// Reads, writes and commands that one connection may have unanswered. Each may carry a whole
 /// value, so this is what bounds the memory that one peer can tie up.
 pub const UNANSWERED: usize = 64;

@@ -1,6 +1,7 @@
 //! Lock clients.
 
 mod busy;
+mod detached;
 mod flock;
 mod library;
 mod losing;

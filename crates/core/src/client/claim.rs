@@ -1,6 +1,6 @@
 //! One request for a token, as the client sees it, from the queue to the release.
 
-use redistinto_protocol::messages::client::{Reclaim, Request, Revocation, Wait};
+use redistinto_protocol::messages::client::{Detach, Reclaim, Request, Revocation, Wait};
 use redistinto_protocol::{Fence, Key, RequestId};
 use std::time::Duration;
 
@@ -28,6 +28,7 @@ pub(super) struct Claim<L> {
     pub max_hold: Option<Duration>,
     /// The token is kept past `max_hold`, until the claim is released.
     pub wind_down: bool,
+    pub detach: Option<Box<Detach>>,
     pub stage: Stage<L>,
     /// When it was asked for, and later when it was granted.
     pub since: Duration,
@@ -43,11 +44,29 @@ pub(super) enum Stage<L> {
         queued: bool,
     },
     Held(Fence),
+    /// Its detached grant has been made, and the caller has not taken it yet.
+    Acquired,
     /// The coordinator no longer has it, or has been sent its release. It is never reclaimed.
     Gone,
 }
 
 impl<L> Claim<L> {
+    pub fn new(key: Key, wait: Wait, waiter: L, now: Duration) -> Self {
+        let (max_hold, wind_down, detach, revoked) = Default::default();
+        let stage = Stage::Waiting { waiter, queued: false };
+        Self {
+            key,
+            wait,
+            max_hold,
+            wind_down,
+            detach,
+            stage,
+            since: now,
+            revoked,
+            limit: Duration::MAX,
+        }
+    }
+
     /// The limit for a grant that is made after this time.
     pub fn limit_from(&self, time: Duration) -> Duration {
         let hold = self.max_hold.filter(|_| !self.wind_down);
@@ -59,11 +78,18 @@ impl<L> Claim<L> {
         let Self { wait, max_hold, revoked, .. } = *self;
         let (key, age) = (self.key.clone(), now.saturating_sub(self.since));
         match self.stage {
-            Stage::Waiting { .. } => Some(Request::Lock { id, key, wait, max_hold, waited: age }),
+            Stage::Waiting { .. } => Some(Request::Lock {
+                id,
+                key,
+                wait,
+                max_hold,
+                waited: age,
+                detach: self.detach.clone(),
+            }),
             Stage::Held(fence) => {
                 Some(Request::Reclaim(Reclaim { id, key, fence, held_for: age, max_hold, revoked }))
             }
-            Stage::Gone => None,
+            Stage::Acquired | Stage::Gone => None,
         }
     }
 

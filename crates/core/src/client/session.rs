@@ -12,7 +12,7 @@ use super::claim::{Claim, Loss, Stage};
 use super::lease::Lease;
 use foldhash::HashMap;
 use redistinto_protocol::messages::client::{
-    Call, Denial, Done, News, Pass, Request, Resume, Revocation, Wait,
+    Call, Denial, Detach, Done, News, Pass, Request, Resume, Revocation, Wait,
 };
 use redistinto_protocol::messages::{Terms, Welcome};
 use redistinto_protocol::{Cause, FailureKind, Key, RequestId, Secret};
@@ -198,7 +198,12 @@ impl<L, C> Session<L, C> {
 
     /// Ends the calls that change something and that may or may not have been carried out.
     fn fail_sent_changes(&mut self) -> Vec<Event<L, C>> {
-        let changes = |call: &Call| !matches!(call, Call::Read { .. } | Call::Locks);
+        let changes = |call: &Call| {
+            !matches!(
+                call,
+                Call::Read { .. } | Call::Locks | Call::Token(_) | Call::RenewDetached { .. }
+            )
+        };
         let unknown: BTreeMap<_, _> =
             self.calls.extract_if(|_, open| open.sent && changes(&open.call)).collect();
         let fail = |OpenCall { waiter, releases, .. }| {
@@ -273,15 +278,35 @@ impl<L, C> Session<L, C> {
         wind_down: bool,
         waiter: L,
     ) -> Option<RequestId> {
+        self.ask(Claim { max_hold, wind_down, ..Claim::new(key, wait, waiter, self.now) })
+    }
+
+    /// Starts a claim for a detached grant. When that is made, call [`keep`](Self::keep), or
+    /// [`release`](Self::release) to undo it.
+    pub fn acquire(
+        &mut self,
+        key: Key,
+        wait: Wait,
+        detach: Detach,
+        waiter: L,
+    ) -> Option<RequestId> {
+        self.ask(Claim { detach: Some(detach.into()), ..Claim::new(key, wait, waiter, self.now) })
+    }
+
+    fn ask(&mut self, mut claim: Claim<L>) -> Option<RequestId> {
         let id = self.next_id()?;
-        let (stage, since) = (Stage::Waiting { waiter, queued: false }, self.now);
-        let mut claim =
-            Claim { key, wait, max_hold, wind_down, stage, since, revoked: None, limit: since };
-        claim.limit = claim.limit_from(since);
-        self.send(claim.request(id, since)?);
+        claim.limit = claim.limit_from(self.now);
+        self.send(claim.request(id, self.now)?);
         self.claims.insert(id, claim);
         self.has_locked = true;
         Some(id)
+    }
+
+    /// Ends a claim, and leaves its detached grant standing.
+    pub fn keep(&mut self, id: RequestId) {
+        if self.claims.remove(&id).is_some() && self.ended.is_none() {
+            self.send(Request::Keep(id));
+        }
     }
 
     /// Ends a claim.
@@ -320,6 +345,12 @@ impl<L, C> Session<L, C> {
                 claim.limit = claim.limit.max(claim.limit_from(self.lease.confirmed()));
                 claim.since = self.now;
                 Some(Event::Locked(id, waiter, Ok(Pass::new(fence, self.secret))))
+            }
+            News::Acquired(id, pass) => {
+                match std::mem::replace(&mut self.claims.get_mut(&id)?.stage, Stage::Acquired) {
+                    Stage::Waiting { waiter, .. } => Some(Event::Locked(id, waiter, Ok(pass))),
+                    _ => None,
+                }
             }
             News::Queued(id) => {
                 if let Stage::Waiting { queued, .. } = &mut self.claims.get_mut(&id)?.stage {

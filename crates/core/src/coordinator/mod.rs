@@ -15,5 +15,5 @@ pub mod token_mutex;
 pub mod token_table;
 
 pub use machine::{Config, Coordinator, Effects, Input, Operation, Output, Reply, SyncWhen};
-pub use record::{InstanceId, Record, Standing};
+pub use record::{DetachedGrant, InstanceId, Record, Standing};
 pub use saved::Saved;

@@ -23,8 +23,20 @@ pub enum Record {
     Session(Secret, Option<(Label, Duration)>),
     /// Whether this grant was taken from a live session, which must then never reclaim it.
     Taken(Fence, bool),
+    /// A grant without a connection, or its end.
+    Detached(Fence, Option<Box<DetachedGrant>>),
     /// The lease of clients that may hold tokens and whose sessions are not on record, if any may.
     Leases(Option<Duration>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DetachedGrant {
+    pub key: Key,
+    pub label: Label,
+    /// Its pass is made from this.
+    pub secret: Secret,
+    pub request_id: Secret,
+    pub ttl: Duration,
 }
 
 /// An instance's place in the order of first joining, from 0.

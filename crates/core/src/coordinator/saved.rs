@@ -2,7 +2,7 @@
 
 use super::directory::Directory;
 use super::membership::Membership;
-use super::record::{Record, Standing};
+use super::record::{DetachedGrant, Record, Standing};
 use redistinto_protocol::{Fence, InstanceName, Label, Secret};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -15,6 +15,7 @@ pub struct Saved {
     /// The sessions that may hold tokens, with their labels and leases.
     pub sessions: BTreeMap<Secret, (Label, Duration)>,
     pub(super) taken: BTreeSet<Fence>,
+    pub(super) detached: BTreeMap<Fence, DetachedGrant>,
     /// See [`Record::Leases`].
     pub leases: Option<Duration>,
 }
@@ -59,6 +60,8 @@ impl Saved {
             Record::Session(secret, None) => _ = self.sessions.remove(&secret),
             Record::Taken(fence, true) => _ = self.taken.insert(fence),
             Record::Taken(fence, false) => _ = self.taken.remove(&fence),
+            Record::Detached(fence, Some(grant)) => _ = self.detached.insert(fence, *grant),
+            Record::Detached(fence, None) => _ = self.detached.remove(&fence),
             Record::Leases(lease) => self.leases = lease,
         }
         Ok(())

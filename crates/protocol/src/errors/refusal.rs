@@ -1,7 +1,7 @@
 //! Why a server turned down a hello or a command.
 
 use super::failure::Failure;
-use crate::limits::TICKS;
+use crate::limits::{TICKS, TTL};
 use crate::text::{count, listed};
 use crate::{EsiId, Fence, InstanceName, Key, Label, Moment, Term, Who, WorkError};
 use serde::{Deserialize, Serialize};
@@ -76,6 +76,10 @@ pub enum Refused {
     OtherFence { key: Key, wanted: Fence, holder: Who, present: Option<Fence> },
     #[error("a delegated grant cannot release the lock on {0}")]
     DelegatedRelease(Key),
+    #[error("the grant of {0} belongs to a connection, which renews and releases it by itself")]
+    NotDetached(Key),
+    #[error("a ttl is from {} to {} seconds", TTL.start().as_secs(), TTL.end().as_secs())]
+    TtlOutOfRange,
 
     #[error("no instance has joined")]
     NoInstances,

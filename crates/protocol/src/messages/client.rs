@@ -41,10 +41,13 @@ pub enum Request {
         max_hold: Option<Duration>,
         /// How long ago it first asked, if it asks again after a resume. That is its place in the queue.
         waited: Duration,
+        detach: Option<Box<Detach>>,
     },
     /// Gives back the token of that `Lock`, or its place in the queue. It has no answer, and it is
     /// harmless when there is nothing to give back.
     Release(RequestId),
+    /// The client has its [`News::Acquired`]. Until then a `Release` of that `Lock` still undoes it.
+    Keep(RequestId),
     /// Answered with the same number. Any request renews the lease; this one proves it.
     Renew(u64),
     Call(RequestId, Call),
@@ -54,6 +57,18 @@ pub enum Request {
     Resumed,
     /// The session will not be resumed. Tokens that it still holds move on when its lease is over.
     End,
+}
+
+/// Asks for a *detached* grant: one that belongs to no session or connection. It is on record, and
+/// lasts `ttl` from its last renewal. Its [`Pass`] also renews and releases it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Detach {
+    pub ttl: Duration,
+    pub label: Label,
+    /// A request with the same one finds and renews the same live grant.
+    pub request_id: Secret,
+    /// Other requests may have the same id, so cancelling this one must not undo their grant.
+    pub shared: bool,
 }
 
 /// A grant that a resuming session still holds.
@@ -91,7 +106,7 @@ pub enum Call {
         pass: Option<Pass>,
     },
     /// Sets and stores. With `release` the token then moves on, whether the write worked or not.
-    /// Only the session that got the grant may ask for that.
+    /// Only the session that got the grant may ask for that, unless the grant is detached.
     Write {
         key: Key,
         pass: Pass,
@@ -105,6 +120,18 @@ pub enum Call {
         fence: Option<Fence>,
     },
     Locks,
+    /// The same for one key.
+    Token(Key),
+    /// Starts a detached grant's `ttl` again, with a new length if one is given.
+    RenewDetached {
+        key: Key,
+        pass: Pass,
+        ttl: Option<Duration>,
+    },
+    ReleaseDetached {
+        key: Key,
+        pass: Pass,
+    },
     /// Gives up the keys of an instance that is away.
     Forget(InstanceName),
 }
@@ -137,6 +164,8 @@ pub enum News {
     Denied(RequestId, Denial),
     /// Someone holds the token that this [`Wait::Timed`] request waits for.
     Queued(RequestId),
+    /// A `Lock` with a [`Detach`] is granted.
+    Acquired(RequestId, Pass),
     /// The answer to [`Request::End`].
     Ended,
 }
@@ -154,6 +183,9 @@ pub enum Done {
     Written,
     Unlocked(Moved),
     Locks(Vec<TokenView>, Vec<Awaited>),
+    /// With the grant's `ttl`.
+    Renewed(Duration),
+    Released,
     /// How many keys were given up.
     Forgotten(usize),
 }

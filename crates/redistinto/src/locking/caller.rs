@@ -57,9 +57,17 @@ pub async fn close(client: Client, gave_up_after: Option<Duration>) {
     let _ = tokio::time::timeout(limit, client.close()).await;
 }
 
+/// The value of [`GRANTS`] for whatever runs under this further grant.
+pub fn grants_with(grant: &Delegation) -> String {
+    let inherited = std::env::var(GRANTS).unwrap_or_default();
+    format!("{inherited} {}", grant.encode()).trim_start().into()
+}
+
 /// The innermost grant of `key` among the `lock`s that this process runs under.
 pub fn inherited_grant(key: &Key) -> Result<Option<Delegation>, Fatal> {
-    let spoiled = |_| Code::Usage.because(format!("{GRANTS} is not as `redistinto lock` left it"));
+    let spoiled = |_| {
+        Code::Usage.because(format!("{GRANTS} is not as `redistinto lock` or `acquire` left it"))
+    };
     for word in std::env::var(GRANTS).unwrap_or_default().split_whitespace().rev() {
         let grant: Delegation = word.parse().map_err(spoiled)?;
         if grant.key() == key.as_str() {

@@ -1,7 +1,7 @@
 //! `get`, `put`, `locks`, `unlock` and `forget`.
 
 use super::caller::{Caller, fatal};
-use super::values;
+use super::{detached, values};
 use clap::Subcommand;
 use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::text::{count, printable};
@@ -10,6 +10,9 @@ use redistinto_view::{describe, json};
 
 #[derive(Debug, Subcommand)]
 pub enum Locking {
+    Acquire(detached::Acquire),
+    Renew(detached::Renew),
+    Release(detached::Release),
     Get(values::Get),
     Put(values::Put),
     /// List every held token, with its holder, its age and its queue
@@ -45,6 +48,9 @@ pub enum Locking {
 impl Locking {
     pub async fn run(self) -> Result<Code, Fatal> {
         match self {
+            Self::Acquire(acquire) => acquire.run().await?,
+            Self::Renew(renew) => renew.run().await?,
+            Self::Release(release) => release.run().await?,
             Self::Get(get) => get.run().await?,
             Self::Put(put) => put.run().await?,
             Self::Locks { json, caller } => {

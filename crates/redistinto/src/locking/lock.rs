@@ -1,6 +1,7 @@
 //! `redistinto lock`: its arguments, and taking the token. [`redistinto_lock`] runs the command.
 
-use super::caller::{Caller, GRANTS, close, fatal, inherited_grant};
+use super::caller::{Caller, GRANTS, close, fatal, grants_with};
+use super::waiting::{Waiting, refuse_nesting};
 use clap::Args;
 use redistinto_client::{Client, Error, Guard, Options};
 use redistinto_lock::{Exit, Forked, Guardian};
@@ -29,15 +30,8 @@ Examples:
   redistinto lock -n backup -- ./backup.sh
   redistinto lock visits -c 'n=$(redistinto get visits --default 0) && redistinto put visits $((n + 1))'")]
 pub struct Lock {
-    /// Do not wait if the token is taken
-    #[arg(short, long, visible_alias = "nb", alias = "nonblocking")]
-    nonblock: bool,
-    /// Give up after this long, connecting included
-    #[arg(short, long, visible_alias = "timeout", value_name = "SECS", value_parser = seconds)]
-    wait: Option<Duration>,
-    /// The exit code for giving up; with 0, nothing is printed either
-    #[arg(short = 'E', long, value_name = "CODE", default_value = "1")]
-    conflict_exit_code: u8,
+    #[command(flatten)]
+    waiting: Waiting,
     /// End the command when it has held the token this long
     #[arg(long, value_name = "SECS", value_parser = longest_hold)]
     max_hold: Option<Duration>,
@@ -119,13 +113,13 @@ impl Lock {
 
     /// Fails, with how to exit, if the command is not run.
     async fn connect_and_run(&self, guardian: &mut Guardian) -> Result<Exit, Exit> {
-        let wait = self.nonblock.then_some(Duration::ZERO).or(self.wait);
+        let wait = self.waiting.limit();
         let connecting = self.caller.connect_within(guardian.lock_pid(), wait);
         let (client, options) =
             guardian.unless_interrupted(connecting).await?.map_err(Exit::report)?;
         let exit = async {
             if wait.is_none() {
-                let nesting = self.refuse_nesting(&client);
+                let nesting = refuse_nesting(&client, &self.key);
                 guardian.unless_interrupted(nesting).await?.map_err(Exit::report)?;
             }
             let guard = self.acquire(guardian, &client, options).await?;
@@ -136,17 +130,6 @@ impl Lock {
         guardian.stop_forwarding();
         close(client, wait.filter(|_| exit.is_err())).await;
         exit
-    }
-
-    async fn refuse_nesting(&self, client: &Client) -> Result<(), Fatal> {
-        let key = &self.key;
-        let Some(outer) = inherited_grant(key)? else { return Ok(()) };
-        match client.get_under(&outer).await {
-            Err(Error::Lost(_) | Error::Unreachable(_)) => Ok(()),
-            _ => Err(Code::Usage.because(format!(
-                "this command already runs under the lock on {key}, and would wait for itself forever"
-            ))),
-        }
     }
 
     async fn acquire(
@@ -161,12 +144,7 @@ impl Lock {
                 // A stopped `lock` must not hold up the queue. It asks again when it is continued.
                 Ok(guard) if guardian.is_stopped() => drop(guard),
                 Ok(guard) => return Ok(guard),
-                Err(Error::Busy) => {
-                    if self.conflict_exit_code != 0 {
-                        screen::log(format!("redistinto: {} is busy", self.key));
-                    }
-                    return Err(Exit::Code(self.conflict_exit_code));
-                }
+                Err(Error::Busy) => return Err(Exit::Code(self.waiting.give_up(&self.key))),
                 Err(error) => return Err(Exit::report(fatal(error))),
             }
             guardian.continued().await?;
@@ -176,12 +154,11 @@ impl Lock {
     /// What is added to the command's environment.
     fn environment(&self, guard: &Guard) -> Result<Vec<(&'static str, OsString)>, Fatal> {
         let member = &self.caller.servers.member;
-        let outer = std::env::var(GRANTS).unwrap_or_default();
         let mut variables = vec![
             ("REDISTINTO_KEY", guard.key().into()),
             ("REDISTINTO_FENCE", guard.fence().to_string().into()),
             ("REDISTINTO_COORDINATOR", (&member.coordinator).into()),
-            (GRANTS, format!("{outer} {}", guard.delegate().encode()).trim_start().into()),
+            (GRANTS, grants_with(&guard.delegate()).into()),
         ];
         if let Some(file) = &member.common.credentials {
             let file = std::path::absolute(file).map_err(|error| {

@@ -2,8 +2,10 @@
 
 mod caller;
 mod commands;
+mod detached;
 mod lock;
 mod values;
+mod waiting;
 
 pub use commands::Locking;
 pub use lock::Lock;

@@ -108,7 +108,7 @@ impl Oracle {
                 self.tokens.remove(|party| party == Party::Client((session, *id)));
                 self.answered((session, *id), None);
             }
-            News::Revoked(..) | News::Renewed(_) | News::Ended => {}
+            News::Revoked(..) | News::Renewed(_) | News::Acquired(..) | News::Ended => {}
         }
     }
 }

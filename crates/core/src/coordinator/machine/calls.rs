@@ -90,13 +90,16 @@ impl Coordinator {
             }
             Call::Write { key, pass, value, release } => {
                 let (owner, claim) = self.check_pass(&key, pass)?;
-                if release && owner != from {
+                let is_detached = self.session(owner).detached.is_some();
+                if release && owner != from && !is_detached {
                     return Err(Denial::Refused(Refused::DelegatedRelease(key)));
                 }
                 let write = Write::Set { value, durable: true };
                 let started = self.start_write(key, write, Origin::Client(from, id));
-                if release {
-                    self.drop_claim(owner, claim);
+                match (release, is_detached) {
+                    (true, true) => self.end_session(owner),
+                    (true, false) => self.drop_claim(owner, claim),
+                    (false, _) => {}
                 }
                 started.map_err(Denial::Failed)?;
             }
@@ -106,6 +109,20 @@ impl Coordinator {
             Call::Forget(name) => {
                 let keys = self.forget(&name).map_err(Denial::Refused)?;
                 self.answer_call(from, id, Ok(Done::Forgotten(keys)));
+            }
+            Call::RenewDetached { key, pass, ttl } => {
+                let grant = self.check_detached_pass(key, pass)?;
+                let ttl = self.renew_detached(grant, ttl)?;
+                self.answer_call(from, id, Ok(Done::Renewed(ttl)));
+            }
+            Call::ReleaseDetached { key, pass } => {
+                let grant = self.check_detached_pass(key, pass)?;
+                self.end_session(grant);
+                self.answer_call(from, id, Ok(Done::Released));
+            }
+            Call::Token(key) => {
+                let token = Vec::from_iter(self.view(&key));
+                self.answer_call(from, id, Ok(Done::Locks(token, Vec::new())));
             }
             Call::Locks => {
                 self.answer_call(from, id, Ok(Done::Locks(self.locks(usize::MAX), self.awaited())));

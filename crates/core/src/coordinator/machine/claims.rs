@@ -18,9 +18,7 @@ impl Coordinator {
         &mut self,
         from: SessionId,
         id: RequestId,
-        key: Key,
-        wait: Wait,
-        max_hold: Option<Duration>,
+        claim: Claim,
         waited: Duration,
     ) -> Result<(), Violation> {
         let session = self.session(from);
@@ -38,7 +36,6 @@ impl Coordinator {
         } else if is_repeat || session.claims.contains_key(&id) {
             return Err(Violation::ReusedRequestId);
         }
-        let claim = Claim { key, wait, max_hold, state: ClaimState::Queued, timer: None };
         if let Err(denial) = self.lock(from, id, claim, waited) {
             self.tell_client(from, News::Denied(id, denial));
         }
@@ -53,6 +50,13 @@ impl Coordinator {
         waited: Duration,
     ) -> Result<(), Denial> {
         let (key, wait) = (claim.key.clone(), claim.wait);
+        if let Some(detach) = &claim.detach {
+            self.check_detach(detach)?;
+            if let Some(grant) = self.detached_for(&key, detach.request_id) {
+                self.join_detached(from, id, claim, grant);
+                return Ok(());
+            }
+        }
         let held = wait != Wait::Forever
             && self.tokens.holder(&key).is_some_and(|holder| holder != Party::EarlierClient);
         if held && wait == Wait::Never {
@@ -61,11 +65,12 @@ impl Coordinator {
         if self.session(from).recorded.is_none() {
             self.record_session(from).map_err(Denial::Failed)?;
         }
-        let claims = &mut self.session(from).claims;
-        if claims.len() >= CLAIMS {
+        if self.session(from).claims.len() >= CLAIMS {
             return Err(Denial::Failed(FailureKind::TooManyTokens.because(Cause::TokenLimit)));
         }
-        claims.insert(id, claim);
+        self.queued_detached
+            .extend(claim.detach.as_ref().map(|detach| (detach.request_id, from, id)));
+        self.session(from).claims.insert(id, claim);
         self.request_after(&key, Party::Client(from, id), waited);
         if held {
             self.tell_client(from, News::Queued(id));
@@ -111,7 +116,7 @@ impl Coordinator {
         let Party::Client(session, id) = party else { return None };
         match self.sessions.get(&session)?.claims.get(&id)?.state {
             ClaimState::Held(fence) | ClaimState::Revoked(fence, _) => Some(fence),
-            ClaimState::Queued | ClaimState::Taken(_) => None,
+            ClaimState::Queued | ClaimState::Taken(_) | ClaimState::Detached(_) => None,
         }
     }
 
@@ -121,14 +126,21 @@ impl Coordinator {
         reservation.into_iter().for_each(|record| self.out.write_ahead(record));
         let claim = self.claim(session, id).expect("a request leaves the queue with its claim");
         claim.state = ClaimState::Held(fence);
+        if claim.detach.is_some() {
+            return self.detach(session, id, fence);
+        }
         if let Some(max_hold) = claim.max_hold {
             self.set_hold_timer(session, id, max_hold);
         }
         self.tell_client(session, News::Granted(id, fence));
     }
 
-    /// Tells a holder to let go, and gives it a lease's time to do so.
+    /// Tells a holder to let go, and gives it a lease's time to do so. A detached grant has no one to
+    /// tell, and ends at once.
     pub(super) fn revoke(&mut self, session: SessionId, id: RequestId, why: Revocation) {
+        if self.sessions.get(&session).is_some_and(|session| session.detached.is_some()) {
+            return self.end_session(session);
+        }
         if let Some(claim) = self.claim(session, id)
             && let ClaimState::Held(fence) = claim.state
         {
@@ -157,7 +169,11 @@ impl Coordinator {
         if let Some(at) = claim.timer {
             self.timers.remove(&(at, Timer::Hold(session, id)));
         }
+        if let Some(detach) = &claim.detach {
+            self.queued_detached.remove(&(detach.request_id, session, id));
+        }
         match claim.state {
+            ClaimState::Detached(_) => {}
             ClaimState::Queued => drop(self.tokens.cancel(Party::Client(session, id))),
             ClaimState::Held(_) | ClaimState::Revoked(..) => self.release(&claim.key),
             ClaimState::Taken(fence) => self.tidy_record(Record::Taken(fence, false)),
@@ -172,7 +188,7 @@ impl Coordinator {
         self.timers.insert((at, timer));
     }
 
-    fn claim(&mut self, session: SessionId, id: RequestId) -> Option<&mut Claim> {
+    pub(super) fn claim(&mut self, session: SessionId, id: RequestId) -> Option<&mut Claim> {
         self.sessions.get_mut(&session)?.claims.get_mut(&id)
     }
 }

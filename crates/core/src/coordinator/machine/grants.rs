@@ -190,8 +190,11 @@ impl Coordinator {
         match party {
             Party::Esi(esi) => Who::Esi(esi),
             Party::Console { .. } => Who::Console,
-            Party::Client(session, _) => Who::Client(match self.sessions.get(&session) {
-                Some(session) => session.label.clone(),
+            Party::Client(session, id) => Who::Client(match self.sessions.get(&session) {
+                Some(session) => {
+                    let detach = session.claims.get(&id).and_then(|claim| claim.detach.as_ref());
+                    detach.map_or(&session.label, |detach| &detach.label).clone()
+                }
                 None => Label::new("(gone)"),
             }),
             Party::EarlierClient => Who::Client(Label::new("(from before the restart)")),

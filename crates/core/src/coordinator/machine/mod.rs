@@ -14,6 +14,7 @@
 //! | `restart` | starting from the record, and the grace period |
 //! | `sessions` | lock clients: resumes and leases |
 //! | `claims` | their requests for tokens, and longest holds |
+//! | `detached` | grants without a connection |
 //! | `calls` | their reads, writes and commands |
 //! | `writes` | a value's way to an instance and back |
 //! | `instances` | requests to instances, and their answers |
@@ -22,6 +23,7 @@
 mod calls;
 mod claims;
 mod console;
+mod detached;
 mod effects;
 mod grants;
 mod instances;

@@ -1,10 +1,10 @@
 //! What the coordinator remembers of each peer: the planner, ESIs, lock clients and instances.
 
 use crate::coordinator::placement::Cursor;
-use crate::coordinator::record::InstanceId;
+use crate::coordinator::record::{DetachedGrant, InstanceId};
 use crate::coordinator::token_table::SessionId;
 use foldhash::HashMap;
-use redistinto_protocol::messages::client::{Denial, Done, Pass, Revocation, Wait};
+use redistinto_protocol::messages::client::{Denial, Detach, Done, Pass, Revocation, Wait};
 use redistinto_protocol::messages::esi::Instruction;
 use redistinto_protocol::messages::planner::Request;
 use redistinto_protocol::{ConnId, Digest, EsiId, Fence, Key, Label, Op, RequestId, Secret, Term};
@@ -98,6 +98,8 @@ pub struct Session {
     /// It is from before this run, and has not finished a resume yet.
     pub awaited: bool,
     pub resuming: Option<Box<Resuming>>,
+    /// It is no client, but stands for this grant without a connection, which is its only claim.
+    pub detached: Option<Box<(Fence, DetachedGrant)>>,
     pub claims: BTreeMap<RequestId, Claim>,
     /// The id of its latest `Lock` or `Call`.
     pub latest: Option<RequestId>,
@@ -120,6 +122,7 @@ pub struct Claim {
     pub key: Key,
     pub wait: Wait,
     pub max_hold: Option<Duration>,
+    pub detach: Option<Box<Detach>>,
     pub state: ClaimState,
     /// When its timer is due: at its longest hold, or a lease after it was revoked.
     pub timer: Option<Duration>,
@@ -133,6 +136,14 @@ pub enum ClaimState {
     Revoked(Fence, Revocation),
     /// It did not let go in time, and the token has moved on. That is on record until it releases.
     Taken(Fence),
+    /// The token went to this detached grant, and the client has not said yet that it knows.
+    Detached(SessionId),
+}
+
+impl Claim {
+    pub fn new(key: Key, state: ClaimState) -> Self {
+        Self { key, wait: Wait::Forever, max_hold: None, detach: None, state, timer: None }
+    }
 }
 
 impl Session {
@@ -151,6 +162,7 @@ impl Session {
             recorded: None,
             awaited: false,
             resuming: None,
+            detached: None,
             claims: BTreeMap::new(),
             latest: None,
             open_calls: Vec::new(),

@@ -92,7 +92,7 @@ impl Coordinator {
         self.reply(asker, Err(refusal));
     }
 
-    fn view(&self, key: &Key) -> Option<TokenView> {
+    pub(super) fn view(&self, key: &Key) -> Option<TokenView> {
         let holder = self.tokens.grant_of(key)?;
         let waiter = |waiter: &Requester| WaiterView {
             who: self.who(waiter.party),

@@ -16,7 +16,7 @@ use foldhash::HashMap;
 use redistinto_protocol::Key;
 use redistinto_protocol::activity::Notice;
 use redistinto_protocol::console::Awaited;
-use redistinto_protocol::messages::client::{Reclaim, Wait};
+use redistinto_protocol::messages::client::Reclaim;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -49,6 +49,7 @@ impl Coordinator {
             sessions: HashMap::default(),
             session_ids: HashMap::default(),
             sessions_made: 0,
+            queued_detached: BTreeSet::new(),
             postponed: BTreeMap::new(),
             rejoin_ends: None,
             instances: (0..saved.membership.count()).map(|_| Default::default()).collect(),
@@ -67,6 +68,10 @@ impl Coordinator {
             (session.recorded, session.awaited, session.expires) = (Some(lease), true, expires);
             this.timers.insert((expires, Timer::Lease(id)));
         }
+        for (fence, grant) in saved.detached {
+            this.tokens.request(&grant.key, Party::EarlierClient, this.token_time());
+            this.hold_detached(fence, grant);
+        }
         this
     }
 
@@ -78,7 +83,7 @@ impl Coordinator {
             return false;
         }
         let state = if taken { ClaimState::Taken(fence) } else { ClaimState::Held(fence) };
-        let claim = Claim { key: key.clone(), wait: Wait::Forever, max_hold, state, timer: None };
+        let claim = Claim { max_hold, ..Claim::new(key.clone(), state) };
         self.session(session).claims.insert(id, claim);
         if taken {
             return false;

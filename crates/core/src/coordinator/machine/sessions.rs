@@ -7,10 +7,10 @@
 //! on record before its first grant, and its end is on record before its tokens move.
 
 use super::effects::{Output, Reply};
-use super::peers::{ClaimState, Peer, Resuming, Session};
+use super::peers::{Claim, ClaimState, Peer, Resuming, Session};
 use super::state::{Coordinator, Timer};
 use crate::coordinator::record::Record;
-use crate::coordinator::token_table::{Party, SessionId};
+use crate::coordinator::token_table::SessionId;
 use redistinto_protocol::activity::{Notice, Violation};
 use redistinto_protocol::limits::CLAIMS;
 use redistinto_protocol::messages::Refusal;
@@ -65,9 +65,14 @@ impl Coordinator {
         }
         match request {
             Request::Renew(number) => self.tell_client(id, News::Renewed(number)),
-            Request::Release(claim) => self.drop_claim(id, claim),
-            Request::Lock { id: claim, key, wait, max_hold, waited } => {
-                self.lock_asked(id, claim, key, wait, max_hold, waited)?;
+            Request::Release(claim) => {
+                self.undo_detach(id, claim);
+                self.drop_claim(id, claim);
+            }
+            Request::Keep(claim) => self.drop_claim(id, claim),
+            Request::Lock { id: claim, key, wait, max_hold, waited, detach } => {
+                let asked = Claim { wait, max_hold, detach, ..Claim::new(key, ClaimState::Queued) };
+                self.lock_asked(id, claim, asked, waited)?;
             }
             Request::Call(call_id, call) => self.call_asked(id, call_id, call)?,
             Request::Reclaim(reclaim) => self.reclaim(id, reclaim)?,
@@ -182,15 +187,21 @@ impl Coordinator {
 
     /// A waiter that cannot be told must not be granted a token, which would then sit unused.
     fn leave_queues(&mut self, id: SessionId) {
-        let Some(session) = self.sessions.get_mut(&id) else { return };
-        session.claims.retain(|&claim, _| self.tokens.cancel(Party::Client(id, claim)).is_none());
+        let claims = self.session(id).claims.iter();
+        let queued = claims.filter(|(_, claim)| claim.state == ClaimState::Queued);
+        for claim in queued.map(|(claim, _)| *claim).collect::<Vec<_>>() {
+            self.drop_claim(id, claim);
+        }
     }
 
-    fn end_session(&mut self, id: SessionId) {
+    pub(super) fn end_session(&mut self, id: SessionId) {
         self.leave_queues(id);
         let Session { secret, recorded, awaited, conn, expires, .. } = *self.session(id);
         if recorded.is_some() {
             self.out.write_ahead(Record::Session(secret, None));
+        }
+        if let Some(detached) = self.session(id).detached.take() {
+            self.out.write_ahead(Record::Detached(detached.0, None));
         }
         while let Some(&claim) = self.session(id).claims.keys().next() {
             self.drop_claim(id, claim);
