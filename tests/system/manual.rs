@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Runs each line of a page's `sh` blocks. Servers and ESIs stay running in the background.
+/// A block that starts with a comment is run whole, as one script.
 struct PageRunner {
     folder: PathBuf,
     /// The only differences from the manual: free ports instead of the default ones, and no delay.
@@ -27,20 +28,27 @@ impl PageRunner {
         let mut runner = Self { folder, variables, servers, esis, output };
         let page = fs::read_to_string(root().join(page)).unwrap();
         let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-        blocks.flat_map(str::lines).for_each(|line| runner.run_line(line));
+        for block in blocks {
+            match block.starts_with('#') {
+                true => runner.output += &run(&mut runner.shell(block)).exits(0).stdout,
+                false => block.lines().for_each(|line| runner.run_line(line)),
+            }
+        }
         runner.esis.iter_mut().for_each(|esi| drop(esi.finish().exits(0)));
         runner.output
     }
 
-    fn run_line(&mut self, line: &str) {
+    fn shell(&self, script: &str) -> Command {
         let mut shell = Command::new("sh");
         shell.envs(
             program("redistinto").get_envs().filter_map(|(name, value)| Some((name, value?))),
         );
+        shell.envs(self.variables.clone()).current_dir(&self.folder).args(["-c", script]);
         shell
-            .envs(self.variables.clone())
-            .current_dir(&self.folder)
-            .args(["-c", &format!("exec {line}")]);
+    }
+
+    fn run_line(&mut self, line: &str) {
+        let mut shell = self.shell(&format!("exec {line}"));
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             // These build the project, so `.ci/run` runs them.
             [script, ..] if script.starts_with("scripts/") => {
@@ -85,15 +93,18 @@ fn the_spanish_guide_works() {
 }
 
 #[test]
-fn the_lock_recipes_work_and_the_daily_job_runs_once() {
+fn the_lock_recipes_work_and_the_cron_jobs_run_once() {
     let cluster = Cluster::with_instance(&[]);
-    for job in ["backup", "deploy"] {
+    for job in ["backup", "deploy", "report", "mailer"] {
         let script = cluster.write(&format!("{job}.sh"), format!("echo {job} $1"));
         fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
     }
     let follow = || PageRunner::run_page("docs/locks.md", cluster.dir().into(), &cluster.address);
-    assert_eq!(follow(), "backup\n1\ndeploy v1.4.0\nno token is held\n");
-    assert_eq!(follow(), "2\ndeploy v1.4.0\nno token is held\n");
+    let first = "backup\n1\ndeploy v1.4.0\nno token is held\ndeploy v1.5.0\nreport\nmailer\n";
+    assert_eq!(follow(), first);
+    let second = follow();
+    assert!(second.starts_with("2\ndeploy v1.4.0\n") && second.contains("report.ran"), "{second}");
+    assert!(second.ends_with("\ndeploy v1.5.0\nmailer\n"), "{second}");
 }
 
 #[test]

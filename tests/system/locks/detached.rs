@@ -95,7 +95,7 @@ fn grants_add_up_and_misuse_is_named() {
     let mut command = cluster.command("redistinto", &["acquire", "a", "--ttl", "3600"]);
     let unprinted =
         Process::spawn_with_output(&mut command, full.into(), std::process::Stdio::null()).finish();
-    assert!(!unprinted.status.success());
+    assert_ne!(unprinted.code, 0);
     cluster.redistinto(&["lock", "-n", "a", "true"]).exits(0);
 }
 

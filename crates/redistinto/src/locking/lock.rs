@@ -6,7 +6,7 @@ use clap::Args;
 use redistinto_client::{Client, Error, Guard, Options};
 use redistinto_lock::{Exit, Forked, Guardian};
 use redistinto_net::CREDENTIALS_BYTES;
-use redistinto_program::{Code, Fatal, screen};
+use redistinto_program::{Code, Fatal};
 use redistinto_protocol::Key;
 use redistinto_protocol::text::shown;
 use redistinto_settings::seconds;
