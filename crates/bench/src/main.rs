@@ -40,6 +40,8 @@ enum Group {
     Tls,
     /// ESI statements, beside a round trip and a sync
     Scripts,
+    /// One choice of each scheduling algorithm
+    Choices,
     /// Many ESIs and many clients
     Crowds,
     /// The other features, each through its own interface
@@ -126,6 +128,7 @@ fn main() {
                 Group::Shared => locks::shared_rows(&bench),
                 Group::Tls => locks::tls_rows(&bench),
                 Group::Scripts => scripts::rows(&bench),
+                Group::Choices => scale::choices::rows(&bench),
                 Group::Crowds => scale::crowds::rows(&bench),
                 Group::Wide => scale::features::rows(&bench),
                 Group::Keys => scale::keys::rows(&bench),

@@ -1,5 +1,6 @@
 //! How costs grow with the number of keys, ESIs and clients.
 
+pub mod choices;
 pub mod crowds;
 pub mod features;
 pub mod keys;
