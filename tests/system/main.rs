@@ -6,6 +6,7 @@ mod failover;
 mod faults;
 mod locks;
 mod manual;
+mod operations;
 mod reports;
 mod scenarios;
 mod settings;

@@ -124,6 +124,10 @@ impl Client {
         self.runtime.handle.block_on(self.client.forget(instance))
     }
 
+    pub fn health(&self) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.client.health())
+    }
+
     pub fn close(self) {
         self.runtime.handle.block_on(self.client.close());
     }

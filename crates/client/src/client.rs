@@ -206,6 +206,11 @@ impl Client {
         })
     }
 
+    /// Fails, saying why, unless the coordinator can grant tokens and every instance is up.
+    pub async fn health(&self) -> Result<(), Error> {
+        self.call(Call::Health).await.map(drop)
+    }
+
     /// Ends the session, and returns when the coordinator has seen all that was sent in it. If the
     /// coordinator is away this tries for up to a lease (30 s at most), so that its next start need not wait.
     /// Drop the guards first: the tokens of any that are left move on only after the lease.

@@ -20,7 +20,8 @@ pub enum Error {
     /// [`FailureKind::OutcomeUnknown`](crate::FailureKind::OutcomeUnknown) may a write have happened.
     #[error(transparent)]
     Failed(#[from] Failure),
-    /// There was nothing to unlock or to forget, or the grant had another fencing number.
+    /// There was nothing to unlock or to forget, the grant had another fencing number, or the
+    /// cluster is not healthy.
     #[error("{0}")]
     Refused(String),
     /// A key, a value, an address or the credentials must change.

@@ -1,10 +1,12 @@
 //! The coordinator's loop: feeds the machine, and carries out its effects.
 
-use crate::Settings;
+use crate::audit::Audit;
 use crate::ledger::Ledger;
+use crate::metrics::{Metrics, Scrapes};
 use crate::operations_log::{self, NO_STATEMENT, OperationsLog};
+use crate::settings::{Audited, Settings};
 use redistinto_core::coordinator::{
-    Config, Coordinator, Effects, Input, Operation, Output, Reply, Saved, SyncWhen,
+    Config, Coordinator, Effects, Input, Operation, Output, Record, Reply, Saved, SyncWhen,
 };
 use redistinto_net::{BusyPoll, Clock};
 use redistinto_net::{FAST_BEAT, Hub, HubEvent, Service};
@@ -20,7 +22,7 @@ use std::convert::Infallible;
 use std::future::poll_fn;
 use std::io;
 use std::task::Poll;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 /// Runs a coordinator until it is told to stop. On etcd, it stands by whenever it is not elected.
 pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
@@ -34,11 +36,12 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let mut hub =
         Hub::listen(Service::Coordinator, &settings.listen, credentials, hello_timeout).await?;
     let (path, first_line) = (&settings.data_dir, format!("listening on {}", hub.address()));
+    let metrics = Metrics::default();
     let Some(etcd) = etcd else {
         let files = operations_log::FILES.map(String::from);
         let (ledger, saved) =
             Ledger::open(path, settings.fresh, &files, settings.lease_s).map_err(usage)?;
-        let (mut server, machine) = Server::start(&settings, &mut hub, ledger, saved)?;
+        let (mut server, machine) = Server::start(&settings, &mut hub, &metrics, ledger, saved)?;
         screen::announce(first_line)?;
         return server.run(machine, &mut stop).await.map(|()| Code::Done).map_err(|error| {
             Code::Failed.because(format!(
@@ -62,7 +65,8 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
         let leadership = store.leadership();
         let why = match Ledger::elected(store) {
             Ok((ledger, saved)) => {
-                let (mut server, machine) = Server::start(&settings, &mut hub, ledger, saved)?;
+                let (mut server, machine) =
+                    Server::start(&settings, &mut hub, &metrics, ledger, saved)?;
                 tokio::select! {
                     biased;
                     why = leadership.lost() => why.to_string(),
@@ -102,6 +106,9 @@ struct Server<'a> {
     ledger: Ledger,
     leadership: Leadership,
     log: OperationsLog,
+    audit: Audit,
+    metrics: Metrics,
+    scrapes: Scrapes,
     watched: bool,
 }
 
@@ -109,6 +116,7 @@ impl<'a> Server<'a> {
     fn start(
         settings: &Settings,
         hub: &'a mut Hub<ToCoordinator>,
+        metrics: &Metrics,
         mut ledger: Ledger,
         saved: Saved,
     ) -> Result<(Self, Coordinator), Fatal> {
@@ -116,6 +124,11 @@ impl<'a> Server<'a> {
         let unusable =
             |error| Code::Usage.because(format!("cannot use the folder {folder:?}: {error}"));
         let log = OperationsLog::open(ledger.folder()).map_err(unusable)?;
+        let audit = ledger
+            .folder()
+            .try_clone()
+            .and_then(|folder| Audit::open(folder, metrics.audit_skipped()))
+            .map_err(unusable)?;
         let (probe, term) = (ledger.folder().probe().map_err(unusable)?, leadership.term());
         log_recovery(&saved, settings);
         let config = Config {
@@ -128,11 +141,14 @@ impl<'a> Server<'a> {
             standby_wait: term
                 .map_or(Duration::ZERO, |_| settings.etcd.failover_s + Duration::from_secs(3)),
             narrate: screen::is_watched(),
+            audit_all: settings.audit == Audited::All,
             started: UNIX_EPOCH.elapsed().unwrap_or_default(),
             secrets: Box::new(|| Secret(redistinto_net::random())),
             room: Box::new(move || if term.is_some() { Ok(()) } else { probe.room(0) }),
         };
-        let server = Self { hub, ledger, leadership, log, watched: config.narrate };
+        let (scrapes, metrics) = (metrics.lead(term), metrics.clone());
+        let server =
+            Self { hub, ledger, leadership, log, audit, metrics, scrapes, watched: config.narrate };
         Ok((server, Coordinator::new(config, saved)))
     }
 
@@ -142,8 +158,13 @@ impl<'a> Server<'a> {
         let (mut clock, mut events) = (Clock::start(), Vec::new());
         loop {
             let deadline = machine.deadline();
+            let mut scrape = None;
             let stopping = poll_fn(|cx| match self.hub.poll_recv(cx, &mut events) {
                 _ if stop.poll(cx).is_ready() => Poll::Ready(true),
+                _ if let Poll::Ready(asked) = self.scrapes.requests.poll_recv(cx) => {
+                    scrape = asked;
+                    Poll::Ready(false)
+                }
                 Poll::Pending => clock.poll_until(cx, deadline).map(|()| false),
                 Poll::Ready(()) => Poll::Ready(false),
             });
@@ -161,10 +182,20 @@ impl<'a> Server<'a> {
                 machine.effects().sync = SyncWhen::BeforeSending;
             }
             self.carry_out(machine.effects(), &clock)?;
+            if let Some(scrape) = scrape {
+                self.scrapes.answer(scrape, || machine.survey());
+            }
             if stopping {
                 return Ok(());
             }
         }
+    }
+
+    fn commit(&mut self, records: &mut Vec<Record>) -> io::Result<()> {
+        let started = Instant::now();
+        self.ledger.write(records.drain(..), Durability::Synced)?;
+        self.metrics.count_sync(started.elapsed());
+        Ok(())
     }
 
     /// The disk is written on this thread: it happens only for a new key, a session or a
@@ -172,9 +203,7 @@ impl<'a> Server<'a> {
     fn carry_out(&mut self, effects: &mut Effects, clock: &Clock) -> io::Result<()> {
         let (sync, on_etcd) = (std::mem::take(&mut effects.sync), self.leadership.term().is_some());
         match sync {
-            SyncWhen::BeforeSending => {
-                self.ledger.write(effects.records.drain(..), Durability::Synced)?;
-            }
+            SyncWhen::BeforeSending => self.commit(&mut effects.records)?,
             // etcd has no write without a sync, so the records wait and overlap the instance's.
             SyncWhen::AfterSending if on_etcd => {}
             _ if effects.records.is_empty() => {}
@@ -203,8 +232,10 @@ impl<'a> Server<'a> {
         }
         self.hub.flush();
         if sync == SyncWhen::AfterSending {
-            self.ledger.write(effects.records.drain(..), Durability::Synced)?;
+            self.commit(&mut effects.records)?;
         }
+        self.metrics.count(&effects.facts);
+        self.audit.record(&mut effects.facts);
         for notice in effects.log.drain(..) {
             match notice {
                 Notice::Joined(..) | Notice::Left(..) | Notice::GraceOver => {

@@ -1,6 +1,6 @@
 //! The coordinator's settings.
 
-use clap::{Parser, value_parser};
+use clap::{Parser, ValueEnum, value_parser};
 use redistinto_net::check_address;
 use redistinto_protocol::limits::MEMORY_BYTES;
 use redistinto_protocol::{DEFAULT_COORDINATOR, Distribution, Eviction, Layout, parse_choice};
@@ -41,7 +41,11 @@ pub struct Settings {
     #[arg(long, env = "REDISTINTO_LEASE_S", value_name = "SECONDS")]
     #[arg(default_value = "10", value_parser = lease)]
     pub lease_s: Duration,
-    /// The folder for the directory of keys and operations.log
+    /// Which holds audit.log records: those that were ended by force, or all
+    #[arg(long, env = "REDISTINTO_AUDIT", default_value = "forced", value_name = "HOLDS")]
+    #[arg(ignore_case = true)]
+    pub audit: Audited,
+    /// The folder for the directory of keys, operations.log and audit.log
     #[arg(
         long,
         env = "REDISTINTO_DATA_DIR",
@@ -59,6 +63,12 @@ pub struct Settings {
     pub lifeline: bool,
     #[command(flatten)]
     pub etcd: EtcdArgs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Audited {
+    Forced,
+    All,
 }
 
 impl Settings {

@@ -34,6 +34,10 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let coordinator = settings.member.coordinator()?;
     let (path, name) = (settings.mount(), &settings.name);
     let etcd = settings.etcd.connect(settings.fresh).map_err(usage)?;
+    if etcd.is_some() {
+        // A standby may never join, and has started all the same.
+        screen::notify_ready();
+    }
     let mut has_joined = false;
     loop {
         let mount = match &etcd {

@@ -58,9 +58,18 @@ pub fn write(text: impl Display) -> Result<(), Fatal> {
 }
 
 /// Like [`print()`], for a server's first line: it goes ahead of the queue, is never skipped, and
-/// holds the server up for a second at most.
+/// holds the server up for a second at most. The line means that the server is ready, so systemd
+/// is told too.
 pub fn announce(line: String) -> Result<(), Fatal> {
+    notify_ready();
     with_timeout(move || print(line)).unwrap_or(Ok(()))
+}
+
+/// Tells systemd that this server has started, if it runs as a service of `Type=notify`.
+pub fn notify_ready() {
+    if let Err(error) = sd_notify::notify(&[sd_notify::NotifyState::Ready]) {
+        tracing::warn!("cannot tell the service manager that this server is ready: {error}");
+    }
 }
 
 /// Runs `write` on a thread of its own, and waits for it until the timeout.

@@ -94,6 +94,11 @@ impl Folder {
         self.handle.0.try_clone().map(Probe)
     }
 
+    /// The same folder, for another thread. It stays locked until both are dropped.
+    pub fn try_clone(&self) -> io::Result<Self> {
+        Ok(Self { path: self.path.clone(), handle: self.probe()?, aside: None })
+    }
+
     /// An unused path under `set-aside/` that ends in `name`.
     pub fn aside(&mut self, name: &str) -> io::Result<PathBuf> {
         let free = |aside: &&PathBuf| aside.join(name).symlink_metadata().is_err();

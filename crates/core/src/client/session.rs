@@ -201,7 +201,11 @@ impl<L, C> Session<L, C> {
         let changes = |call: &Call| {
             !matches!(
                 call,
-                Call::Read { .. } | Call::Locks | Call::Token(_) | Call::RenewDetached { .. }
+                Call::Read { .. }
+                    | Call::Locks
+                    | Call::Health
+                    | Call::Token(_)
+                    | Call::RenewDetached { .. }
             )
         };
         let unknown: BTreeMap<_, _> =

@@ -66,6 +66,7 @@ impl Cluster {
             term: None,
             standby_wait: Duration::ZERO,
             narrate: false,
+            audit_all: false,
             started: Duration::ZERO,
             secrets: Box::new(move || secrets.next().expect("the range has no end")),
             room: Box::new(|| Ok(())),

@@ -5,6 +5,7 @@
 
 pub mod deadlock;
 mod directory;
+mod fact;
 mod fences;
 mod machine;
 mod membership;
@@ -14,6 +15,7 @@ mod saved;
 pub mod token_mutex;
 pub mod token_table;
 
+pub use fact::{Fact, Hold, HoldEnd, HoldEndKind, Survey};
 pub use machine::{Config, Coordinator, Effects, Input, Operation, Output, Reply, SyncWhen};
 pub use record::{DetachedGrant, InstanceId, Record, Standing};
 pub use saved::Saved;

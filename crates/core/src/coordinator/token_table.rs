@@ -43,11 +43,19 @@ pub struct Requester {
     pub party: Party,
     /// When it began to hold, or to wait.
     pub since: Duration,
+    /// For a holder, how long it was in the queue.
+    pub waited: Duration,
     /// The console's `block` put it in the queue. It is woken when its turn comes, and passes the
     /// token on.
     pub parked: bool,
     /// For a holder, the number of its grant among all grants.
     grant: u64,
+}
+
+impl Requester {
+    fn new(party: Party, since: Duration) -> Self {
+        Self { party, since, waited: Duration::ZERO, parked: false, grant: 0 }
+    }
 }
 
 /// Where a released token went.
@@ -72,12 +80,12 @@ pub struct TokenTable {
 impl TokenTable {
     /// Grants a free token or queues the request. Returns whether the token was granted.
     pub fn request(&mut self, key: &Key, party: Party, now: Duration) -> bool {
-        self.enter(key, Requester { party, since: now, parked: false, grant: 0 })
+        self.enter(key, Requester::new(party, now))
     }
 
     /// Puts an ESI at the tail of a held token's queue, without wanting the token.
     pub fn park(&mut self, key: &Key, esi: EsiId, now: Duration) {
-        self.enter(key, Requester { party: Party::Esi(esi), since: now, parked: true, grant: 0 });
+        self.enter(key, Requester { parked: true, ..Requester::new(Party::Esi(esi), now) });
     }
 
     /// Takes the token from its holder and hands it to the first in the queue who wants it.
@@ -179,6 +187,11 @@ impl TokenTable {
         self.mutexes.keys()
     }
 
+    /// The held tokens, in no order.
+    pub fn mutexes(&self) -> impl Iterator<Item = &TokenMutex<Requester>> {
+        self.mutexes.values()
+    }
+
     fn enter(&mut self, key: &Key, requester: Requester) -> bool {
         let Requester { party, since, .. } = requester;
         let mutex = self.mutexes.entry(key.clone()).or_default();
@@ -206,6 +219,7 @@ fn record_grant(
 ) {
     let holder = mutex.holder_mut().expect("the token was just granted");
     *grants += 1;
+    holder.waited = now.saturating_sub(holder.since);
     (holder.since, holder.grant) = (now, *grants);
     if let Some(esi) = holder.party.owning_esi() {
         holdings.entry(esi).or_default().insert(*grants, key.clone());

@@ -70,6 +70,10 @@ pub enum Refused {
     )]
     InGrace(Key),
     #[error(
+        "the coordinator has restarted, and grants nothing until its earlier sessions are back or over"
+    )]
+    Recovering,
+    #[error(
         "{key} is not held under fence {wanted}: {holder} has it, with {}",
         .present.map_or("no fencing number".into(), |fence| format!("fence {fence}"))
     )]

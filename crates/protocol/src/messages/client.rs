@@ -134,6 +134,8 @@ pub enum Call {
     },
     /// Gives up the keys of an instance that is away.
     Forget(InstanceName),
+    /// It is refused, with the reason, unless the coordinator can grant and every instance is up.
+    Health,
 }
 
 /// Proof of one grant. It works on any connection, so a holder can lend it to a child process.
@@ -188,6 +190,7 @@ pub enum Done {
     Released,
     /// How many keys were given up.
     Forgotten(usize),
+    Healthy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! `get`, `put`, `locks`, `unlock` and `forget`.
+//! `get`, `put`, `locks`, `unlock`, `forget` and `health`.
 
 use super::caller::{Caller, fatal};
 use super::{detached, values};
@@ -43,6 +43,12 @@ pub enum Locking {
         #[command(flatten)]
         caller: Caller,
     },
+    /// Exit 0 if the coordinator can grant and every instance is up; otherwise say why not, and exit 69
+    #[command(after_help = "Example:\n  redistinto health")]
+    Health {
+        #[command(flatten)]
+        caller: Caller,
+    },
 }
 
 impl Locking {
@@ -74,6 +80,11 @@ impl Locking {
                     None => client.unlock(key.as_str()).await,
                 };
                 screen::print(printable(&moved.map_err(fatal)?))?;
+            }
+            Self::Health { caller } => {
+                let health = caller.connect().await?.health().await;
+                health.map_err(|why| Code::Unreachable.because(why))?;
+                screen::print("ok")?;
             }
             Self::Forget { instance, caller } => {
                 let keys =

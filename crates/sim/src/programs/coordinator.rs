@@ -102,6 +102,7 @@ impl Program for SimCoordinator {
             term: None,
             standby_wait: Duration::ZERO,
             narrate: cx.rng.u8(..8) == 0,
+            audit_all: true,
             started: WALL_CLOCK + cx.now() - set_back,
             secrets: Box::new(move || Secret(secrets.u128(..))),
             room: Box::new(move || injector.room()),

@@ -124,6 +124,10 @@ impl Coordinator {
                 let token = Vec::from_iter(self.view(&key));
                 self.answer_call(from, id, Ok(Done::Locks(token, Vec::new())));
             }
+            Call::Health => {
+                self.health().map_err(Denial::Refused)?;
+                self.answer_call(from, id, Ok(Done::Healthy));
+            }
             Call::Locks => {
                 self.answer_call(from, id, Ok(Done::Locks(self.locks(usize::MAX), self.awaited())));
             }

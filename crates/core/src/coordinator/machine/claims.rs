@@ -5,6 +5,7 @@
 
 use super::peers::{Claim, ClaimState};
 use super::state::{Coordinator, Timer};
+use crate::coordinator::fact::HoldEnd;
 use crate::coordinator::record::Record;
 use crate::coordinator::token_table::{Party, SessionId};
 use redistinto_protocol::activity::Violation;
@@ -120,9 +121,10 @@ impl Coordinator {
         }
     }
 
-    pub(super) fn grant_to_client(&mut self, session: SessionId, id: RequestId) {
+    pub(super) fn grant_to_client(&mut self, key: &Key, session: SessionId, id: RequestId) {
         let (fence, reservation, not_before) = self.fences.issue();
         self.out.not_before = not_before;
+        self.note_grant(key, Some(fence));
         reservation.into_iter().for_each(|record| self.out.write_ahead(record));
         let claim = self.claim(session, id).expect("a request leaves the queue with its claim");
         claim.state = ClaimState::Held(fence);
@@ -145,6 +147,10 @@ impl Coordinator {
             && let ClaimState::Held(fence) = claim.state
         {
             claim.state = ClaimState::Revoked(fence, why);
+            if why == Revocation::MaxHold {
+                let key = claim.key.clone();
+                self.set_forced_end(&key, HoldEnd::MaxHold);
+            }
             // Its lease from before a restart may be longer than the present one.
             let lease_left = self.session(session).expires.saturating_sub(self.now);
             self.set_hold_timer(session, id, self.config.lease.max(lease_left));
@@ -160,6 +166,7 @@ impl Coordinator {
         claim.state = ClaimState::Taken(fence);
         let key = claim.key.clone();
         self.out.write_ahead(Record::Taken(fence, true));
+        self.note_end(&key, Some(fence));
         self.release(&key);
     }
 
@@ -175,7 +182,10 @@ impl Coordinator {
         match claim.state {
             ClaimState::Detached(_) => {}
             ClaimState::Queued => drop(self.tokens.cancel(Party::Client(session, id))),
-            ClaimState::Held(_) | ClaimState::Revoked(..) => self.release(&claim.key),
+            ClaimState::Held(fence) | ClaimState::Revoked(fence, _) => {
+                self.note_end(&claim.key, Some(fence));
+                self.release(&claim.key);
+            }
             ClaimState::Taken(fence) => self.tidy_record(Record::Taken(fence, false)),
         }
     }

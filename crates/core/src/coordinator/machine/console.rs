@@ -3,6 +3,7 @@
 use super::effects::Reply;
 use super::peers::{Asker, Peer, Planner};
 use super::state::Coordinator;
+use crate::coordinator::fact::HoldEnd;
 use crate::coordinator::token_table::Party;
 use redistinto_protocol::console::{Answer, Done};
 use redistinto_protocol::messages::Refusal;
@@ -59,7 +60,10 @@ impl Coordinator {
             // Everyone leaves the queues first, so that the tokens go only to those who stay.
             let esis = self.dismiss_esis();
             let consoles = self.tokens.withdraw_console();
-            esis.into_iter().for_each(|esi| drop(self.release_all(esi)));
+            for esi in esis {
+                self.set_forced_ends_of_esi(esi, &HoldEnd::Disconnected);
+                self.release_all(esi);
+            }
             consoles.iter().for_each(|key| self.release(key));
         }
     }
@@ -69,7 +73,8 @@ impl Coordinator {
             Request::Unblock(key) => return self.unblock(asker, &key),
             Request::Admit(esi, secret) => self.admit(esi, secret).map(|()| Done::Quietly),
             Request::Lose(esi) if !self.esis.contains_key(&esi) => Ok(Done::Quietly),
-            Request::Kill(esi) | Request::Lose(esi) => self.kill(esi),
+            Request::Kill(esi) => self.kill(esi, &HoldEnd::Killed),
+            Request::Lose(esi) => self.kill(esi, &HoldEnd::Disconnected),
             Request::Park(esi, key) => self.park(esi, key),
             Request::Claim(keys) => {
                 for key in &keys {
@@ -86,7 +91,7 @@ impl Coordinator {
         self.reply(asker, result.map(Answer::Done));
     }
 
-    fn kill(&mut self, esi: EsiId) -> Result<Done, Refused> {
+    fn kill(&mut self, esi: EsiId, how: &HoldEnd) -> Result<Done, Refused> {
         let (party, was_live) = (Party::Esi(esi), self.esis.contains_key(&esi));
         let parked_behind_console = |key: &&Key| {
             self.tokens.holder(key) == Some(Party::CONSOLE)
@@ -94,6 +99,7 @@ impl Coordinator {
         };
         let console_keeps = self.tokens.awaited_by(party).filter(parked_behind_console).cloned();
         self.retire(esi);
+        self.set_forced_ends_of_esi(esi, how);
         let released = self.release_all(esi);
         if released.is_empty() && !was_live {
             return Err(Refused::NothingToKill(esi));

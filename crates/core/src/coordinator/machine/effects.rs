@@ -1,5 +1,6 @@
 //! What the machine wants done.
 
+use crate::coordinator::fact::Fact;
 use crate::coordinator::record::Record;
 use redistinto_protocol::activity::{Activity, Notice};
 use redistinto_protocol::messages::planner::Verdict;
@@ -18,6 +19,7 @@ pub struct Effects {
     pub not_before: Duration,
     pub outputs: Vec<Output>,
     pub operations: Vec<Operation>,
+    pub facts: Vec<Fact>,
     pub activity: Vec<Activity>,
     pub log: Vec<Notice>,
 }

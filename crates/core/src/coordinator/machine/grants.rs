@@ -43,6 +43,11 @@ impl Coordinator {
         }
         let Some(holder) = self.tokens.holder(key) else { return };
         self.narrate(|this| Activity::Release(key.clone(), this.who(holder)));
+        // The end of a client's hold was noted with its claim, which has the fencing number.
+        if matches!(holder, Party::Esi(_) | Party::Console { .. }) {
+            self.note_end(key, None);
+        }
+        self.take_forced_end(key);
         if let Party::Esi(esi) = holder {
             self.forget_draft(esi, key);
         }
@@ -104,6 +109,7 @@ impl Coordinator {
             Ok(holder) => holder,
             Err(reason) => return self.reply(asker, Err(reason)),
         };
+        self.note_unlock(key, holder, asker);
         self.unblocking.entry(key.clone()).or_default().push(asker);
         match holder {
             Party::Client(session, id) => self.revoke(session, id, Revocation::Unblocked),
@@ -128,6 +134,7 @@ impl Coordinator {
         if let Some(wanted) = fence.filter(|_| fence != present) {
             return Err(Refused::OtherFence { key, wanted, holder: self.who(holder), present });
         }
+        self.note_unlock(&key, holder, asker);
         self.unblocking.entry(key.clone()).or_default().push(asker);
         match holder {
             Party::Client(session, id) => self.revoke(session, id, Revocation::Unblocked),
@@ -210,8 +217,9 @@ impl Coordinator {
 
     fn granted(&mut self, key: &Key, party: Party) {
         self.narrate(|this| Activity::Grant(key.clone(), this.who(party)));
-        if let Party::Client(session, id) = party {
-            self.grant_to_client(session, id);
+        match party {
+            Party::Client(session, id) => self.grant_to_client(key, session, id),
+            _ => self.note_grant(key, None),
         }
     }
 }

@@ -11,6 +11,7 @@
 //! | `statements` | ESIs and their statements |
 //! | `console` | the planner, and the commands that change something |
 //! | `queries` | the questions that change nothing |
+//! | `facts`, `health` | what the metrics and the audit trail are told |
 //! | `restart` | starting from the record, and the grace period |
 //! | `sessions` | lock clients: resumes and leases |
 //! | `claims` | their requests for tokens, and longest holds |
@@ -25,7 +26,9 @@ mod claims;
 mod console;
 mod detached;
 mod effects;
+mod facts;
 mod grants;
+mod health;
 mod instances;
 mod joining;
 mod peers;

@@ -251,4 +251,6 @@ pub struct SentWrite {
     /// The cursor before and after, if the write placed the key.
     pub cursors: Option<(Cursor, Cursor)>,
     pub moving_from: Option<InstanceId>,
+    /// When it was sent, if it is to be durable.
+    pub durable_since: Option<Duration>,
 }

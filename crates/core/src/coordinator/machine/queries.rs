@@ -30,12 +30,7 @@ impl Coordinator {
             },
             Query::Entries { instance, most } => return self.ask_entries(asker, &instance, most),
             Query::List(key) => Answer::List(key.clone(), self.view(&key).map(Box::new)),
-            Query::Deadlock => {
-                let Found { cycles, stuck } =
-                    detect_deadlocks(self.esis.keys().copied(), |esi| self.waits_for(esi));
-                let cycles = cycles.into_iter().map(|cycle| self.edges(cycle)).collect();
-                Answer::Deadlock(Deadlocks { cycles, stuck: self.edges(stuck) })
-            }
+            Query::Deadlock => Answer::Deadlock(self.deadlocks()),
             Query::Locks { most } => {
                 Answer::Locks(self.locks(most), self.tokens.keys().len(), self.awaited())
             }
@@ -48,6 +43,13 @@ impl Coordinator {
             }
         };
         self.reply(asker, Ok(answer));
+    }
+
+    pub(super) fn deadlocks(&self) -> Deadlocks {
+        let Found { cycles, stuck } =
+            detect_deadlocks(self.esis.keys().copied(), |esi| self.waits_for(esi));
+        let cycles = cycles.into_iter().map(|cycle| self.edges(cycle)).collect();
+        Deadlocks { cycles, stuck: self.edges(stuck) }
     }
 
     pub(super) fn status(&self, key: Key, value: Option<Value>) -> Answer {

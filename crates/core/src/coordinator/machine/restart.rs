@@ -7,6 +7,7 @@
 use super::effects::Effects;
 use super::peers::{Claim, ClaimState, Statements};
 use super::state::{Config, Coordinator, Grace, Timer};
+use crate::coordinator::fact::HoldEnd;
 use crate::coordinator::fences::Fences;
 use crate::coordinator::placement::Cursor;
 use crate::coordinator::record::Record;
@@ -16,7 +17,7 @@ use foldhash::HashMap;
 use redistinto_protocol::Key;
 use redistinto_protocol::activity::Notice;
 use redistinto_protocol::console::Awaited;
-use redistinto_protocol::messages::client::Reclaim;
+use redistinto_protocol::messages::client::{Reclaim, Revocation};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -42,6 +43,7 @@ impl Coordinator {
             tokens: TokenTable::default(),
             unblocking: HashMap::default(),
             deferred_unlocks: Vec::new(),
+            forced_ends: HashMap::default(),
             planner: None,
             unadmitted: HashMap::default(),
             esis: BTreeMap::new(),
@@ -92,7 +94,13 @@ impl Coordinator {
         let since = self.token_time().saturating_sub(held_for);
         self.tokens.replace_holder(&key, Party::Client(session, id), since);
         match (revoked, max_hold) {
-            (Some(why), _) => self.revoke(session, id, why),
+            (Some(why), _) => {
+                if why == Revocation::Unblocked {
+                    let by = self.who(Party::EarlierClient);
+                    self.set_forced_end(&key, HoldEnd::Unlocked(by));
+                }
+                self.revoke(session, id, why);
+            }
             (None, Some(hold)) => self.set_hold_timer(session, id, hold.saturating_sub(held_for)),
             (None, None) => {}
         }

@@ -9,6 +9,7 @@
 use super::effects::{Output, Reply};
 use super::peers::{Claim, ClaimState, Peer, Resuming, Session};
 use super::state::{Coordinator, Timer};
+use crate::coordinator::fact::{Fact, HoldEnd};
 use crate::coordinator::record::Record;
 use crate::coordinator::token_table::SessionId;
 use redistinto_protocol::activity::{Notice, Violation};
@@ -136,6 +137,12 @@ impl Coordinator {
         if session.expires > self.now {
             self.timers.insert((session.expires, Timer::Lease(id)));
         } else {
+            let how = if session.detached.is_some() {
+                HoldEnd::TtlExpired
+            } else {
+                HoldEnd::LeaseExpired
+            };
+            self.set_forced_ends_of_session(id, &how);
             self.end_session(id);
         }
     }
@@ -213,6 +220,7 @@ impl Coordinator {
         self.timers.remove(&(expires, Timer::Lease(id)));
         self.session_ids.remove(&secret);
         if let Some(session) = self.sessions.remove(&id).filter(|_| awaited) {
+            self.out.facts.push(Fact::NeverResumed(session.label.clone()));
             self.out.log.push(Notice::NeverResumed(session.label));
             self.stop_awaiting();
         }

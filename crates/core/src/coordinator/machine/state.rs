@@ -3,6 +3,7 @@
 use super::effects::Effects;
 use super::peers::{Asker, Esi, InFlight, Instance, Peer, Planner, Session, Statements};
 use crate::coordinator::directory::Directory;
+use crate::coordinator::fact::HoldEnd;
 use crate::coordinator::fences::Fences;
 use crate::coordinator::membership::Membership;
 use crate::coordinator::placement::Cursor;
@@ -27,6 +28,8 @@ pub struct Config {
     pub standby_wait: Duration,
     /// Whether to fill [`Effects::activity`].
     pub narrate: bool,
+    /// Whether [`Effects::facts`] names the key and the holder of every hold, or only of those that are ended by force.
+    pub audit_all: bool,
     /// The wall clock at time zero, since 1970.
     pub started: Duration,
     /// A new secret each time.
@@ -81,6 +84,8 @@ pub struct Coordinator {
     pub(super) unblocking: HashMap<Key, Vec<Asker>>,
     /// The keys that a client's `unlock` takes from an ESI or the console after this statement.
     pub(super) deferred_unlocks: Vec<Key>,
+    /// Why the present hold of each of these keys is about to end.
+    pub(super) forced_ends: HashMap<Key, HoldEnd>,
 
     pub(super) planner: Option<Planner>,
     /// ESIs' connections that the planner has not admitted yet, by the secret that each was told.

@@ -8,6 +8,7 @@
 use super::effects::SyncWhen;
 use super::peers::{InFlight, Origin, Pending, SentWrite};
 use super::state::Coordinator;
+use crate::coordinator::fact::Fact;
 use crate::coordinator::placement::{self, Candidate, Cursor};
 use crate::coordinator::record::InstanceId;
 use redistinto_protocol::activity::Activity;
@@ -36,8 +37,14 @@ impl Coordinator {
             Write::Store { .. } => (false, true),
         };
         let home = self.directory.home(&key);
-        let mut sent =
-            SentWrite { key: key.clone(), origin, sets, cursors: None, moving_from: None };
+        let mut sent = SentWrite {
+            key: key.clone(),
+            origin,
+            sets,
+            cursors: None,
+            moving_from: None,
+            durable_since: None,
+        };
         let target = match home {
             Some(home) if self.instances[home.instance.index()].is_up() => {
                 if durable && home.unsynced {
@@ -70,6 +77,7 @@ impl Coordinator {
             Write::Set { value, .. } => Request::Set { key, value, durable },
             Write::Store { expected } => Request::Store { key, expected },
         };
+        sent.durable_since = durable.then_some(self.now);
         self.send_to(target, request, Pending::Write(sent));
         Ok(())
     }
@@ -124,6 +132,9 @@ impl Coordinator {
             Err(failure) if failure.kind == FailureKind::OutcomeUnknown => Landed::Perhaps,
             Err(_) => Landed::No,
         };
+        if let (Landed::Yes, Some(since)) = (landed, sent.durable_since) {
+            self.out.facts.push(Fact::Stored(self.now - since));
+        }
         let release = self.settle_home(at, &sent, landed);
         if landed == Landed::Yes && sent.cursors.is_some() {
             self.narrate(|_| Activity::Placed(key.clone(), instance.clone()));

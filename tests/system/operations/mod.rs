@@ -1,0 +1,4 @@
+//! What an operator relies on.
+
+mod audit;
+mod health;
