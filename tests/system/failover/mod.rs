@@ -3,6 +3,7 @@
 mod etcd_faults;
 mod limits;
 mod nodes;
+mod queue;
 mod settings;
 mod takeover;
 mod terms;

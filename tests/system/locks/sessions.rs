@@ -26,7 +26,7 @@ fn a_restart_keeps_the_holder_its_fence_and_the_order_of_the_queue() {
         let before = wait_for_queue(&cluster, 3);
 
         cluster.coordinator.signal(stop).finish();
-        cluster.restart_coordinator(&[&LONG_LEASE, flags].concat()).logs("granting tokens");
+        cluster.restart_coordinator(&[&LONG_LEASE, flags].concat()).logs("back or over");
         let after = wait_for_queue(&cluster, 3);
         assert_eq!((&after["holder"], &after["fence"]), (&before["holder"], &before["fence"]));
 
