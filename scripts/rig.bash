@@ -14,7 +14,7 @@ if [ $$ != 1 ] || [ -z "${RIG_PROGRAMS:-}" ]; then
     RIG_PROGRAMS=$(realpath "$RIG_PROGRAMS") RIG_FOLDER=$(mktemp -d)
     export RIG_PROGRAMS RIG_FOLDER
     trap 'rmdir "$RIG_FOLDER"' EXIT
-    timeout --foreground --signal KILL 600 unshare --mount --net --pid --kill-child --mount-proc "$script" "$@"
+    timeout --foreground --signal KILL "${RIG_TIMEOUT:-600}" unshare --mount --net --pid --kill-child --mount-proc "$script" "$@"
     exit
 fi
 
