@@ -1,4 +1,4 @@
-//! The benchmark: our programs, Redis, PostgreSQL and the machine's limits, measured in turn in one run.
+//! The benchmark: our programs, Redis, PostgreSQL, etcd and the machine's limits, measured in turn in one run.
 //!
 //! Every run checks its own result and panics if that is wrong. Each row is printed as it is ready.
 
@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use std::time::{Duration, Instant};
 
 #[derive(Parser)]
-#[command(name = "scripts/bench", about = "Measures Re Distinto beside Redis and PostgreSQL")]
+#[command(name = "scripts/bench", about = "Measures Re Distinto beside Redis, PostgreSQL and etcd")]
 struct Bench {
     /// What to measure [default: all but `long`]
     groups: Vec<Group>,
@@ -25,6 +25,9 @@ struct Bench {
     /// Each lock or script figure is the median of this many runs
     #[arg(long, default_value = "3", value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
+    /// How many sessions the restart has
+    #[arg(long, default_value = "10000")]
+    sessions: usize,
     /// Be the other end of the round-trip measurement
     #[arg(long, hide = true)]
     echo: Option<String>,
@@ -38,6 +41,10 @@ enum Group {
     Shared,
     /// Locks over mutual TLS
     Tls,
+    /// The six lock rows on a three-node etcd, beside etcd's own lock
+    Etcd,
+    /// A restart of the coordinator under many sessions
+    Restart,
     /// ESI statements, beside a round trip and a sync
     Scripts,
     /// One choice of each scheduling algorithm
@@ -127,6 +134,8 @@ fn main() {
                 Group::Locks => locks::six_rows(&bench),
                 Group::Shared => locks::shared_rows(&bench),
                 Group::Tls => locks::tls_rows(&bench),
+                Group::Etcd => locks::etcd_rows(&bench),
+                Group::Restart => scale::restart::row(&bench),
                 Group::Scripts => scripts::rows(&bench),
                 Group::Choices => scale::choices::rows(&bench),
                 Group::Crowds => scale::crowds::rows(&bench),

@@ -11,6 +11,8 @@ use tokio::task::JoinSet;
 pub enum Cycle {
     /// Acquire, write 32 bytes, make them durable, release.
     Update,
+    /// The same, but it first reads the value, and writes one more.
+    Increment,
     /// Acquire, release.
     Lock,
 }
@@ -33,7 +35,7 @@ pub struct Load {
 
 impl fmt::Display for Load {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cycle = if self.cycle == Cycle::Update { "update" } else { "lock" };
+        let cycle = if self.cycle == Cycle::Lock { "lock" } else { "update" };
         match (self.clients, self.keys) {
             (1, _) => write!(f, "{cycle}, 1 client"),
             (clients, Keys::Own) => write!(f, "{cycle}, {clients} own keys"),
@@ -56,6 +58,12 @@ impl Slot {
     /// left at the end would not be the last one that this returned.
     pub fn next_value(&self) -> String {
         format!("{:032}", self.turns.fetch_add(1, Relaxed) + 1)
+    }
+
+    /// One more than the value that was `read`. The last must equal the number of calls.
+    pub fn incremented(&self, read: Option<&str>) -> String {
+        self.turns.fetch_add(1, Relaxed);
+        format!("{:032}", read.map_or(0, |count| count.parse::<u64>().unwrap()) + 1)
     }
 }
 
@@ -86,9 +94,14 @@ pub async fn measure<L: Locker, F: Future<Output = L>>(
         lockers.push(if load.shared { lockers[0].clone() } else { connect().await });
     }
     let keys = if load.keys == Keys::Own { load.clients as i64 } else { 1 };
+    // A count starts from nothing, so each run needs new keys.
+    let prefix = match load.cycle {
+        Cycle::Increment => format!("count{:08x}-", fastrand::u32(..)),
+        _ => "key".into(),
+    };
     let slot = |number| Slot {
         number,
-        name: format!("key{number}"),
+        name: format!("{prefix}{number}"),
         turns: 0.into(),
         last_fence: 0.into(),
     };
@@ -117,7 +130,7 @@ pub async fn measure<L: Locker, F: Future<Output = L>>(
         });
     }
     let turns = clients.join_all().await;
-    for slot in slots.iter().filter(|_| load.cycle == Cycle::Update) {
+    for slot in slots.iter().filter(|_| load.cycle != Cycle::Lock) {
         let last = format!("{:032}", slot.turns.load(Relaxed));
         assert_eq!(lockers[0].value(slot).await, last, "{load}: the last value of {}", slot.name);
     }

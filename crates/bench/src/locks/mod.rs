@@ -1,5 +1,6 @@
-//! Lock cycles a second, beside Redis and PostgreSQL.
+//! Lock cycles a second, beside Redis, PostgreSQL and etcd.
 
+mod etcd;
 pub mod load;
 pub mod ours;
 mod postgres;
@@ -7,7 +8,7 @@ mod redis;
 
 use crate::{Bench, block_on, floor, median, micros, rounded};
 use load::{Cycle, Keys, Load, Measured};
-use redistinto_testkit::Cluster;
+use redistinto_testkit::{Cluster, Etcd};
 use serde_json::json;
 use std::path::Path;
 use std::time::Duration;
@@ -38,6 +39,25 @@ pub fn six_rows(bench: &Bench) {
     }
     let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
     bench.row("geometric mean of the six", json!({"ratio": rounded(mean)}));
+}
+
+/// Both contenders use the same etcd, and call its leader, which saves each a hop.
+pub fn etcd_rows(bench: &Bench) {
+    let etcd = Etcd::start(3, &[]);
+    let mut urls = etcd.urls.clone();
+    urls.swap(0, etcd.leader());
+    let flags = ["--etcd", &urls.join(",")];
+    let mut cluster = Cluster::start(&flags);
+    cluster.start_instance("Inst1", &flags);
+    let contenders: [Contender; _] = [
+        ("redistinto", &|load| block_on(ours::run(cluster.address.clone().into(), load))),
+        ("etcd", &|load| block_on(etcd::run(urls[0].clone(), load))),
+    ];
+    for cycle in [Cycle::Increment, Cycle::Lock] {
+        for (clients, keys) in SHAPES {
+            compare(bench, ", etcd", load(bench, cycle, clients, keys), &contenders);
+        }
+    }
 }
 
 pub fn shared_rows(bench: &Bench) {
@@ -96,7 +116,7 @@ fn compare(bench: &Bench, note: &str, load: Load, contenders: &[Contender]) -> f
         "ours": rounded(medians[0].rate), "best_peer": rounded(medians[best].rate),
         "ratio": rounded(ratio), "peer": contenders[best].0,
     });
-    if load.cycle == Cycle::Update {
+    if load.cycle != Cycle::Lock {
         row["sync_us"] = rounded(micros(floor::sync()));
     }
     for ((name, _), run) in contenders.iter().zip(medians) {

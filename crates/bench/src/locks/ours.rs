@@ -12,9 +12,12 @@ impl Locker for Client {
     async fn cycle(&mut self, cycle: Cycle, slot: &Slot) {
         let guard = self.lock(&slot.name).await.unwrap();
         assert!(slot.last_fence.swap(guard.fence(), Relaxed) < guard.fence(), "fences must rise");
-        if cycle == Cycle::Update {
-            guard.write_and_release(slot.next_value()).await.unwrap();
-        }
+        let value = match cycle {
+            Cycle::Lock => return,
+            Cycle::Update => slot.next_value(),
+            Cycle::Increment => slot.incremented(guard.get().await.unwrap().as_deref()),
+        };
+        guard.write_and_release(value).await.unwrap();
     }
 
     async fn value(&mut self, slot: &Slot) -> String {

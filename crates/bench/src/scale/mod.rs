@@ -4,6 +4,7 @@ pub mod choices;
 pub mod crowds;
 pub mod features;
 pub mod keys;
+pub mod restart;
 
 use crate::rounded;
 use redistinto_testkit::Cluster;
