@@ -16,7 +16,7 @@
 //! # }
 //! ```
 
-use crate::{Acquire, Config, Delegation, Error, Loss, Options, TokenView};
+use crate::{Acquire, Config, Delegation, Error, KeyPage, Loss, Options, TokenView};
 use std::{sync::Arc, time::Duration};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
@@ -74,6 +74,18 @@ impl Client {
 
     pub fn put(&self, key: &str, value: impl Into<String>) -> Result<(), Error> {
         self.runtime.handle.block_on(self.client.put(key, value))
+    }
+
+    pub fn delete(&self, key: &str) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.client.delete(key))
+    }
+
+    pub fn delete_under(&self, grant: &Delegation, release: bool) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.client.delete_under(grant, release))
+    }
+
+    pub fn keys(&self, prefix: &str, after: Option<&str>, limit: usize) -> Result<KeyPage, Error> {
+        self.runtime.handle.block_on(self.client.keys(prefix, after, limit))
     }
 
     pub fn get_under(&self, grant: &Delegation) -> Result<Option<String>, Error> {
@@ -156,6 +168,14 @@ impl Guard {
 
     pub fn write_and_release(self, value: impl Into<String>) -> Result<(), Error> {
         self.runtime.handle.block_on(self.guard.write_and_release(value))
+    }
+
+    pub fn delete(&self) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.guard.delete())
+    }
+
+    pub fn delete_and_release(self) -> Result<(), Error> {
+        self.runtime.handle.block_on(self.guard.delete_and_release())
     }
 
     pub fn release(self) -> Result<(), Error> {

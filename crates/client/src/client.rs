@@ -142,6 +142,16 @@ impl Client {
         self.lock(key).await?.write_and_release(value.into_string()).await
     }
 
+    /// Waits for the token, removes the value durably, and releases. A key with no value is no error.
+    pub async fn delete(&self, key: &str) -> Result<(), Error> {
+        self.lock(key).await?.delete_and_release().await
+    }
+
+    /// Deletes under a grant. Only one that has no connection can be released this way.
+    pub async fn delete_under(&self, grant: &Delegation, release: bool) -> Result<(), Error> {
+        self.call(grant.delete(release)).await.map(drop)
+    }
+
     /// Reads under a grant that another process holds.
     pub async fn get_under(&self, grant: &Delegation) -> Result<Option<String>, Error> {
         self.call(grant.read()).await.map(value)

@@ -13,7 +13,8 @@ pub enum Error {
     /// The grant is over, and nothing was written.
     #[error("the lock was lost: {0}")]
     Lost(Loss),
-    /// The coordinator could not be reached, was lost, or did not answer in time. The next call connects again.
+    /// The coordinator could not be reached, was lost, did not answer in time, or is in the middle of
+    /// a restore. The next call tries again.
     #[error("{0}")]
     Unreachable(String),
     /// The value could not be read or written. Only with

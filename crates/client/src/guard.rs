@@ -88,6 +88,16 @@ impl Guard {
         self.call(self.grant.write(value.into(), true)?).await.map(drop)
     }
 
+    /// Removes the value, if there is one, and returns when that is durable.
+    pub async fn delete(&self) -> Result<(), Error> {
+        self.call(self.grant.delete(false)).await.map(drop)
+    }
+
+    /// Deletes and releases in one message. The lock is released even if the delete fails.
+    pub async fn delete_and_release(self) -> Result<(), Error> {
+        self.call(self.grant.delete(true)).await.map(drop)
+    }
+
     /// Releases, and unlike dropping waits until the coordinator has. An error says that the lock
     /// was lost before, or that the token now moves on only when the lease is over.
     pub async fn release(self) -> Result<(), Error> {
@@ -135,9 +145,13 @@ impl Delegation {
         Ok(Call::Write {
             key: self.key.clone(),
             pass: self.pass,
-            value: value.try_into()?,
+            value: Some(value.try_into()?),
             release,
         })
+    }
+
+    pub(crate) fn delete(&self, release: bool) -> Call {
+        Call::Write { key: self.key.clone(), pass: self.pass, value: None, release }
     }
 }
 

@@ -171,6 +171,7 @@ fn denied(denial: Denial) -> Error {
         Denial::OldGrant => Error::Lost(Loss::Over),
         Denial::Failed(failure) => Error::Failed(failure),
         Denial::Refused(reason @ Refused::TtlOutOfRange) => Error::Invalid(reason.to_string()),
+        Denial::Refused(reason @ Refused::Restoring) => Error::Unreachable(reason.to_string()),
         Denial::Refused(reason) => Error::Refused(reason.to_string()),
     }
 }

@@ -33,6 +33,7 @@
 //! runtime from running for most of a lease loses its locks; such code should use [`blocking`].
 
 pub mod blocking;
+mod bulk;
 mod client;
 mod clock;
 mod delegation;
@@ -44,6 +45,7 @@ mod handle;
 mod options;
 mod shared;
 
+pub use bulk::{KeyPage, Restore};
 pub use client::{Client, Config};
 pub use delegation::Delegation;
 pub use detached::Acquire;
@@ -52,4 +54,5 @@ pub use guard::Guard;
 pub use options::Options;
 pub use redistinto_core::client::Loss;
 pub use redistinto_protocol::console::{Awaited, TokenView, WaiterView};
+pub use redistinto_protocol::messages::bulk::Summary;
 pub use redistinto_protocol::{Cause, Failure, FailureKind, Who};

@@ -11,10 +11,11 @@
 //! | `s` + a session's secret (16) | its lease in microseconds (8), then its label |
 //! | `t` + fencing number (8) | nothing: that grant was taken from a live session |
 //! | `g` + fencing number (8) | a grant without a connection: its secret (16), request id (16) and ttl in microseconds (8), then its key, a space and its label |
+//! | `restore` | the start of a backup's checksum (8), then 1 if its restore has finished and otherwise 0 |
 //! | `leases` | a lease in microseconds (8), while clients whose sessions are not on record may hold tokens |
 
-use redistinto_core::coordinator::{DetachedGrant, InstanceId, Record, Saved, Standing};
-use redistinto_protocol::{ClusterId, Fence, FolderId, Generation, Label, Secret};
+use redistinto_core::coordinator::{DetachedGrant, InstanceId, Record, Restore, Saved, Standing};
+use redistinto_protocol::{BackupId, ClusterId, Fence, FolderId, Generation, Label, Secret};
 use redistinto_store::{Durability, Folder, Leadership, OpenError, Store};
 use std::{io, path::Path, str::FromStr, time::Duration};
 
@@ -59,7 +60,7 @@ impl Ledger {
     /// what can be read.
     fn outlasting_fresh(&mut self) -> Vec<Record> {
         let mut records = Vec::new();
-        for prefix in [&b"cluster"[..], b"fence", b"g", b"i", b"leases", b"s", b"t"] {
+        for prefix in [&b"cluster"[..], b"fence", b"g", b"i", b"leases", b"restore", b"s", b"t"] {
             let _ = self.0.scan(prefix, |rest, bytes| {
                 records.extend(decode(&[prefix, rest].concat(), bytes));
                 Ok(())
@@ -181,6 +182,12 @@ fn encode(record: Record) -> (Vec<u8>, Option<Vec<u8>>) {
             });
             ([&b"g"[..], &fence.0.to_be_bytes()].concat(), bytes)
         }
+        Record::Restore(restore) => {
+            let bytes = restore.map(|Restore { backup, finished }| {
+                [&backup.0.to_be_bytes()[..], &[finished.into()]].concat()
+            });
+            (b"restore".into(), bytes)
+        }
         Record::Leases(lease) => {
             (b"leases".into(), lease.map(|lease| (lease.as_micros() as u64).to_be_bytes().into()))
         }
@@ -197,6 +204,11 @@ fn decode(name: &[u8], bytes: &[u8]) -> Option<Record> {
     Some(match name {
         b"fence" => Record::FenceCeiling(Fence(number(bytes)?)),
         b"leases" => Record::Leases(Some(Duration::from_micros(number(bytes)?))),
+        b"restore" => {
+            let (finished, backup) = bytes.split_last()?;
+            let (backup, finished) = (BackupId(number(backup)?), *finished == 1);
+            Record::Restore(Some(Restore { backup, finished }))
+        }
         b"cluster" => {
             let (cluster, generation) = bytes.split_at_checked(8)?;
             Record::Cluster(ClusterId(number(cluster)?), Generation(number(generation)?))

@@ -272,6 +272,9 @@ fn log_recovery(saved: &Saved, settings: &Settings) {
             tracing::info!("recovered {keys} from etcd. Missing until they join: {missing}");
         }
     }
+    if saved.restore.is_some_and(|restore| !restore.finished) {
+        tracing::warn!("{}", Refused::Restoring);
+    }
     if !saved.sessions.is_empty() {
         let sessions = count(saved.sessions.len(), "session", "sessions");
         tracing::info!("awaiting {sessions} from the last run before granting tokens");

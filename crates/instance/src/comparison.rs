@@ -1,10 +1,12 @@
 //! Comparing a folder's key files with its store.
 
+use crate::file_names::FileNames;
 use crate::key_files;
 use crate::mount::Mount;
 use redistinto_core::instance::Disk;
 use redistinto_protocol::{Digest, Key};
 use redistinto_store::HIDDEN;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::fs::DirEntryExt;
 use std::path::Path;
@@ -21,6 +23,8 @@ pub struct Comparison {
     pub stored_keys: usize,
     /// Names in the folder that are not the file name of any key.
     pub other_names: Vec<OsString>,
+    /// Shortened names that belong to no key in the store.
+    pub unknown_shortened: BTreeSet<String>,
 }
 
 /// A key whose file does not hold what the store has.
@@ -41,14 +45,27 @@ impl Difference {
 
 pub fn compare(mount: &mut Mount) -> io::Result<Comparison> {
     let (mut found, mut files) = (Comparison::default(), Vec::new());
-    let (names, folder) = (mount.names, &*mount.store.folder());
-    for (name, _) in list(folder.path())? {
-        match name.to_str().and_then(|name| names.key(name)) {
-            Some(key) => files.push(Difference { key, is_stored: false, file: Ok(None) }),
-            None => found.other_names.push(name),
+    let (names, mut shortened) = (mount.names, BTreeSet::new());
+    let unread = |key| Difference { key, is_stored: false, file: Ok(None) };
+    for (name, _) in list(mount.store.folder().path())? {
+        match name.to_str().map(|name| (name, names.key(name))) {
+            Some((_, Some(key))) => files.push(unread(key)),
+            Some((name, None)) if FileNames::is_shortened(name) => {
+                _ = shortened.insert(name.into())
+            }
+            _ => found.other_names.push(name),
         }
     }
-    let (share, folder) = (files.len().div_ceil(READERS).max(FILES_PER_READER), folder.handle());
+    if !shortened.is_empty() {
+        mount.scan(&mut |key, _| {
+            if shortened.remove(&names.name(&key)) {
+                files.push(unread(key));
+            }
+        })?;
+    }
+    found.unknown_shortened = shortened;
+    let share = files.len().div_ceil(READERS).max(FILES_PER_READER);
+    let folder = mount.store.folder().handle();
     std::thread::scope(|readers| {
         for files in files.chunks_mut(share) {
             readers.spawn(move || {

@@ -50,6 +50,8 @@ pub fn clear(folder: &mut Folder) -> io::Result<()> {
 pub fn key_file_names(path: &std::path::Path) -> io::Result<Vec<String>> {
     Ok(comparison::list(path)?
         .filter_map(|(name, is_file)| name.into_string().ok().filter(|_| is_file))
-        .filter(|name| FileNames::all().any(|names| names.key(name).is_some()))
+        .filter(|name| {
+            FileNames::is_shortened(name) || FileNames::all().any(|names| names.key(name).is_some())
+        })
         .collect())
 }

@@ -1,20 +1,27 @@
 //! A key's file name: the key itself, with just enough percent-encoded to keep the file inside the
-//! folder and apart from every other key's file.
+//! folder and apart from every other key's file. A long key's name is shortened, and ends in a hash.
 
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 use redistinto_protocol::Key;
 use redistinto_protocol::limits::KEY_CHARS;
 use redistinto_store::HIDDEN;
+use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 const NAME_BYTES: usize = 255;
-/// A name that would be too long is this prefix, and then each character's code point in hex.
+/// If a key of up to 40 characters would have too long a name, it gets this prefix and then each
+/// character's code point in hex.
 const CODE_POINTS: &str = "%u";
 const DIGITS: usize = 6;
 const _: () = assert!(CODE_POINTS.len() + DIGITS * KEY_CHARS <= NAME_BYTES);
+/// A longer key then gets the start of its name, this mark, and the start of its SHA-256 in hex. The
+/// hash is a cryptographic one, so that no one can choose a key that shares another's file.
+const HASH_MARK: &str = "%h";
+const HASH_DIGITS: usize = 32;
+const KEPT_BYTES: usize = 160;
 
 /// The naming rules for one folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,24 +73,47 @@ impl FileNames {
 
     pub fn name(self, key: &Key) -> String {
         let key = key.as_str();
-        let ascii_only = self.ignores_form && !is_nfc(key);
+        let name = self.encode(key, self.ignores_form && !is_nfc(key), usize::MAX);
+        if name.len() <= NAME_BYTES {
+            name
+        } else if key.chars().count() <= KEY_CHARS {
+            let code_points = key.chars().map(|c| format!("{:0DIGITS$X}", u32::from(c)));
+            std::iter::once(CODE_POINTS.into()).chain(code_points).collect()
+        } else {
+            // All ASCII, so that every folder lists it exactly as it was created.
+            let start = self.encode(key, true, KEPT_BYTES);
+            let hash = Sha256::digest(key);
+            let hash = u128::from_be_bytes(*hash.first_chunk().expect("it has 32 bytes"));
+            format!("{start}{HASH_MARK}{hash:0HASH_DIGITS$x}")
+        }
+    }
+
+    /// Encodes as many whole characters as fit in `most` bytes.
+    fn encode(self, key: &str, ascii_only: bool, most: usize) -> String {
         let mut name = String::with_capacity(key.len());
         for (at, c) in key.char_indices() {
-            let special = matches!(c, '/' | '%') || (at == 0 && c == '.');
+            let (special, before) = (matches!(c, '/' | '%') || (at == 0 && c == '.'), name.len());
             if special || self.case.encodes(c) || (ascii_only && !c.is_ascii()) {
                 name.extend(c.encode_utf8(&mut [0; 4]).bytes().map(percent_encode_byte));
             } else {
                 name.push(c);
             }
-        }
-        if name.len() > NAME_BYTES {
-            name.replace_range(.., CODE_POINTS);
-            name.extend(key.chars().map(|c| format!("{:0DIGITS$X}", u32::from(c))));
+            if name.len() > most {
+                name.truncate(before);
+                break;
+            }
         }
         name
     }
 
-    /// The key whose file has this name.
+    /// Whether this looks like the shortened name of a long key. Only the store can say of which.
+    pub fn is_shortened(name: &str) -> bool {
+        name.rsplit_once(HASH_MARK).is_some_and(|(_, hash)| {
+            hash.len() == HASH_DIGITS && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
+        })
+    }
+
+    /// The key whose file has this name, unless the name is shortened.
     pub fn key(self, name: &str) -> Option<Key> {
         let text = decode(name)?;
         let exact = text.parse().ok().filter(|key| self.name(key) == name);
@@ -154,6 +184,21 @@ mod tests {
             let key = key.parse().unwrap();
             assert_eq!(names.name(&key), name);
             assert_eq!(names.key(name), Some(key));
+        }
+    }
+
+    #[test]
+    fn a_long_keys_name_is_shortened_only_if_it_must_be() {
+        let name = |key: String| PLAIN.name(&key.parse().unwrap());
+        assert_eq!(name("a".repeat(255)), "a".repeat(255));
+        // From `printf 'a%.0s' $(seq 256) | sha256sum`.
+        assert_eq!(name("a".repeat(256)), "a".repeat(160) + "%h02d7160d77e18c6447be80c2e355c7ed");
+        for (names, start) in FileNames::all().flat_map(|n| ["/", "A", "ñ", "🔑"].map(|s| (n, s)))
+        {
+            let key = |end| format!("{}{end}", start.repeat(511 / start.len())).parse().unwrap();
+            let [one, two] = [1, 2].map(|end| names.name(&key(end)));
+            assert!(one != two && one.len() <= NAME_BYTES && one.is_ascii() && !one.contains('/'));
+            assert!(FileNames::is_shortened(&one) && names.key(&one).is_none(), "{one}");
         }
     }
 

@@ -78,7 +78,8 @@ pub fn close(mount: &mut Mount) -> io::Result<()> {
 }
 
 fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
-    let Comparison { differences, stored_keys: mut keys, other_names } = compare(mount)?;
+    let Comparison { differences, stored_keys: mut keys, other_names, unknown_shortened } =
+        compare(mount)?;
     for name in other_names {
         tracing::warn!("skipped the file {name:?}: its name can be no key's");
     }
@@ -108,6 +109,13 @@ fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
     // Delete the clean-stop record before touching a file, or a crash could make one look removed.
     mount.store.commit([(CLEAN.into(), None), (STARTED.into(), Some([]))], Durability::Synced)?;
     mount.load_user_files()?;
+    for name in unknown_shortened {
+        if let Some(aside) = mount.store.folder().set_aside(&name)? {
+            tracing::warn!(
+                "no stored key has the shortened name {name:?}; its file is now {aside:?}"
+            );
+        }
+    }
     for name in renamed {
         if let Some(aside) = mount.store.folder().set_aside(&name)? {
             tracing::info!("the file {name:?} needs another name here; it is now {aside:?}");

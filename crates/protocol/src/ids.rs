@@ -31,6 +31,8 @@ ids! {
     Fence,
     /// The random identity of a data folder.
     FolderId,
+    /// The start of a backup file's checksum, which tells it from any other backup.
+    BackupId,
     /// The identity that all the folders of one cluster share.
     ClusterId,
     /// Counts the times that an instance has joined or left a cluster.

@@ -63,7 +63,7 @@ pub enum Prediction {
 impl Job {
     /// The key that the job of this name asks for on each of its ticks.
     pub fn key(name: &str) -> Result<Key, KeyError> {
-        format!("job:{name}").parse()
+        Key::for_esi(&format!("job:{name}"))
     }
 
     /// The statements that it runs: one for each tick of CPU.

@@ -24,7 +24,7 @@ pub mod wire;
 pub use addresses::{DEFAULT_COORDINATOR, DEFAULT_PLANNER};
 pub use errors::{Cause, Failure, FailureKind, NotRunnable, Refused};
 pub use ids::{
-    ClusterId, ConnId, EsiId, Fence, FolderId, Generation, RequestId, Secret, Term, Tick,
+    BackupId, ClusterId, ConnId, EsiId, Fence, FolderId, Generation, RequestId, Secret, Term, Tick,
 };
 pub use job::{Job, Prediction, Priority, WorkError};
 pub use names::{Digest, InstanceName, Key, KeyError, Label, NameError, Value, ValueTooLarge, Who};

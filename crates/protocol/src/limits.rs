@@ -3,8 +3,12 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-/// Characters (not bytes) in a key.
+/// Bytes in a key.
+pub const KEY_BYTES: usize = 512;
+/// Characters (not bytes) in a key that an ESI uses.
 pub const KEY_CHARS: usize = 40;
+/// Keys in one page of a listing. A page of the longest keys is smaller than the largest value.
+pub const PAGE_KEYS: usize = 1000;
 /// Bytes in a value.
 pub const VALUE_BYTES: usize = 1 << 20;
 /// Bytes in a script line.

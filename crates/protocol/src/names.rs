@@ -1,11 +1,11 @@
 //! Text that is checked once, where it enters: from a person or from the wire.
 
 use crate::EsiId;
-use crate::limits::{KEY_CHARS, VALUE_BYTES};
+use crate::limits::{KEY_BYTES, KEY_CHARS, VALUE_BYTES};
 use crate::text::{excerpt, printable};
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
-use std::{fmt, str::FromStr};
+use std::{borrow::Borrow, fmt, str::FromStr};
 
 macro_rules! checked_text {
     ($name:ident, $inner:ty, $error:ty) => {
@@ -33,7 +33,7 @@ macro_rules! checked_text {
     };
 }
 
-/// 1 to 40 characters, none of them white space or control. Keys order by their bytes.
+/// 1 to 512 bytes of text, with no white space or control character. Keys order by their bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "CompactString")]
 pub struct Key(CompactString);
@@ -44,6 +44,8 @@ pub enum KeyError {
     #[error("a key cannot be empty")]
     Empty,
     #[error("the key has {0} characters, and the limit is {KEY_CHARS}")]
+    TooLongForEsi(usize),
+    #[error("the key has {0} bytes, and the limit is {KEY_BYTES}")]
     TooLong(usize),
     #[error("a key cannot hold white space or a control character, and this one has U+{:04X}", *.0 as u32)]
     BadCharacter(char),
@@ -56,11 +58,29 @@ impl TryFrom<CompactString> for Key {
         if let Some(bad) = text.chars().find(|c| c.is_whitespace() || c.is_control()) {
             return Err(KeyError::BadCharacter(bad));
         }
-        match text.chars().count() {
+        match text.len() {
             0 => Err(KeyError::Empty),
-            1..=KEY_CHARS => Ok(Self(text)),
-            chars => Err(KeyError::TooLong(chars)),
+            1..=KEY_BYTES => Ok(Self(text)),
+            bytes => Err(KeyError::TooLong(bytes)),
         }
+    }
+}
+
+impl Key {
+    /// A key for an ESI, which keeps to the assignment's 40 characters.
+    pub fn for_esi(text: &str) -> Result<Self, KeyError> {
+        match (text.parse(), text.chars().count()) {
+            (Ok(_) | Err(KeyError::TooLong(_)), chars) if chars > KEY_CHARS => {
+                Err(KeyError::TooLongForEsi(chars))
+            }
+            (key, _) => key,
+        }
+    }
+}
+
+impl Borrow<str> for Key {
+    fn borrow(&self) -> &str {
+        &self.0
     }
 }
 
@@ -171,9 +191,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_key_is_measured_in_characters() {
-        assert!("ñ".repeat(40).parse::<Key>().is_ok());
-        assert_eq!("a".repeat(41).parse::<Key>(), Err(KeyError::TooLong(41)));
+    fn a_key_is_measured_in_bytes_and_an_esis_in_characters() {
+        assert!("ñ".repeat(256).parse::<Key>().is_ok());
+        assert_eq!("ñ".repeat(257).parse::<Key>(), Err(KeyError::TooLong(514)));
+        assert!(Key::for_esi(&"🔑".repeat(40)).is_ok());
+        for chars in [41, 513] {
+            assert_eq!(Key::for_esi(&"a".repeat(chars)), Err(KeyError::TooLongForEsi(chars)));
+        }
         assert_eq!("".parse::<Key>(), Err(KeyError::Empty));
         assert_eq!("a\u{a0}b".parse::<Key>(), Err(KeyError::BadCharacter('\u{a0}')));
     }

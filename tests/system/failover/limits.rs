@@ -1,7 +1,7 @@
 //! Staying within what etcd allows in one transaction and one answer.
 
 use super::nodes::{Nodes, has_etcd};
-use redistinto_testkit::{Etcd, Signal};
+use redistinto_testkit::{Cluster, Etcd, Signal};
 
 #[test]
 fn a_dump_of_many_keys_and_of_the_largest_values_reaches_the_standby() {
@@ -40,4 +40,25 @@ fn a_write_to_a_known_key_is_one_transaction() {
     let [coordinator, instance] = commits();
     nodes.esi(&planner, &write.repeat(10)).exits(0);
     assert_eq!(commits(), [coordinator, instance + 10]);
+}
+
+#[test]
+fn an_embedded_clusters_long_keys_are_restored_on_etcd_and_outlive_a_failover() {
+    if !has_etcd() {
+        return;
+    }
+    let embedded = Cluster::with_instance(&[]);
+    let client = redistinto_client::blocking::Client::connect(&embedded.address).unwrap();
+    let key = |n: usize| format!("{n:0512}");
+    let value = |n: usize| if n < 3 { "x".repeat(1 << 20) } else { n.to_string() };
+    (0..200).for_each(|n| client.put(&key(n), value(n)).unwrap());
+    embedded.redistinto(&["backup", "b"]).exits(0);
+
+    let mut nodes = Nodes::start(Etcd::start(1, &[]), 2, &["--failover-s", "60"]);
+    nodes.redistinto(&["restore", embedded.dir().join("b").to_str().unwrap()]).exits(0);
+    nodes.redistinto(&["delete", &key(199)]).exits(0);
+    nodes.instances[0].signal(Signal::TERM).finish().exits(0);
+    nodes.coordinators[0].signal(Signal::TERM).finish().exits(0);
+    assert!(nodes.retry(&["keys"]).lines().eq((0..199).map(key)));
+    assert!([0, 2, 198].into_iter().all(|n| nodes.get(&key(n)) == value(n)));
 }

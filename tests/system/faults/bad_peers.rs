@@ -221,7 +221,7 @@ fn a_fencing_number_alone_does_not_let_anyone_write() {
         for (id, key) in [(RequestId(1), "held"), (RequestId(2), "free")] {
             let (key, value) = (key.parse().unwrap(), "forged".parse().unwrap());
             let pass = Pass { fence: Fence(guard.fence()), secret };
-            let write = Call::Write { key, pass, value, release: true };
+            let write = Call::Write { key, pass, value: Some(value), release: true };
             link.sender().send(&ToCoordinator::Client(Request::Call(id, write)));
             let denied = News::Denied(id, Denial::OldGrant);
             assert_eq!(link.recv::<News>().await.unwrap(), denied);
@@ -240,7 +240,7 @@ fn a_delegated_grant_cannot_release_its_owners_lock() {
         let (mut link, _) = join(&cluster, client_role()).await;
         let (key, value) = ("k".parse().unwrap(), "borrowed".parse().unwrap());
         let pass = Pass { fence: Fence(guard.fence()), secret };
-        let write = Call::Write { key, pass, value, release: true };
+        let write = Call::Write { key, pass, value: Some(value), release: true };
         link.sender().send(&ToCoordinator::Client(Request::Call(RequestId(1), write)));
         let answer = link.recv::<News>().await.unwrap();
         assert!(matches!(answer, News::Denied(_, Denial::Refused(_))), "{answer:?}");

@@ -1,8 +1,10 @@
 //! Lock clients.
 
+mod backup;
 mod busy;
 mod detached;
 mod flock;
+mod keys;
 mod library;
 mod losing;
 mod sessions;

@@ -6,6 +6,8 @@ use crate::{Bench, block_on, micros, millis, rounded, timed};
 use redistinto_client::Client;
 use redistinto_testkit::{Cluster, Signal};
 use serde_json::json;
+use std::process::Stdio;
+use std::time::Duration;
 use tokio::task::JoinSet;
 
 const SIZES: [u32; 2] = [1000, 1_000_000];
@@ -30,6 +32,10 @@ fn measure(bench: &Bench, keys: u32) -> Vec<f64> {
     let address = cluster.address.clone();
     let filling = timed(|| block_on(fill(address, keys)));
     let grown = resident_kib(cluster.coordinator.id()) - idle;
+
+    if keys == SIZES[1] {
+        bulk_rows(bench, &cluster, &flags, keys);
+    }
 
     // 1,000 GETs and 20,000 SETs, spread over all the keys.
     let used = || (0..1000).map(|n| name(n * (keys / 1000)));
@@ -65,6 +71,38 @@ fn measure(bench: &Bench, keys: u32) -> Vec<f64> {
         bench.row("1,000,000 keys", figures);
     }
     times
+}
+
+/// `keys` and `backup` on this cluster, and `restore` on a new one with these flags.
+fn bulk_rows(bench: &Bench, cluster: &Cluster, flags: &[&str], keys: u32) {
+    let (file, empty) = (cluster.dir().join("backup"), Cluster::with_instance(flags));
+    let file = file.to_str().unwrap();
+    for (cluster, arguments) in
+        [(cluster, &["keys"][..]), (cluster, &["backup", file]), (&empty, &["restore", file])]
+    {
+        let (mut command, mut peak_kib) = (cluster.command("redistinto", arguments), 0);
+        let time = timed(|| {
+            let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+            while let Some(kib) = peak_resident_kib(child.id()) {
+                peak_kib = kib;
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            assert!(child.wait().unwrap().success());
+        });
+        let figures = json!({
+            "ms": millis(time),
+            "keys_per_s": rounded(f64::from(keys) / time.as_secs_f64()),
+            "command_peak_kib": peak_kib,
+        });
+        bench.row(&format!("{}, 1,000,000 keys", arguments[0]), figures);
+    }
+}
+
+/// `None` once the process has ended.
+fn peak_resident_kib(pid: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    line.trim().trim_end_matches(" kB").parse().ok()
 }
 
 fn name(number: u32) -> String {

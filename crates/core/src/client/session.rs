@@ -204,6 +204,7 @@ impl<L, C> Session<L, C> {
                 Call::Read { .. }
                     | Call::Locks
                     | Call::Health
+                    | Call::Bulk(_)
                     | Call::Token(_)
                     | Call::RenewDetached { .. }
             )

@@ -39,7 +39,12 @@ fn holding(max_hold: Option<Duration>) -> (Named, RequestId) {
 
 fn write_and_release(session: &mut Named, id: RequestId) -> RequestId {
     let (key, value) = ("k".parse().unwrap(), String::from("v").try_into().unwrap());
-    let call = Call::Write { key, pass: Pass::new(Fence(7), Secret(1)), value, release: true };
+    let call = Call::Write {
+        key,
+        pass: Pass::new(Fence(7), Secret(1)),
+        value: Some(value),
+        release: true,
+    };
     session.call(call, Some(id), "write").unwrap()
 }
 

@@ -1,9 +1,9 @@
 //! Which instance has each key, and which may have an old copy of one.
 
 use super::record::{InstanceId, Record};
-use foldhash::HashMap;
 use redistinto_protocol::Key;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
 
 /// Where a key lives. It is kept to eight bytes, since there is one for each key.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +22,7 @@ pub struct Home {
 /// Each method that changes it appends the change to `records`, for the caller to save.
 #[derive(Default)]
 pub struct Directory {
-    homes: HashMap<Key, Home>,
+    homes: BTreeMap<Key, Home>,
     old_copies: BTreeSet<(InstanceId, Key)>,
     /// How many keys each instance has.
     counts: Vec<usize>,
@@ -37,9 +37,16 @@ impl Directory {
         self.homes.get_mut(key)
     }
 
-    /// In no order.
-    pub fn keys(&self) -> impl ExactSizeIterator<Item = &Key> {
-        self.homes.keys()
+    /// The keys that start with `prefix` and come after `after`, in order.
+    pub fn keys<'a>(&'a self, prefix: &'a str, after: &str) -> impl Iterator<Item = &'a Key> {
+        let from = if after < prefix { Bound::Included(prefix) } else { Bound::Excluded(after) };
+        let keys = self.homes.range::<str, _>((from, Bound::Unbounded)).map(|(key, _)| key);
+        keys.take_while(move |key| key.as_str().starts_with(prefix))
+    }
+
+    /// How many keys all the instances have.
+    pub fn total(&self) -> usize {
+        self.homes.len()
     }
 
     pub fn count(&self, instance: InstanceId) -> usize {
@@ -113,7 +120,6 @@ impl Directory {
             (home.movable, home.unsynced) = (false, false);
             missing.extend((!home.offered).then(|| key.clone()));
         }
-        missing.sort_unstable();
         missing.iter().for_each(|key| self.set_home(key, None, records));
         missing.len()
     }

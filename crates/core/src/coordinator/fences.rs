@@ -26,6 +26,23 @@ impl Fences {
         Self { last_fence, ceiling: last_fence, origin }
     }
 
+    /// No grant so far has had a greater number.
+    pub fn last(&self) -> Fence {
+        Fence(self.last_fence)
+    }
+
+    /// Makes every later number greater than both `fence` and the wall clock, once the returned
+    /// record is durable. `age` is the time since the start.
+    pub fn raise(&mut self, fence: Fence, wall_clock: Duration, age: Duration) -> Record {
+        // The upper bound keeps later sums from overflowing. The clock needs 290,000 years to reach it.
+        let fence = fence.0.min(i64::MAX as u64);
+        self.last_fence = self.last_fence.max(fence).max(wall_clock.as_micros() as u64);
+        self.ceiling = self.ceiling.max(self.last_fence);
+        // A number from a cluster whose clock was ahead is not waited for.
+        self.origin = self.origin.max(fence.saturating_sub(age.as_micros() as u64));
+        Record::FenceCeiling(Fence(self.ceiling))
+    }
+
     /// The next fencing number. No one may learn it before the record is durable, nor before the
     /// returned time, at which the wall clock reaches it.
     pub fn issue(&mut self) -> (Fence, Option<Record>, Duration) {
@@ -59,6 +76,18 @@ mod tests {
             }
             wall_clock += age;
             assert!(Fences::new(None, wall_clock).issue().0 > last);
+        }
+    }
+
+    #[test]
+    fn a_restore_raises_the_numbers_above_the_backups_and_the_clock_without_a_wait() {
+        let micros = |time: Duration| Fence(time.as_micros() as u64);
+        for (backup, floor) in [(Fence(7), micros(2 * HOUR)), (micros(9 * HOUR), micros(9 * HOUR))]
+        {
+            let mut fences = Fences::new(None, HOUR);
+            assert_eq!(fences.raise(backup, 2 * HOUR, HOUR), Record::FenceCeiling(floor));
+            let (fence, _, not_before) = fences.issue();
+            assert!(fence > floor && not_before < HOUR + Duration::from_millis(1));
         }
     }
 

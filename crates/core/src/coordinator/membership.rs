@@ -89,13 +89,21 @@ impl Membership {
 
     /// When the first instance to join a fresh coordinator is fresh too, the whole cluster is
     /// starting over. It takes a new identity, and awaits none of the earlier members.
-    pub fn start_over_if(&mut self, is_fresh: bool, folder: FolderId, records: &mut Vec<Record>) {
-        if std::mem::take(&mut self.fresh) && is_fresh {
+    /// Returns whether that is so.
+    pub fn start_over_if(
+        &mut self,
+        is_fresh: bool,
+        folder: FolderId,
+        records: &mut Vec<Record>,
+    ) -> bool {
+        let starts_over = std::mem::take(&mut self.fresh) && is_fresh;
+        if starts_over {
             for id in (0..self.members.len() as u32).map(InstanceId) {
                 self.set_standing(id, Standing::Forgotten, records);
             }
             self.write(Record::Cluster(ClusterId(folder.0), self.generation), records);
         }
+        starts_over
     }
 
     /// Whether an instance that shows `version` has seen a later generation than this record.

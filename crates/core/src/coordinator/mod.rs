@@ -17,5 +17,5 @@ pub mod token_table;
 
 pub use fact::{Fact, Hold, HoldEnd, HoldEndKind, Survey};
 pub use machine::{Config, Coordinator, Effects, Input, Operation, Output, Reply, SyncWhen};
-pub use record::{DetachedGrant, InstanceId, Record, Standing};
+pub use record::{DetachedGrant, InstanceId, Record, Restore, Standing};
 pub use saved::Saved;

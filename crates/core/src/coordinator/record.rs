@@ -1,7 +1,7 @@
 //! What the coordinator must remember across a restart.
 
 use redistinto_protocol::{
-    ClusterId, Fence, FolderId, Generation, InstanceName, Key, Label, Secret,
+    BackupId, ClusterId, Fence, FolderId, Generation, InstanceName, Key, Label, Secret,
 };
 use std::time::Duration;
 
@@ -27,6 +27,8 @@ pub enum Record {
     Detached(Fence, Option<Box<DetachedGrant>>),
     /// The lease of clients that may hold tokens and whose sessions are not on record, if any may.
     Leases(Option<Duration>),
+    /// The cluster's last restore, if it has had one.
+    Restore(Option<Restore>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +39,13 @@ pub struct DetachedGrant {
     pub secret: Secret,
     pub request_id: Secret,
     pub ttl: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Restore {
+    pub backup: BackupId,
+    /// Until then the cluster serves nothing else.
+    pub finished: bool,
 }
 
 /// An instance's place in the order of first joining, from 0.

@@ -2,7 +2,7 @@
 
 use super::directory::Directory;
 use super::membership::Membership;
-use super::record::{DetachedGrant, Record, Standing};
+use super::record::{DetachedGrant, Record, Restore, Standing};
 use redistinto_protocol::{Fence, InstanceName, Label, Secret};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -18,6 +18,7 @@ pub struct Saved {
     pub(super) detached: BTreeMap<Fence, DetachedGrant>,
     /// See [`Record::Leases`].
     pub leases: Option<Duration>,
+    pub restore: Option<Restore>,
 }
 
 impl Saved {
@@ -63,6 +64,7 @@ impl Saved {
             Record::Detached(fence, Some(grant)) => _ = self.detached.insert(fence, *grant),
             Record::Detached(fence, None) => _ = self.detached.remove(&fence),
             Record::Leases(lease) => self.leases = lease,
+            Record::Restore(restore) => self.restore = restore,
         }
         Ok(())
     }

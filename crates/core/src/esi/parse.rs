@@ -45,7 +45,7 @@ fn statement(text: &str, whole: bool) -> Result<Statement, Failure> {
         }));
     };
     // A malformed line is a syntax error even if its key is too long as well.
-    let key = match key.parse::<Key>() {
+    let key = match Key::for_esi(key) {
         Err(KeyError::Empty) => return Err(syntax(Cause::NoKey(op))),
         Err(error @ KeyError::BadCharacter(_)) => return Err(syntax(error)),
         key => key.map_err(|error| FailureKind::KeyTooLong.because(error)),

@@ -53,6 +53,10 @@ pub enum Cause {
     NoneJoined(Key),
     #[error("{0} is on {1}, which is not connected")]
     HomeAway(Key, InstanceName),
+    #[error("this needs every instance, and none has joined")]
+    NoneJoinedForAll,
+    #[error("this needs every instance, and is missing {}", listed(.0))]
+    NotAllUp(Vec<InstanceName>),
     #[error("{} may be on {}, not connected yet", .0, listed(.1))]
     Awaited(Key, Vec<InstanceName>),
     #[error(

@@ -94,6 +94,29 @@ pub enum Refused {
     #[error("{0} is connected. Stop it first")]
     InstanceConnected(InstanceName),
 
+    #[error(
+        "the cluster serves nothing until its restore has finished. If that was interrupted, run \
+         `redistinto restore` again"
+    )]
+    Restoring,
+    #[error("a restore needs an empty cluster, and this one has {}", count(*.0, "key", "keys"))]
+    NotEmpty(usize),
+    #[error("a restore needs a cluster in which no token is held; see `redistinto locks`")]
+    TokensHeld,
+    #[error("this backup has been restored here already, and the cluster is in service")]
+    RestoredAlready,
+    #[error(
+        "the cluster is half restored from another backup. Finish that one, or start an empty cluster"
+    )]
+    OtherRestore,
+    #[error("the cluster has been cleared since this restore began; run it again")]
+    RestoreNotBegun,
+    #[error(
+        "the cluster has {found} of the backup's {wanted} keys: an instance lost its folder, or \
+         `--evicted drop` dropped some. Mend that, and run the restore again"
+    )]
+    RestoreIncomplete { found: u64, wanted: u64 },
+
     #[error(transparent)]
     Failed(#[from] Failure),
     /// A message that the console or the launcher made itself. No server sends it.

@@ -8,6 +8,7 @@
 //! again each `Lock` and `Call` that has no answer, in the order of their ids, and last
 //! [`Request::Resumed`].
 
+use super::bulk::{Bulk, Summary};
 use crate::console::{Awaited, Moved, TokenView};
 use crate::{Failure, Fence, InstanceName, Key, Label, Refused, RequestId, Secret, Value};
 use serde::{Deserialize, Serialize};
@@ -105,12 +106,13 @@ pub enum Call {
         key: Key,
         pass: Option<Pass>,
     },
-    /// Sets and stores. With `release` the token then moves on, whether the write worked or not.
+    /// Sets and stores, or without a `value` deletes.
+    /// With `release` the token then moves on, whether the write worked or not.
     /// Only the session that got the grant may ask for that, unless the grant is detached.
     Write {
         key: Key,
         pass: Pass,
-        value: Value,
+        value: Option<Value>,
         release: bool,
     },
     /// Takes the token from its holder, and is answered when it has moved. With a `fence`, it is
@@ -136,6 +138,7 @@ pub enum Call {
     Forget(InstanceName),
     /// It is refused, with the reason, unless the coordinator can grant and every instance is up.
     Health,
+    Bulk(Bulk),
 }
 
 /// Proof of one grant. It works on any connection, so a holder can lend it to a child process.
@@ -191,6 +194,9 @@ pub enum Done {
     /// How many keys were given up.
     Forgotten(usize),
     Healthy,
+    /// A page of keys, and whether more follow.
+    Keys(Vec<Key>, bool),
+    Summary(Summary),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -55,6 +55,8 @@ pub enum Request {
         key: Key,
         expected: Option<Digest>,
     },
+    /// Removes the key durably, if it is there.
+    Delete(Key),
     Read(Key),
     Compact,
     Entries {
@@ -79,7 +81,7 @@ pub enum Report {
     Done {
         free: u64,
     },
-    /// Answers `Set` and `Store`.
+    /// Answers `Set`, `Store` and `Delete`.
     Written(Written),
     Value(Result<Option<Value>, Failure>),
     Entries(EntryTable),

@@ -10,6 +10,7 @@
 //! | ESI | both | [`esi`] |
 //! | console, `ctl`, `run`, `web` | planner | [`operator`] |
 
+pub mod bulk;
 pub mod client;
 mod envelope;
 pub mod esi;

@@ -1,7 +1,7 @@
-//! `get`, `put`, `locks`, `unlock`, `forget` and `health`.
+//! The lock commands other than `lock` itself.
 
 use super::caller::{Caller, fatal};
-use super::{detached, values};
+use super::{backup, detached, values};
 use clap::Subcommand;
 use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::text::{count, printable};
@@ -15,6 +15,10 @@ pub enum Locking {
     Release(detached::Release),
     Get(values::Get),
     Put(values::Put),
+    Delete(values::Delete),
+    Keys(values::Keys),
+    Backup(backup::Backup),
+    Restore(backup::Restore),
     /// List every held token, with its holder, its age and its queue
     #[command(after_help = "Example:\n  redistinto locks --json")]
     Locks {
@@ -59,6 +63,10 @@ impl Locking {
             Self::Release(release) => release.run().await?,
             Self::Get(get) => get.run().await?,
             Self::Put(put) => put.run().await?,
+            Self::Delete(delete) => delete.run().await?,
+            Self::Keys(keys) => keys.run().await?,
+            Self::Backup(backup) => backup.run().await?,
+            Self::Restore(restore) => restore.run().await?,
             Self::Locks { json, caller } => {
                 let listed = caller.connect().await?.locks_and_awaited().await;
                 let (tokens, awaited) = listed.map_err(fatal)?;

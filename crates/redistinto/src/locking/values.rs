@@ -1,10 +1,10 @@
-//! `redistinto get` and `redistinto put`.
+//! `redistinto get`, `put`, `delete` and `keys`.
 
 use super::caller::{Caller, close, fatal, inherited_grant};
 use clap::Args;
 use redistinto_client::Error;
 use redistinto_program::{Code, Fatal, screen};
-use redistinto_protocol::limits::VALUE_BYTES;
+use redistinto_protocol::limits::{PAGE_KEYS, VALUE_BYTES};
 use redistinto_protocol::text::printable;
 use redistinto_protocol::{FailureKind, Key, ValueTooLarge};
 use redistinto_settings::seconds;
@@ -67,19 +67,89 @@ pub struct Put {
 impl Put {
     pub async fn run(self) -> Result<(), Fatal> {
         let value = if self.value == "-" { read_input()? } else { self.value };
-        let (client, options) = self.caller.connect_within(std::process::id(), self.wait).await?;
-        let key = self.key.as_str();
-        let written = match inherited_grant(&self.key)? {
-            Some(grant) => client.write_under(&grant, value).await,
-            None => {
-                async { client.lock_with(key, options).await?.write_and_release(value).await }.await
-            }
+        write(&self.caller, self.wait, &self.key, Some(value)).await
+    }
+}
+
+/// Remove a key's value durably, under its token as `put` does; a key with no value is no error
+#[derive(Args, Debug)]
+#[command(after_help = "Example:\n  redistinto delete order:42")]
+pub struct Delete {
+    /// Give up if connecting and waiting for the token take longer than this
+    #[arg(short, long, visible_alias = "timeout", value_name = "SECS", value_parser = seconds)]
+    wait: Option<Duration>,
+    /// The key to delete
+    key: Key,
+    #[command(flatten)]
+    caller: Caller,
+}
+
+impl Delete {
+    pub async fn run(self) -> Result<(), Fatal> {
+        write(&self.caller, self.wait, &self.key, None).await
+    }
+}
+
+/// Writes or deletes under an inherited grant, or else under one of its own.
+async fn write(
+    caller: &Caller,
+    wait: Option<Duration>,
+    key: &Key,
+    value: Option<String>,
+) -> Result<(), Fatal> {
+    let (client, options) = caller.connect_within(std::process::id(), wait).await?;
+    let grant = inherited_grant(key)?;
+    let lock = client.lock_with(key.as_str(), options);
+    let written = async {
+        match (grant, value) {
+            (Some(grant), Some(value)) => client.write_under(&grant, value).await,
+            (Some(grant), None) => client.delete_under(&grant, false).await,
+            (None, Some(value)) => lock.await?.write_and_release(value).await,
+            (None, None) => lock.await?.delete_and_release().await,
+        }
+    };
+    let written = written.await;
+    close(client, wait.filter(|_| written.is_err())).await;
+    written.map_err(|error| match error {
+        Error::Busy => Code::Failed.because(format!("{key} is busy")),
+        other => fatal(other),
+    })
+}
+
+/// List the keys that have values, in the order of their bytes; every instance must be up
+#[derive(Args, Debug)]
+#[command(after_help = "Example:\n  redistinto keys order:")]
+pub struct Keys {
+    /// Only the keys that start with this
+    prefix: Option<String>,
+    /// Print one JSON object for each key
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    caller: Caller,
+}
+
+impl Keys {
+    pub async fn run(self) -> Result<(), Fatal> {
+        let (client, watched) = (self.caller.connect().await?, screen::is_watched());
+        let (prefix, mut after) = (self.prefix.unwrap_or_default(), None);
+        let line = |key: &String| match (self.json, watched) {
+            (true, _) => format!("{}\n", serde_json::json!({ "key": key })),
+            (false, true) => format!("{}\n", printable(key)),
+            (false, false) => format!("{key}\n"),
         };
-        close(client, self.wait.filter(|_| written.is_err())).await;
-        written.map_err(|error| match error {
-            Error::Busy => Code::Failed.because(format!("{} is busy", self.key)),
-            other => fatal(other),
-        })
+        loop {
+            let mut page =
+                client.keys(&prefix, after.as_deref(), PAGE_KEYS).await.map_err(fatal)?;
+            let lines: String = page.keys.iter().map(line).collect();
+            // On a thread of its own, so that the session stays alive while a pager holds the output up.
+            let printing = tokio::task::spawn_blocking(|| screen::write(lines));
+            printing.await.expect("a panic aborts")?;
+            if !page.more {
+                return Ok(());
+            }
+            after = page.keys.pop();
+        }
     }
 }
 

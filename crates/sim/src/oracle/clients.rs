@@ -59,7 +59,7 @@ impl Oracle {
                     .reads
                     .insert((session, *id), (key.clone(), self.values.floor(key)));
             }
-            Request::Call(id, Call::Write { pass, value, .. }) => {
+            Request::Call(id, Call::Write { pass, value: Some(value), .. }) => {
                 self.in_progress
                     .asked_writes
                     .insert(value.as_str().into(), ((session, *id), pass.fence));

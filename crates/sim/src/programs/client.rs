@@ -110,7 +110,7 @@ impl Client {
                     // It may also try to release another client's grant, which must be refused.
                     let foreign = !self.own_passes.contains(&pass);
                     let (value, release) = (self.value(cx), foreign && cx.rng.u8(..4) == 0);
-                    self.call(Call::Write { key, pass, value, release }, None, cx);
+                    self.call(Call::Write { key, pass, value: Some(value), release }, None, cx);
                 }
             }
             OperationKind::Lock(hold) => {
@@ -148,7 +148,11 @@ impl Client {
 
     fn write(&mut self, key: Key, pass: Pass, releases: ThenRelease, cx: &mut Context) {
         let value = self.value(cx);
-        self.call(Call::Write { key, pass, value, release: releases.is_some() }, releases, cx);
+        self.call(
+            Call::Write { key, pass, value: Some(value), release: releases.is_some() },
+            releases,
+            cx,
+        );
     }
 
     fn value(&mut self, cx: &mut Context) -> Value {

@@ -25,6 +25,7 @@ pub fn instance_request(request: &Request, report: &Report) -> Vec<String> {
             format!("{verb} {key} {}", excerpt(value.as_str(), 40))
         }
         Request::Store { key, .. } => format!("STORE {key}"),
+        Request::Delete(key) => format!("delete {key}"),
         Request::Compact => "compacted, along with another instance".into(),
         _ => return Vec::new(),
     };

@@ -50,7 +50,8 @@ impl Coordinator {
     ) {
         let Some(session) = self.sessions.get_mut(&to) else { return };
         session.open_calls.retain(|open| *open != id);
-        if !matches!(answer, Ok(Done::Written | Done::Value(_) | Done::Locks(..))) {
+        if !matches!(answer, Ok(Done::Written | Done::Value(_) | Done::Locks(..) | Done::Keys(..)))
+        {
             // A connection loses only the last answers, and no more than there can be open calls.
             if session.answers.len() == UNANSWERED {
                 session.answers.pop_front();
@@ -75,6 +76,7 @@ impl Coordinator {
     fn carry_out(&mut self, from: SessionId, id: RequestId, call: Call) -> Result<(), Denial> {
         match call {
             Call::Read { key, pass } => {
+                self.check_not_restoring()?;
                 pass.map(|pass| self.check_pass(&key, pass)).transpose()?;
                 match self.directory.home(&key) {
                     None => {
@@ -94,7 +96,8 @@ impl Coordinator {
                 if release && owner != from && !is_detached {
                     return Err(Denial::Refused(Refused::DelegatedRelease(key)));
                 }
-                let write = Write::Set { value, durable: true };
+                let write =
+                    value.map_or(Write::Delete, |value| Write::Set { value, durable: true });
                 let started = self.start_write(key, write, Origin::Client(from, id));
                 match (release, is_detached) {
                     (true, true) => self.end_session(owner),
@@ -128,6 +131,7 @@ impl Coordinator {
                 self.health().map_err(Denial::Refused)?;
                 self.answer_call(from, id, Ok(Done::Healthy));
             }
+            Call::Bulk(bulk) => self.bulk_call(from, id, bulk)?,
             Call::Locks => {
                 self.answer_call(from, id, Ok(Done::Locks(self.locks(usize::MAX), self.awaited())));
             }
@@ -181,6 +185,9 @@ impl Coordinator {
     pub(super) fn retry_postponed(&mut self) {
         for key in self.postponed.keys().cloned().collect::<Vec<_>>() {
             self.retry_postponed_on(&key);
+        }
+        for (from, id, bulk) in std::mem::take(&mut self.postponed_bulk) {
+            self.start_call(from, id, Call::Bulk(bulk));
         }
     }
 

@@ -50,6 +50,7 @@ impl Coordinator {
         claim: Claim,
         waited: Duration,
     ) -> Result<(), Denial> {
+        self.check_not_restoring()?;
         let (key, wait) = (claim.key.clone(), claim.wait);
         if let Some(detach) = &claim.detach {
             self.check_detach(detach)?;

@@ -20,7 +20,10 @@ impl Coordinator {
         self.compare_terms(&hello)?;
         self.check_hello(&hello)?;
         let Hello { name, folder, fresh, version, term, .. } = hello;
-        self.membership.start_over_if(fresh && version.is_none(), folder, &mut self.out.records);
+        let is_fresh = fresh && version.is_none();
+        if self.membership.start_over_if(is_fresh, folder, &mut self.out.records) {
+            self.set_restore(None);
+        }
         let known = self.membership.named(&name);
         let is_new = known.is_none_or(|id| {
             let member = self.membership.get(id);

@@ -17,10 +17,12 @@
 //! | `claims` | their requests for tokens, and longest holds |
 //! | `detached` | grants without a connection |
 //! | `calls` | their reads, writes and commands |
+//! | `bulk` | listing all the keys, and restoring a backup |
 //! | `writes` | a value's way to an instance and back |
 //! | `instances` | requests to instances, and their answers |
 //! | `joining` | instances joining, leaving and being forgotten |
 
+mod bulk;
 mod calls;
 mod claims;
 mod console;

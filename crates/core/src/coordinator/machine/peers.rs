@@ -236,18 +236,24 @@ pub enum Origin {
 #[derive(Default)]
 pub struct InFlight {
     pub count: usize,
-    /// The key is in the directory but has no value yet. It is taken out unless a write succeeds.
+    /// The key is in the directory but has no value. It is taken out unless a later write sets one.
     pub vacant: bool,
     /// The token moves on when the last of them ends.
     pub then_release: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WriteKind {
+    Set,
+    Store,
+    Delete,
 }
 
 /// One write at an instance.
 pub struct SentWrite {
     pub key: Key,
     pub origin: Origin,
-    /// It carries a value, which a `STORE` does not.
-    pub sets: bool,
+    pub kind: WriteKind,
     /// The cursor before and after, if the write placed the key.
     pub cursors: Option<(Cursor, Cursor)>,
     pub moving_from: Option<InstanceId>,

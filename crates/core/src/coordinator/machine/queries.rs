@@ -18,6 +18,9 @@ const COMPLETIONS: usize = 200;
 impl Coordinator {
     pub(super) fn ask(&mut self, asker: Asker, query: Query) {
         let answer = match query {
+            Query::Status(_) if self.is_restoring() => {
+                return self.reply(asker, Err(Refused::Restoring));
+            }
             Query::Status(key) => match self.directory.home(&key).map(|home| home.instance) {
                 Some(id) if self.instances[id.index()].is_up() => {
                     return self.send_to(
@@ -37,7 +40,7 @@ impl Coordinator {
             Query::Instances => Answer::Instances(self.instance_views()),
             Query::Keys { prefix } => {
                 let unstored = self.tokens.keys().filter(|key| self.directory.home(key).is_none());
-                let keys = self.directory.keys().chain(unstored);
+                let keys = self.directory.keys(&prefix, "").take(COMPLETIONS).chain(unstored);
                 let keys = first(keys.filter(|key| key.as_str().starts_with(&prefix)), COMPLETIONS);
                 Answer::Keys(keys.into_iter().cloned().collect())
             }

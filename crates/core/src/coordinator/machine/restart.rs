@@ -53,10 +53,12 @@ impl Coordinator {
             sessions_made: 0,
             queued_detached: BTreeSet::new(),
             postponed: BTreeMap::new(),
+            postponed_bulk: Vec::new(),
             rejoin_ends: None,
             instances: (0..saved.membership.count()).map(|_| Default::default()).collect(),
             membership: saved.membership,
             directory: saved.directory,
+            restore: saved.restore,
             cursor: Cursor::default(),
             in_flight: HashMap::default(),
         };

@@ -7,9 +7,10 @@ use crate::coordinator::fact::HoldEnd;
 use crate::coordinator::fences::Fences;
 use crate::coordinator::membership::Membership;
 use crate::coordinator::placement::Cursor;
-use crate::coordinator::record::InstanceId;
+use crate::coordinator::record::{InstanceId, Restore};
 use crate::coordinator::token_table::{SessionId, TokenTable};
 use foldhash::HashMap;
+use redistinto_protocol::messages::bulk::Bulk;
 use redistinto_protocol::messages::client::Call;
 use redistinto_protocol::{
     ConnId, Distribution, EsiId, Fence, Key, Layout, RequestId, Secret, Term,
@@ -100,6 +101,8 @@ pub struct Coordinator {
     pub(super) queued_detached: BTreeSet<(Secret, SessionId, RequestId)>,
     /// Calls that wait for an awaited session or for an instance, by their key.
     pub(super) postponed: BTreeMap<Key, Vec<(SessionId, RequestId, Call)>>,
+    /// Calls that wait for every instance.
+    pub(super) postponed_bulk: Vec<(SessionId, RequestId, Bulk)>,
     /// Until then, instances that are away are expected back.
     pub(super) rejoin_ends: Option<Duration>,
 
@@ -107,6 +110,7 @@ pub struct Coordinator {
     /// By [`InstanceId`], as the members are.
     pub(super) instances: Vec<Instance>,
     pub(super) directory: Directory,
+    pub(super) restore: Option<Restore>,
     pub(super) cursor: Cursor,
     pub(super) in_flight: HashMap<Key, InFlight>,
 }

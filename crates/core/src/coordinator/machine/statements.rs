@@ -66,7 +66,7 @@ impl Coordinator {
     pub(super) fn advance(&mut self) {
         while !self.statements.is_running() {
             self.run_commands();
-            let held = self.statements.compacting > 0 || self.grace.is_on();
+            let held = self.statements.compacting > 0 || self.grace.is_on() || self.is_restoring();
             if held || self.statements.waiting.is_empty() {
                 return;
             }

@@ -4,9 +4,10 @@
 //! and that is synced before any confirmation, so after any crash a stored key reads as unreachable,
 //! never as empty. A moving key is the exception: it keeps its old home until the value is durable
 //! at the new one, and until then the *new* copy is the one on record as never to be adopted.
+//! A deleted key leaves the directory only when its instance has removed it durably.
 
 use super::effects::SyncWhen;
-use super::peers::{InFlight, Origin, Pending, SentWrite};
+use super::peers::{InFlight, Origin, Pending, SentWrite, WriteKind};
 use super::state::Coordinator;
 use crate::coordinator::fact::Fact;
 use crate::coordinator::placement::{self, Candidate, Cursor};
@@ -21,6 +22,7 @@ use redistinto_protocol::{Cause, Digest, Eviction, Failure, FailureKind, Key, Va
 pub(super) enum Write {
     Set { value: Value, durable: bool },
     Store { expected: Option<Digest> },
+    Delete,
 }
 
 impl Coordinator {
@@ -32,15 +34,25 @@ impl Coordinator {
         write: Write,
         origin: Origin,
     ) -> Result<(), Failure> {
-        let (sets, mut durable) = match write {
-            Write::Set { durable, .. } => (true, durable),
-            Write::Store { .. } => (false, true),
+        let (kind, mut durable) = match write {
+            Write::Set { durable, .. } => (WriteKind::Set, durable),
+            Write::Store { .. } => (WriteKind::Store, true),
+            Write::Delete => (WriteKind::Delete, true),
         };
         let home = self.directory.home(&key);
+        if let (WriteKind::Delete, Origin::Client(session, id)) = (kind, origin) {
+            // An awaited instance may have a copy, which would bring the key back when it joins.
+            self.check_is_new(&key)?;
+            if home.is_none() {
+                self.answer_call(session, id, Ok(Done::Written));
+                return Ok(());
+            }
+            self.check_room()?;
+        }
         let mut sent = SentWrite {
             key: key.clone(),
             origin,
-            sets,
+            kind,
             cursors: None,
             moving_from: None,
             durable_since: None,
@@ -52,7 +64,9 @@ impl Coordinator {
                 }
                 home.instance
             }
-            Some(home) if !(home.movable && sets && origin == Origin::Statement) => {
+            Some(home)
+                if !(home.movable && kind == WriteKind::Set && origin == Origin::Statement) =>
+            {
                 if let Some(home) = self.directory.home_mut(&key) {
                     home.movable |= origin == Origin::Statement;
                 }
@@ -76,6 +90,7 @@ impl Coordinator {
         let request = match write {
             Write::Set { value, .. } => Request::Set { key, value, durable },
             Write::Store { expected } => Request::Store { key, expected },
+            Write::Delete => Request::Delete(key),
         };
         sent.durable_since = durable.then_some(self.now);
         self.send_to(target, request, Pending::Write(sent));
@@ -183,7 +198,11 @@ impl Coordinator {
         }
         let in_flight = self.in_flight.get_mut(key).expect("every write is counted");
         in_flight.count -= 1;
-        in_flight.vacant &= landed == Landed::No || !sent.sets;
+        match (sent.kind, landed) {
+            (WriteKind::Set, Landed::Yes | Landed::Perhaps) => in_flight.vacant = false,
+            (WriteKind::Delete, Landed::Yes) => in_flight.vacant = true,
+            _ => {}
+        }
         if in_flight.count > 0 {
             return false;
         }

@@ -44,8 +44,8 @@ impl<D: Disk> Instance<D> {
         Ok(self.roster()?.map(Report::Roster).into_iter().chain(offers).chain([done]).collect())
     }
 
-    /// Runs one turn, after a [`join`](Self::join). An error means that an old copy or a dropped
-    /// value could not be removed, so the instance must leave and join again.
+    /// Runs one turn, after a [`join`](Self::join). An error means that an old copy, or a dropped
+    /// or deleted value, could not be removed, so the instance must leave and join again.
     pub fn turn(&mut self, requests: &[Request], mut answer: impl FnMut(Report)) -> io::Result<()> {
         self.room_for = None;
         // Each report comes with the key that must be committed before it is sent, if any.
@@ -60,6 +60,10 @@ impl<D: Disk> Instance<D> {
                 }
                 Request::Store { key, expected } => {
                     let result = self.store(key, *expected);
+                    (Report::Written(self.without_evictions(result)), Some(key))
+                }
+                Request::Delete(key) => {
+                    let result = self.delete(key);
                     (Report::Written(self.without_evictions(result)), Some(key))
                 }
                 Request::Read(key) => (Report::Value(self.value(key).map_err(refused)), Some(key)),
@@ -81,7 +85,7 @@ impl<D: Disk> Instance<D> {
                     continue;
                 }
             };
-            let in_flight = |key: &&Key| self.staged.get(key).is_some_and(|change| change.durable);
+            let in_flight = |key: &&Key| self.staged.get(*key).is_some_and(|change| change.durable);
             reports.push((report, about.filter(in_flight)));
         }
         let needed = changed || reports.iter().any(|(_, awaited)| awaited.is_some());
@@ -164,6 +168,13 @@ impl<D: Disk> Instance<D> {
             self.table().touch(key);
             self.stage(key, value, true);
         }
+        Ok(())
+    }
+
+    fn delete(&mut self, key: &Key) -> Result<(), Failure> {
+        self.ask_room(disk_space(None)).map_err(refused)?;
+        self.table().remove(key);
+        self.discard(key);
         Ok(())
     }
 
