@@ -105,9 +105,15 @@ fn a_half_restored_cluster_serves_nothing_until_the_restore_is_run_again() {
     let mut cluster = half_restored();
     for flags in [&[][..], &["--fresh"]] {
         cluster.restart_coordinator(flags).logs("Inst1 joined");
-        for command in
-            ["get a/b", "put k v", "lock -n -E 0 k true", "acquire --ttl 9 k", "keys", "backup b"]
-        {
+        for command in [
+            "get a/b",
+            "put k v",
+            "lock -n -E 0 k true",
+            "acquire --ttl 9 k",
+            "keys",
+            "backup b",
+            "health",
+        ] {
             let arguments: Vec<_> = command.split(' ').collect();
             cluster.redistinto(&arguments).exits(69).says("until its restore has finished");
         }

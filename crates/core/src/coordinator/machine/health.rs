@@ -12,6 +12,9 @@ impl Coordinator {
         if self.grace.is_on() {
             return Err(Refused::Recovering);
         }
+        if self.is_restoring() {
+            return Err(Refused::Restoring);
+        }
         self.check_room()?;
         let down = self.membership.iter().find(|(id, _)| !self.instances[id.index()].is_up());
         down.map_or(Ok(()), |(_, member)| Err(Refused::InstanceDown(member.name.clone())))
