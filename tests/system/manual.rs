@@ -93,6 +93,14 @@ fn the_spanish_guide_works() {
 }
 
 #[test]
+fn the_page_on_exercises_works() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = PageRunner::run_page("docs/exercises.md", folder.path().into(), "127.0.0.1:0");
+    assert!(output.contains("Right: that is the schedule under RR."), "{output}");
+    assert!(folder.path().join("class/solutions/030.txt").exists());
+}
+
+#[test]
 fn the_lock_recipes_work_and_the_cron_jobs_run_once() {
     let cluster = Cluster::with_instance(&[]);
     for job in ["backup", "deploy", "report", "mailer"] {
@@ -129,6 +137,18 @@ fn has_heading(page: &Path, anchor: &str) -> bool {
         let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
         words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "") == anchor
     })
+}
+
+#[test]
+fn init_writes_the_courses_scenarios_and_an_example_of_each_algorithm() {
+    let folder = tempfile::tempdir().unwrap();
+    run(program("redistinto").arg("init").arg(folder.path())).exits(0);
+    assert!(folder.path().join("scenarios/course/final-4-deadlock.toml").is_file());
+    let files = fs::read_dir(folder.path().join("scenarios")).unwrap();
+    let texts: String = files.flat_map(|file| fs::read_to_string(file.unwrap().path())).collect();
+    for name in redistinto_core::planner::algorithms::ALL.iter().map(|it| it.names[0]) {
+        assert!(texts.contains(&format!("\nalgorithm = \"{name}\"")), "no example of {name}");
+    }
 }
 
 #[test]

@@ -28,7 +28,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let usage = |error| Code::Usage.because(error);
     let mut stop = Stop::listen(settings.lifeline)?;
-    settings.layout().map_err(|cause| Code::Usage.because(cause))?;
+    settings.rules.layout().map_err(|cause| Code::Usage.because(cause))?;
     let credentials = settings.common.load_credentials()?;
     let etcd = settings.etcd.connect(settings.fresh).map_err(usage)?;
     // The address comes first: a second coordinator must not touch a folder before it is refused.
@@ -132,8 +132,8 @@ impl<'a> Server<'a> {
         let (probe, term) = (ledger.folder().probe().map_err(unusable)?, leadership.term());
         log_recovery(&saved, settings);
         let config = Config {
-            distribution: settings.distribution,
-            layout: settings.layout().expect("it was checked at the start"),
+            distribution: settings.rules.distribution,
+            layout: settings.rules.layout().expect("it was checked at the start"),
             delay: Duration::from_millis(settings.delay_ms.into()),
             lease: settings.lease_s,
             term,

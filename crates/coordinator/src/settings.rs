@@ -1,9 +1,9 @@
 //! The coordinator's settings.
 
 use clap::{Parser, ValueEnum, value_parser};
+use redistinto_config::CoordinatorRules;
 use redistinto_net::check_address;
-use redistinto_protocol::limits::MEMORY_BYTES;
-use redistinto_protocol::{DEFAULT_COORDINATOR, Distribution, Eviction, Layout, parse_choice};
+use redistinto_protocol::DEFAULT_COORDINATOR;
 use redistinto_settings::{Common, seconds};
 use redistinto_store::EtcdArgs;
 use std::{path::PathBuf, time::Duration};
@@ -17,26 +17,12 @@ pub struct Settings {
     #[arg(long, env = "REDISTINTO_LISTEN", value_name = "HOST:PORT")]
     #[arg(default_value = DEFAULT_COORDINATOR, value_parser = check_address)]
     pub listen: String,
-    /// How a new key's instance is chosen: EL, LSU or KE
-    #[arg(long, env = "REDISTINTO_DISTRIBUTION", default_value = "EL", value_name = "ALGORITHM")]
-    #[arg(value_parser = parse_choice::<Distribution>)]
-    pub distribution: Distribution,
-    /// Entries in each instance's memory
-    #[arg(long, env = "REDISTINTO_ENTRIES", default_value = "65536", value_name = "N")]
-    #[arg(value_parser = value_parser!(i64).range(1..=MEMORY_BYTES as i64))]
-    entries: i64,
-    /// Bytes in one entry
-    #[arg(long, env = "REDISTINTO_ENTRY_SIZE", default_value = "64", value_name = "BYTES")]
-    #[arg(value_parser = value_parser!(i64).range(1..=MEMORY_BYTES as i64))]
-    entry_size: i64,
+    #[command(flatten)]
+    pub rules: CoordinatorRules,
     /// A wait before each ESI statement, for watching
     #[arg(long, env = "REDISTINTO_DELAY_MS", default_value = "0", value_name = "MILLISECONDS")]
     #[arg(value_parser = value_parser!(u32).range(0..=3_600_000))]
     pub delay_ms: u32,
-    /// What becomes of an evicted value: keep (on disk) or drop
-    #[arg(long, env = "REDISTINTO_EVICTED", default_value = "keep", value_name = "RULE")]
-    #[arg(value_parser = parse_choice::<Eviction>)]
-    evicted: Eviction,
     /// How long any peer may be silent before it counts as dead
     #[arg(long, env = "REDISTINTO_LEASE_S", value_name = "SECONDS")]
     #[arg(default_value = "10", value_parser = lease)]
@@ -69,19 +55,6 @@ pub struct Settings {
 pub enum Audited {
     Forced,
     All,
-}
-
-impl Settings {
-    /// Fails if the two sizes together are over the limit.
-    pub fn layout(&self) -> Result<Layout, String> {
-        let (entries, entry_size) = (self.entries.unsigned_abs(), self.entry_size.unsigned_abs());
-        if entries.saturating_mul(entry_size) > MEMORY_BYTES {
-            return Err(format!(
-                "`entries` ({entries}) × `entry_size` ({entry_size}) is over an instance's limit of 16 GiB. Lower one of them"
-            ));
-        }
-        Ok(Layout { entries, entry_size, evicted: self.evicted })
-    }
 }
 
 fn lease(text: &str) -> Result<Duration, String> {

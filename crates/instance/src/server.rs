@@ -32,7 +32,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let usage = |error| Code::Usage.because(error);
     let mut stop = Stop::listen(settings.lifeline)?;
     let coordinator = settings.member.coordinator()?;
-    let (path, name) = (settings.mount(), &settings.name);
+    let (path, name) = (settings.mount(), &settings.rules.name);
     let etcd = settings.etcd.connect(settings.fresh).map_err(usage)?;
     if etcd.is_some() {
         // A standby may never join, and has started all the same.
@@ -51,7 +51,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
         let mount = mount.map_err(usage)?;
         let leadership = mount.store.leadership();
         let mut server = Server {
-            instance: Instance::new(mount, settings.replacement),
+            instance: Instance::new(mount, settings.rules.replacement),
             settings: &settings,
             leadership: leadership.clone(),
             coordinator_term: None,
@@ -130,7 +130,7 @@ impl Server<'_> {
 
     fn hello(&mut self) -> io::Result<Hello> {
         Ok(Hello {
-            name: self.settings.name.clone(),
+            name: self.settings.rules.name.clone(),
             folder: FolderId(self.instance.disk().store.identity()),
             fresh: self.settings.fresh && !self.has_joined,
             version: self.instance.roster()?.map(|roster| roster.version),
@@ -289,7 +289,7 @@ impl Server<'_> {
     }
 
     fn announce(&mut self, address: &str) {
-        let name = &self.settings.name;
+        let name = &self.settings.rules.name;
         if std::mem::replace(&mut self.has_joined, true) {
             tracing::info!("joined {address} again");
         } else {

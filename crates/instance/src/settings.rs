@@ -1,7 +1,7 @@
 //! The instance's settings.
 
 use clap::Parser;
-use redistinto_protocol::{InstanceName, Replacement, parse_choice};
+use redistinto_config::InstanceRules;
 use redistinto_settings::{CoordinatorArgs, seconds};
 use redistinto_store::EtcdArgs;
 use std::path::{Path, PathBuf};
@@ -12,13 +12,8 @@ use std::time::Duration;
 #[command(name = "instance", version, allow_negative_numbers = true)]
 #[command(after_help = "Example:\n  instance --name Inst2 --replacement LRU")]
 pub struct Settings {
-    /// How the coordinator knows this instance
-    #[arg(long, env = "REDISTINTO_NAME", default_value = "Inst1")]
-    pub name: InstanceName,
-    /// How a victim is chosen when memory is full: CIRC, LRU or BSU
-    #[arg(long, env = "REDISTINTO_REPLACEMENT", default_value = "CIRC", value_name = "ALGORITHM")]
-    #[arg(value_parser = parse_choice::<Replacement>)]
-    pub replacement: Replacement,
+    #[command(flatten)]
+    pub rules: InstanceRules,
     /// The folder of key files [default: data/NAME]
     #[arg(long, env = "REDISTINTO_MOUNT", value_name = "DIR")]
     pub mount: Option<PathBuf>,
@@ -40,6 +35,6 @@ pub struct Settings {
 
 impl Settings {
     pub fn mount(&self) -> PathBuf {
-        self.mount.clone().unwrap_or_else(|| Path::new("data").join(self.name.as_str()))
+        self.mount.clone().unwrap_or_else(|| Path::new("data").join(self.rules.name.as_str()))
     }
 }

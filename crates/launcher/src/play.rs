@@ -3,11 +3,11 @@
 use super::cluster::Cluster;
 use crate::scenario::Source;
 use redistinto_console::Operator;
+use redistinto_exercise::scenario::Handling;
 use redistinto_net::LinkError;
-use redistinto_protocol::Refused;
-use redistinto_protocol::console::{Answer, Command, Done, Query};
+use redistinto_protocol::console::{Command, Query};
 use redistinto_protocol::messages::operator::News;
-use redistinto_view::{grammar::Action, report::Entry};
+use redistinto_view::report::Entry;
 
 /// Returns false if the steps end in `quit`. Later steps run even if one is refused.
 pub async fn play(
@@ -19,19 +19,15 @@ pub async fn play(
     catch_up(operator, drop).await?;
     for step in &cluster.scenario.steps.clone() {
         emit(Entry::Step(step.clone()));
-        let declared = |name| cluster.scenario.instances.iter().any(|(known, _)| known == name);
-        let reply = match &step.action {
-            Action::Console(Command::Quit) => {
-                emit(Entry::Reply(step.clone(), Ok(Answer::Done(Done::Stopping))));
+        let reply = match cluster.scenario.handling(&step.action) {
+            Handling::Quit(reply) => {
+                emit(Entry::Reply(step.clone(), reply));
                 return Ok(false);
             }
-            Action::Console(Command::Resume) => Ok(Answer::Done(Done::Locally(
-                "in a scenario, time passes only in `step` and `settle`".into(),
-            ))),
-            Action::StartInstance(name) if !declared(name) => {
-                Err(Refused::Locally(format!("the scenario has no [[instance]] called {name}")))
+            Handling::Answer(reply) => reply,
+            Handling::Perform => {
+                cluster.perform(&step.action, operator, events_to(&mut emit)).await?
             }
-            action => cluster.perform(action, operator, events_to(&mut emit)).await?,
         };
         if !step.is_console_command() {
             catch_up(operator, events_to(&mut emit)).await?;

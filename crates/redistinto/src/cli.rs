@@ -1,5 +1,6 @@
 //! The subcommands.
 
+use crate::exercises::{Check, Generate};
 use crate::locking::{Lock, Locking};
 use crate::{ctl::Ctl, run::Run, setup::Setup, up::Up};
 use clap::{CommandFactory, Parser};
@@ -16,6 +17,8 @@ Examples:
   redistinto lock backup -- ./backup.sh")]
 pub enum Cli {
     Run(Run),
+    Check(Check),
+    Generate(Generate),
     Up(Up),
     Ctl(Ctl),
     Web(redistinto_web::Settings),
@@ -39,6 +42,8 @@ impl Cli {
     async fn run(self) -> Result<Code, Fatal> {
         match self {
             Self::Run(run) => run.run().await,
+            Self::Check(check) => check.run(),
+            Self::Generate(generate) => generate.run(),
             Self::Up(up) => up.run().await,
             Self::Ctl(ctl) => ctl.run().await,
             Self::Web(settings) => redistinto_web::serve(settings).await,

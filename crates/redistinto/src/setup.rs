@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 #[derive(Debug, Subcommand)]
 pub enum Setup {
-    /// Write commented settings, example scripts and scenarios to start from
+    /// Write commented settings, example scripts, a scenario for each algorithm, and the course's tests
     #[command(after_help = "Example:\n  redistinto init demo")]
     Init {
         /// The folder to fill; it is created if need be

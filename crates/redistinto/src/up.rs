@@ -3,7 +3,7 @@
 use crate::ctl::planner_lost;
 use clap::Args;
 use redistinto_console::{Console, Operator, SavedTerminal, show};
-use redistinto_launcher::{Cluster, NODE_COMMANDS, Options, Scenario, Site, Trial, play};
+use redistinto_launcher::{Cluster, NODE_COMMANDS, Options, Site, Trial, play};
 use redistinto_net::{Endpoint, LinkError, check_address};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::Refused;
@@ -49,7 +49,7 @@ impl Up {
             Some(address) => Some(Listener::bind(&address, "--web").await?),
             None => None,
         };
-        let scenario = Scenario::load(self.scenario.as_slice(), &self.options)?;
+        let scenario = self.options.load(self.scenario.as_slice(), &[])?;
         let mut stop = Stop::listen(false)?;
         let site = Site {
             coordinator: self.servers.member.coordinator,

@@ -1,9 +1,9 @@
 //! Reading a program's settings from its flags, its environment and a TOML file.
 
+mod files;
 mod shared;
 mod sources;
-mod text_file;
 
+pub use files::{has_extension, read_text};
 pub use shared::{Common, CoordinatorArgs, ServerArgs, seconds};
-pub use sources::{from_table, load};
-pub use text_file::{NOT_UTF8, TextFile, has_extension};
+pub use sources::load;

@@ -3,15 +3,14 @@
 //! A program declares each setting once, as a clap argument with an `env` name. A file's entries
 //! become those arguments' defaults, so all three sources pass the same checks.
 
-use crate::text_file::{NOT_UTF8, TextFile, has_extension};
+use crate::files::{has_extension, read_text};
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Command, Parser};
+use clap::{ArgMatches, Command, Parser};
+use redistinto_config::with_setting;
 use redistinto_program::{Code, Fatal};
-use redistinto_protocol::text::{excerpt, printable, suggestion};
 use std::collections::HashMap;
-use std::error::Error;
 use std::path::{Path, PathBuf};
-use toml::{Spanned, Table, Value};
+use toml::{Spanned, Value};
 
 /// This process's settings. Bad flags, `--help` and `--version` end the process as clap does.
 pub fn load<T: Parser>() -> Result<T, Fatal> {
@@ -28,17 +27,9 @@ pub fn load<T: Parser>() -> Result<T, Fatal> {
     T::from_arg_matches(&matches).map_err(|error| Code::Usage.because(error))
 }
 
-/// The settings that `table` alone gives, whatever this process's flags and environment are.
-pub fn from_table<T: Parser>(table: &Table) -> Result<T, String> {
-    let with = |command, (name, value): (&String, _)| with_setting(command, name, value, |_| false);
-    let command = table.iter().try_fold(T::command(), with)?.mut_args(|arg| arg.env(None));
-    let matches = command.try_get_matches_from(["settings"]).map_err(|error| cause(&error))?;
-    T::from_arg_matches(&matches).map_err(|error| cause(&error))
-}
-
 fn with_file(command: Command, path: &Path, given: &ArgMatches) -> Result<Command, Fatal> {
     let overridden = |name: &str| given.value_source(name) > Some(ValueSource::DefaultValue);
-    let file = TextFile::read(path)?;
+    let file = read_text(path)?;
     let is_setting = |name: &str| command.get_arguments().any(|arg| arg.get_id() == name);
     if is_course_config(path, &file.text, is_setting) {
         return Err(Code::Usage.because(format!(
@@ -47,7 +38,8 @@ fn with_file(command: Command, path: &Path, given: &ArgMatches) -> Result<Comman
             file.name
         )));
     }
-    let mut entries = Vec::from_iter(file.toml::<HashMap<Spanned<String>, Value>>()?);
+    let entries = file.toml::<HashMap<Spanned<String>, Value>>();
+    let mut entries = Vec::from_iter(entries.map_err(|cause| Code::Usage.because(cause))?);
     entries.sort_by_key(|(name, _)| name.span().start);
     entries.iter().try_fold(command, |command, (name, value)| {
         with_setting(command, name.get_ref(), value, overridden).map_err(|cause| {
@@ -67,56 +59,4 @@ fn is_course_config(path: &Path, text: &str, is_setting: impl Fn(&str) -> bool) 
     !names.is_empty()
         && !names.iter().any(|name| is_setting(name))
         && (has_extension(path, "cfg") || names.iter().all(in_capitals))
-}
-
-fn with_setting(
-    command: Command,
-    name: &str,
-    value: &Value,
-    overridden: impl Fn(&str) -> bool,
-) -> Result<Command, String> {
-    if format!("{name}{value}").contains(char::REPLACEMENT_CHARACTER) {
-        return Err(NOT_UTF8.into());
-    }
-    let settings = || command.get_arguments().filter(|arg| arg.get_env().is_some());
-    let Some(setting) = settings().find(|arg| arg.get_id() == name) else {
-        let known: Vec<_> = settings().map(|arg| arg.get_id().as_str()).collect();
-        let (shown, hint) = (excerpt(name, 60), suggestion(name, known.iter().copied()));
-        return Err(format!("unknown setting `{shown}`.{hint} There are: {}", known.join(", ")));
-    };
-    let setting = defaulted(setting.clone(), value).map_err(|cause| {
-        let value = value.to_string();
-        format!("invalid value {} for `{name}`: {}", excerpt(&value, 60), printable(&cause))
-    })?;
-    if overridden(name) {
-        return Ok(command);
-    }
-    // `mut_args` keeps the arguments' order, which positional ones depend on.
-    Ok(command.mut_args(|arg| if arg.get_id() == name { setting.clone() } else { arg }))
-}
-
-/// `setting` with `value`, once checked, as its default.
-fn defaulted(mut setting: Arg, value: &Value) -> Result<Arg, String> {
-    let word = |value: &Value| match value {
-        Value::String(text) => Ok(text.clone()),
-        Value::Array(_) | Value::Table(_) => Err("write a single value".to_string()),
-        other => Ok(other.to_string()),
-    };
-    let words = match value {
-        Value::Array(items) if setting.get_value_delimiter().is_some() => {
-            // The file has already split the list, and an item may hold a comma.
-            setting = setting.value_delimiter(None);
-            items.iter().map(word).collect::<Result<_, _>>()?
-        }
-        single => vec![word(single)?],
-    };
-    let flags = words.iter().map(|word| format!("--setting={word}"));
-    let alone = Command::new("settings").no_binary_name(true);
-    let alone = alone.arg(setting.clone().env(None).long("setting"));
-    alone.try_get_matches_from(flags).map_err(|error| cause(&error))?;
-    Ok(setting.default_values(words))
-}
-
-fn cause(error: &clap::Error) -> String {
-    error.source().map_or_else(|| error.kind().to_string(), ToString::to_string)
 }

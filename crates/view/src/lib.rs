@@ -2,8 +2,9 @@
 //! of commands. It is pure: it has no socket, file, clock, thread or environment variable.
 //!
 //! Data goes one way. Events build a `timeline`, `gantt` lays that out as bars, and the terminal
-//! chart, the SVG and the live [`page`] each draw those bars.
+//! chart, the SVG, the TikZ picture and the live [`page`] each draw those bars.
 
+mod csv;
 pub mod describe;
 mod gantt;
 pub mod grammar;
@@ -12,4 +13,4 @@ pub mod page;
 pub mod report;
 pub mod style;
 mod tables;
-mod timeline;
+pub mod timeline;

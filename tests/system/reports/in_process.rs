@@ -3,14 +3,14 @@
 use super::examples::{difference, files};
 use super::support::{Workdir, example};
 use clap::Parser;
-use redistinto_core::cluster::{Cluster, EsiNode, Output, Settings};
-use redistinto_core::planner::{Config, algorithms};
-use redistinto_launcher::{Options, Scenario, Source};
+use redistinto_core::cluster::{EsiNode, Output};
+use redistinto_core::planner::algorithms;
+use redistinto_exercise::scenario::{self, Host, Overrides};
+use redistinto_launcher::{Options, Scenario};
 use redistinto_protocol::console::Command;
-use redistinto_protocol::{Label, Refused, Scale};
-use redistinto_settings::from_table;
-use redistinto_view::grammar::{Action, job_key, parse_job};
-use redistinto_view::json;
+use redistinto_protocol::{Job, Label, Refused, Scale};
+use redistinto_view::grammar::parse_job;
+use redistinto_view::report::Format;
 use serde_json::Value;
 use std::path::Path;
 
@@ -22,69 +22,18 @@ struct Flags {
 
 fn load(path: &Path, flags: &[&str]) -> Scenario {
     let Flags { options } = Flags::parse_from(["run"].iter().chain(flags));
-    Scenario::load(&[path.into()], &options).unwrap_or_else(|fatal| panic!("{}", fatal.message))
+    options.load(&[path.into()], &[]).unwrap_or_else(|fatal| panic!("{}", fatal.message))
 }
 
-fn start(scenario: &Scenario) -> Cluster {
-    let coordinator: redistinto_coordinator::Settings = from_table(&scenario.coordinator).unwrap();
-    let planner: redistinto_planner::Settings = from_table(&scenario.planner).unwrap();
-    let replacement =
-        |table| from_table::<redistinto_instance::Settings>(table).unwrap().replacement;
-    let instances = scenario.instances.iter();
-    Cluster::new(Settings {
-        distribution: coordinator.distribution,
-        layout: coordinator.layout().unwrap(),
-        lease: coordinator.lease_s,
-        planner: Config {
-            policy: scenario.policy.clone(),
-            blocked_keys: planner.blocked_keys(),
-            paused: true,
-        },
-        instances: instances.map(|(name, table)| (name.clone(), replacement(table))).collect(),
-    })
-}
-
-fn job(text: &str, scale: Scale) -> EsiNode {
+fn job(text: &str) -> EsiNode {
     let (name, job) = parse_job(text).unwrap();
-    EsiNode::job(Label::new(&name), job_key(&name).unwrap(), job, scale)
+    EsiNode::job(Label::new(&name), Job::key(&name).unwrap(), job, Scale::Whole)
 }
 
 /// What `redistinto run --json` prints, up to its summary.
-fn play(scenario: &Scenario) -> Vec<Value> {
-    let (mut cluster, mut lines) = (start(scenario), Vec::new());
-    for step in &scenario.steps {
-        match &step.action {
-            Action::Console(command) => cluster.command(command.clone()),
-            Action::Start { name, source: Source::Inline(text), estimate, priority } => {
-                cluster.start_esi(EsiNode::script(
-                    Label::new(name),
-                    text.to_vec(),
-                    *estimate,
-                    *priority,
-                ));
-            }
-            Action::Start { name, .. } => panic!("the script {name} is not in its scenario"),
-            Action::Job(step) => {
-                cluster.start_esi(job(&scenario.job_argument(step), scenario.policy.scale))
-            }
-            Action::StartInstance(name) => assert!(cluster.start_instance(name)),
-            Action::StopInstance(name) => assert!(cluster.stop_instance(name, true)),
-            Action::CrashInstance(name) => assert!(cluster.stop_instance(name, false)),
-        }
-        lines.extend(cluster.run().map(|output| match output {
-            Output::Event(event) => json::event(&event),
-            Output::Reply(reply) => json::reply(step.action.name(), &reply),
-            Output::Client(..) => panic!("a scenario has no lock clients"),
-        }));
-    }
-    cluster.command(Command::Settle);
-    for output in cluster.run() {
-        if let Output::Event(event) = output {
-            lines.push(json::event(&event));
-        }
-    }
-    // Through text, as the real output goes, so that fractions are rounded alike.
-    lines.iter().map(|line| line.to_string().parse().unwrap()).collect()
+fn play<H: Host>(scenario: &scenario::Scenario<H>) -> Vec<Value> {
+    let (text, _) = scenario.report(Format { json: true, ..Format::default() }).unwrap();
+    without_summary(text.lines().map(|line| line.parse().unwrap()).collect())
 }
 
 fn without_summary(mut lines: Vec<Value>) -> Vec<Value> {
@@ -102,14 +51,17 @@ fn assert_same_as_real_processes(path: &Path, flags: &[&str]) {
 }
 
 #[test]
-fn each_example_gives_its_expected_events() {
+fn each_example_gives_its_expected_events_from_its_text_alone() {
     let all = files("configs/scenarios", "toml");
     assert!(!all.is_empty());
     for path in all {
         let expected = std::fs::read_to_string(path.with_extension("jsonl")).unwrap();
         let expected =
             without_summary(expected.lines().map(|line| line.parse().unwrap()).collect());
-        assert_eq!(difference(&expected, &play(&load(&path, &[]))), None, "{path:?}");
+        let text = std::fs::read_to_string(&path).unwrap();
+        let scenario =
+            scenario::Scenario::from_text("s.toml", &text, Overrides::default()).unwrap();
+        assert_eq!(difference(&expected, &play(&scenario)), None, "{path:?}");
     }
 }
 
@@ -149,11 +101,18 @@ empty = ""
 }
 
 #[test]
+fn resume_quit_and_refused_steps_match_the_real_processes() {
+    let steps = "job A 5\nresume\nstep 2\njob B 1 at 1\nstart-instance Inst1\nstart-instance Other\n\
+                 stop-instance Other\nquit\njob C 1";
+    assert_same_as_real_processes(&Workdir::with_scenario(steps, "").path("s.toml"), &[]);
+}
+
+#[test]
 fn a_long_run_can_be_taken_in_parts_and_a_refused_esi_is_reported() {
     let dir = Workdir::with_scenario("", "");
-    let mut cluster = start(&load(&dir.path("s.toml"), &[]));
-    cluster.start_esi(job("A 1000000000", Scale::Whole));
-    cluster.start_esi(job("A 1", Scale::Whole));
+    let mut cluster = load(&dir.path("s.toml"), &[]).cluster();
+    cluster.start_esi(job("A 1000000000"));
+    cluster.start_esi(job("A 1"));
     let refused = |output| matches!(output, Output::Reply(Err(Refused::JobNameTaken(..))));
     assert_eq!(cluster.run().map(refused).filter(|refused| *refused).count(), 1);
     cluster.command(Command::Settle);

@@ -1,9 +1,7 @@
-//! A scenario: the settings of a cluster, and the steps to take on it. All of it is checked before
-//! anything starts.
+//! A scenario on this machine: its file, its scripts and the flags that change it.
 
 mod load;
 mod scripts;
-mod sections;
 
 pub use load::{Options, Scenario};
 pub use scripts::Source;

@@ -1,13 +1,15 @@
 //! Finds the scripts that a scenario starts.
 
+use redistinto_config::{CoordinatorRules, FILE_BYTES, InstanceRules, PlannerRules, from_table};
 use redistinto_esi::spool;
+use redistinto_exercise::scenario::{Host, Inline};
 use redistinto_protocol::text::{listed, printable};
 use redistinto_protocol::text::{shown, suggestion};
-use std::collections::BTreeMap;
 use std::fs::File;
-use std::io;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use toml::Table;
 
 #[derive(Clone, Debug)]
 pub enum Source {
@@ -20,7 +22,7 @@ pub enum Source {
 /// Where scripts are looked up.
 #[derive(Clone, Debug)]
 pub struct Scripts {
-    pub(super) inline: BTreeMap<String, Arc<[u8]>>,
+    pub(super) inline: Inline,
     pub(super) folders: Vec<PathBuf>,
 }
 
@@ -36,7 +38,7 @@ impl Scripts {
             return spooled("stdin".into(), spool(io::stdin()));
         }
         let name = path.to_string_lossy().into_owned();
-        match self.find(path)? {
+        match self.locate(path)? {
             Source::File(path) if !path.is_file() => {
                 spooled(name, File::open(path).and_then(spool))
             }
@@ -44,23 +46,23 @@ impl Scripts {
         }
     }
 
-    pub(super) fn find(&self, path: &Path) -> Result<Source, String> {
+    fn locate(&self, path: &Path) -> Result<Source, String> {
         let name = path.to_string_lossy().into_owned();
-        if let Some(text) = self.inline.get(&name) {
+        if let Some(text) = self.inline.0.get(&name) {
             return Ok(Source::Inline(text.clone()));
         }
         let mut paths = self.folders.iter().map(|folder| folder.join(path));
         let Some(found) = paths.find(|path| path.exists() && !path.is_dir()) else {
             let places = self.folders.iter().map(|folder| shown(&Path::new(".").join(folder)));
             let places = Some("[scripts]".into())
-                .filter(|_| !self.inline.is_empty())
+                .filter(|_| !self.inline.0.is_empty())
                 .into_iter()
                 .chain(places);
             return Err(format!(
                 "there is no script `{}` in {}.{} Check its name, or give its folder with `--scripts DIR`",
                 shown(path),
                 listed(places),
-                suggestion(&name, self.inline.keys().map(String::as_str)),
+                suggestion(&name, self.inline.0.keys().map(String::as_str)),
             ));
         };
         // Check only regular files: a pipe can be opened and read only once.
@@ -69,5 +71,43 @@ impl Scripts {
                 .map_err(|e| format!("cannot read the script {}: {e}", shown(&found)))?;
         }
         Ok(Source::File(found))
+    }
+}
+
+/// Each section may have any setting of its program.
+impl Host for Scripts {
+    type Script = Source;
+
+    fn find(&self, name: &str) -> Result<Source, String> {
+        self.locate(Path::new(name))
+    }
+
+    fn contents(name: &str, script: &Source) -> Result<Vec<u8>, String> {
+        let (name, mut bytes) = (printable(name), Vec::new());
+        let mut read = |file: &File| file.take(FILE_BYTES + 1).read_to_end(&mut bytes);
+        let length = match script {
+            Source::Inline(text) => return Ok(text.to_vec()),
+            Source::File(path) => File::open(path).and_then(|file| read(&file)),
+            Source::Spooled(file) => (&**file).rewind().and_then(|()| read(file)),
+        };
+        match length.map_err(|error| format!("cannot read the script {name}: {error}"))? as u64 {
+            0..=FILE_BYTES => Ok(bytes),
+            _ => Err(format!(
+                "the script {name} is over {} MiB, the limit for an exercise",
+                FILE_BYTES >> 20
+            )),
+        }
+    }
+
+    fn planner(section: &Table) -> Result<PlannerRules, String> {
+        from_table(section).map(|all: redistinto_planner::Settings| all.rules)
+    }
+
+    fn coordinator(section: &Table) -> Result<CoordinatorRules, String> {
+        from_table(section).map(|all: redistinto_coordinator::Settings| all.rules)
+    }
+
+    fn instance(section: &Table) -> Result<InstanceRules, String> {
+        from_table(section).map(|all: redistinto_instance::Settings| all.rules)
     }
 }

@@ -1,11 +1,11 @@
 //! The flags of `run`, and the loop that prints a run as it goes.
 
 use super::screen::{EarlyExit, Screen, stdout_style};
-use super::{compare, svg_file};
-use crate::ctl::planner_lost;
+use super::{compare, exports::Exports};
+use crate::{ctl::planner_lost, scenario_flags::ScenarioFlags};
 use clap::Args;
 use redistinto_console::Operator;
-use redistinto_launcher::{Cluster, Options, Scenario, Site, Source, events_to, play};
+use redistinto_launcher::{Cluster, Scenario, Site, Source, events_to, play};
 use redistinto_program::{Code, Fatal, Stop};
 use redistinto_protocol::console::Command;
 use redistinto_protocol::messages::operator::Watch;
@@ -27,12 +27,6 @@ pub struct Run {
     /// Add a textbook job, such as "A 5,2,3 at 4 priority 1"; no file is needed
     #[arg(long, value_name = "JOB")]
     job: Vec<String>,
-    /// Short for --set planner.algorithm=NAME
-    #[arg(long, value_name = "NAME")]
-    algorithm: Option<String>,
-    /// Short for --set planner.quantum=TIME
-    #[arg(long, value_name = "TIME,...")]
-    quantum: Option<String>,
     /// Print only the chart and the table, and anything that went wrong
     #[arg(long, conflicts_with_all = ["explain", "json"])]
     brief: bool,
@@ -49,9 +43,8 @@ pub struct Run {
     /// Print events, one JSON object a line
     #[arg(long)]
     json: bool,
-    /// Draw the Gantt chart in this file too
-    #[arg(long, value_name = "FILE")]
-    svg: Option<PathBuf>,
+    #[command(flatten)]
+    exports: Exports,
     /// Keep the data here, with each instance in DIR/NAME [default: a temporary folder]
     #[arg(long, value_name = "DIR", conflicts_with = "compare")]
     data: Option<PathBuf>,
@@ -59,7 +52,7 @@ pub struct Run {
     #[arg(long)]
     fresh: bool,
     #[command(flatten)]
-    options: Options,
+    flags: ScenarioFlags,
 }
 
 impl Run {
@@ -70,16 +63,13 @@ impl Run {
         if self.files.is_empty() && self.job.is_empty() {
             return Err(Code::Usage.because("give a scenario, some scripts or a `--job` to run"));
         }
-        for (setting, value) in [("algorithm", &self.algorithm), ("quantum", &self.quantum)] {
-            self.options.set.extend(value.iter().map(|value| format!("planner.{setting}={value}")));
-        }
-        let scenario = Scenario::with_jobs(&self.files, &self.job, &self.options)?;
+        let scenario = self.flags.load(&self.files, &self.job)?;
         let variants = match compared {
             Some(algorithms) => compare::variants(&scenario, &algorithms)?,
             None => vec![scenario.clone()],
         };
         let mut stop = Stop::listen(false)?;
-        self.svg.as_deref().map(svg_file::check).transpose()?;
+        self.exports.check()?;
         match self.report(&scenario.title, variants, &mut stop).await {
             Ok(code) => Ok(code),
             Err(EarlyExit::ReaderLeft) => Ok(Code::Done),
@@ -105,11 +95,10 @@ impl Run {
             ended?;
             reports.push(report);
         }
-        // The file first, so that it is there even if standard output has been closed.
-        let draw = |path| svg_file::write(path, &Report::svg(title, &reports));
-        let drawn = self.svg.as_deref().map(draw).transpose();
+        // The files first, so that they are there even if standard output has been closed.
+        let written = self.exports.write(title, &reports);
         until_stopped(stop, screen.print(Report::conclusion(&reports))).await?;
-        drawn?;
+        written?;
         Ok(if failed { Code::Failed } else { Code::Done })
     }
 

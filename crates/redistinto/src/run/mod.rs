@@ -2,7 +2,7 @@
 
 mod command;
 mod compare;
+mod exports;
 mod screen;
-mod svg_file;
 
 pub use command::Run;

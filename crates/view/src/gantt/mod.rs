@@ -1,7 +1,8 @@
-//! The Gantt chart: one layout, and its drawing as text and as SVG.
+//! The Gantt chart: one layout, and its drawing as text, as SVG and for LaTeX.
 
 pub mod layout;
 pub mod svg;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
+pub mod tikz;

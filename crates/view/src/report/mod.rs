@@ -5,5 +5,6 @@ mod output;
 mod story;
 mod transcript;
 
+pub use explain::explain;
 pub use output::{Format, Report};
 pub use transcript::Entry;

@@ -1,18 +1,18 @@
 //! One run's output, as text or as JSON lines.
 
 use super::{explain::explain, story::Story, transcript::Entry};
-use crate::gantt::{svg, terminal::Gantt};
+use crate::gantt::{svg, terminal::Gantt, tikz};
 use crate::grammar::{Action, Step};
 use crate::style::{BOLD, Style};
 use crate::timeline::{Column, Schedule, Timeline};
-use crate::{describe, json, tables};
+use crate::{csv, describe, json, tables};
 use redistinto_protocol::PolicyInfo;
 use redistinto_protocol::event::Event;
 use redistinto_protocol::text::count;
 use serde_json::{Value, json};
 
 /// The flags of `redistinto run` with these names, and what its output device can show.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Format {
     pub explain: bool,
     pub compare: bool,
@@ -33,6 +33,9 @@ pub struct Report {
 }
 
 impl Report {
+    /// How the text from [`tikz`](Self::tikz) begins.
+    pub const TIKZ_MARK: &str = tikz::MARK;
+
     pub fn new<S>(title: &str, policy: &PolicyInfo, steps: &[Step<S>], format: Format) -> Self {
         let heading = describe::heading(title, policy);
         let quiet = format.brief || (format.compare && !format.explain && !format.full);
@@ -122,6 +125,16 @@ impl Report {
     /// The same charts and figures as a picture.
     pub fn svg(title: &str, reports: &[Self]) -> String {
         svg::draw(title, &schedules(reports))
+    }
+
+    /// The same charts and figures for a LaTeX document.
+    pub fn tikz(title: &str, reports: &[Self]) -> String {
+        tikz::draw(title, &schedules(reports))
+    }
+
+    /// Each ESI's figures, for a spreadsheet.
+    pub fn csv(reports: &[Self]) -> String {
+        csv::table(&schedules(reports))
     }
 
     fn json_line(&self, mut object: Value) -> String {

@@ -1,13 +1,11 @@
-//! Reading a settings or scenario file, with errors that name the line and the cause.
+//! A settings or scenario file, with errors that name the line and the cause.
 
-use redistinto_program::{Code, Fatal};
-use redistinto_protocol::text::{decoded, excerpt, printable, shown};
-use std::io::Read;
-use std::{fs::File, ops::Range, path::Path};
+use redistinto_protocol::text::{excerpt, printable};
+use std::ops::Range;
 
 /// The largest settings or scenario file. It has room for a script's longest line, and parsing
 /// it can take a few hundred times its size in memory.
-const FILE_BYTES: u64 = 2 << 20;
+pub const FILE_BYTES: u64 = 2 << 20;
 
 /// The error for bytes that are not UTF-8, outside a comment.
 pub const NOT_UTF8: &str = "this is not UTF-8. Save the file as UTF-8";
@@ -22,21 +20,16 @@ pub struct TextFile {
 }
 
 impl TextFile {
-    pub fn read(path: &Path) -> Result<Self, Fatal> {
-        let name = shown(path);
-        let refuse = |cause: String| Code::Usage.because(format!("{name}{cause}"));
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| decoded(file).take(FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| refuse(format!(": cannot read it: {error}")))?;
+    /// `name` must be safe to print. Fails past [`FILE_BYTES`].
+    pub fn new(name: String, bytes: &[u8]) -> Result<Self, String> {
         if bytes.len() as u64 > FILE_BYTES {
-            return Err(refuse(format!(
-                " is over the limit of {} MiB. Put long scripts in files of their own",
+            return Err(format!(
+                "{name} is over the limit of {} MiB. Put long scripts in files of their own",
                 FILE_BYTES >> 20
-            )));
+            ));
         }
-        let is_utf8 = str::from_utf8(&bytes).is_ok();
-        Ok(Self { name, text: String::from_utf8_lossy(&bytes).into(), is_utf8 })
+        let is_utf8 = str::from_utf8(bytes).is_ok();
+        Ok(Self { name, text: String::from_utf8_lossy(bytes).into(), is_utf8 })
     }
 
     /// Whether `part`, which was parsed from this file, had bytes that are not UTF-8.
@@ -49,13 +42,13 @@ impl TextFile {
         1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
     }
 
-    pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T, Fatal> {
+    pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T, String> {
         toml::from_str(&self.text).map_err(|error| {
             let line = self.line_at(error.span().map_or(0, |span| span.start));
             let source = excerpt(self.text.lines().nth(line - 1).unwrap_or_default().trim(), 60);
             let cause = self.diagnose(error.span().unwrap_or_default());
             let cause = printable(cause.as_deref().unwrap_or(error.message().trim()));
-            Code::Usage.because(format!("{}:{line}: {cause}, in `{source}`", self.name))
+            format!("{}:{line}: {cause}, in `{source}`", self.name)
         })
     }
 
@@ -77,9 +70,4 @@ impl TextFile {
             space as u32
         ))
     }
-}
-
-/// Whether the file's name ends in a dot and `extension`, in any case.
-pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }

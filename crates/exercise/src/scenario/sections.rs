@@ -1,10 +1,9 @@
 //! A scenario's settings. Each program's own parser checks its section.
 
-use clap::Parser;
+use super::host::Host;
+use redistinto_config::{InstanceRules, TextFile, from_table};
 use redistinto_core::planner::{Policy, PolicyError};
 use redistinto_protocol::InstanceName;
-use redistinto_settings::TextFile;
-use redistinto_settings::from_table;
 use toml::de::DeTable;
 use toml::{Table, Value};
 
@@ -33,15 +32,15 @@ impl Sections {
     }
 
     /// Returns the planner's policy and the instances' names.
-    pub fn check(&self) -> Result<(Policy, Vec<InstanceName>), BadSetting> {
-        let planner: redistinto_planner::Settings = read(("planner", None), &self.planner)?;
+    pub fn check<H: Host>(&self) -> Result<(Policy, Vec<InstanceName>), BadSetting> {
+        let planner = read(("planner", None), &self.planner, H::planner)?;
         let section = ("coordinator", None);
-        let coordinator: redistinto_coordinator::Settings = read(section, &self.coordinator)?;
+        let coordinator = read(section, &self.coordinator, H::coordinator)?;
         coordinator.layout().map_err(|cause| bad(section, "entries", cause))?;
         let mut names = Vec::new();
         for (at, table) in self.instance.iter().enumerate() {
             let section = ("instance", Some(at));
-            let name = read::<redistinto_instance::Settings>(section, table)?.name;
+            let name = read(section, table, H::instance)?.name;
             if names.contains(&name) {
                 let cause = format!("two instances are called {name}; give each its own `name`");
                 return Err(bad(section, "name", cause));
@@ -79,16 +78,20 @@ impl Sections {
 
 fn is_called(instance: &Table, name: &str) -> bool {
     let naming = instance.clone().into_iter().filter(|(setting, _)| setting == "name").collect();
-    from_table::<redistinto_instance::Settings>(&naming).is_ok_and(|it| it.name.as_str() == name)
+    from_table::<InstanceRules>(&naming).is_ok_and(|it| it.name.as_str() == name)
 }
 
-fn read<T: Parser>(section: Section, table: &Table) -> Result<T, BadSetting> {
+fn read<T>(
+    section: Section,
+    table: &Table,
+    parse: fn(&Table) -> Result<T, String>,
+) -> Result<T, BadSetting> {
     // One at a time first, to know which is at fault.
     for (setting, value) in table {
         let alone = Table::from_iter([(setting.clone(), value.clone())]);
-        from_table::<T>(&alone).map_err(|cause| bad(section, setting, cause))?;
+        parse(&alone).map_err(|cause| bad(section, setting, cause))?;
     }
-    from_table(table).map_err(|cause| bad(section, "", cause))
+    parse(table).map_err(|cause| bad(section, "", cause))
 }
 
 fn bad(section @ (name, index): Section, setting: &str, cause: String) -> BadSetting {

@@ -1,0 +1,10 @@
+//! A scenario: the settings of a cluster, and the steps to take on it.
+
+mod host;
+mod play;
+mod read;
+mod sections;
+
+pub use host::{Host, Inline};
+pub use play::{ENTRIES, Handling, PlayError};
+pub use read::{Overrides, Scenario};
