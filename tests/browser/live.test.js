@@ -36,6 +36,23 @@ live("a real deadlock is shown, and cleared from the page", async (fixture) => {
   await up.prints(/no deadlock\nfork3\n +value +used/);
 });
 
+live("a deadlock of nested lock commands is shown, and cleared from the page", async (fixture) => {
+  const up = await fixture.up(TWO_JOBS);
+  const jobs = [["a", "b"], ["b", "a"]].map(([outer, inner]) => {
+    const script = `echo held; read go; exec ${process.env.PROGRAMS}/redistinto lock --label in-${outer} ${inner} true`;
+    return fixture.start("redistinto", "lock", "--coordinator", up.coordinator, "--label", outer, outer, "-c", script);
+  });
+  for (const job of jobs) await job.prints(/held/);
+  jobs.forEach((job) => job.types("go"));
+  const page = await fixture.open(up.url);
+  await shows(page, "#cycles code", ["a", "b", "b", "a"]);
+  await shows(page, "#graph .node text", ["client a", "client b"]);
+  await shows(page, "#graph .arrow.cycle text", ["b", "a"]);
+  await shows(page, "#clock .alarm", ["⚠ deadlock"]);
+  await page.locator("#cycles").getByRole("button", { name: "Unblock b" }).click();
+  await shows(page, "#clock .alarm", []);
+});
+
 live("the keyboard steps the clock, the chart grows, and focus follows an ESI", async (fixture) => {
   const page = await fixture.open((await fixture.up(TWO_JOBS)).url);
   const focused = () => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.tagName);

@@ -5,7 +5,8 @@ use crate::handle::SessionHandle;
 use crate::options::before;
 use crate::{Awaited, Delegation, Error, Guard, Options, TokenView};
 use redistinto_net::{Credentials, Endpoint, Service, check_addresses};
-use redistinto_protocol::messages::client::{Call, Done};
+use redistinto_protocol::limits::OUTER_GRANTS;
+use redistinto_protocol::messages::client::{Call, Done, Hello, Pass};
 use redistinto_protocol::{Fence, Key, Label};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,6 +19,7 @@ use tokio::sync::{Mutex, MutexGuard};
 pub struct Config {
     address: String,
     label: Option<String>,
+    under: Vec<Pass>,
     credentials: Option<PathBuf>,
     deadline: Option<Instant>,
 }
@@ -26,12 +28,27 @@ impl Config {
     /// `address` is a host and a port, such as `127.0.0.1:8000`. With standbys, list them all:
     /// `a:8000,b:8000`.
     pub fn new(address: impl Into<String>) -> Self {
-        Self { address: address.into(), label: None, credentials: None, deadline: None }
+        Self {
+            address: address.into(),
+            label: None,
+            under: Vec::new(),
+            credentials: None,
+            deadline: None,
+        }
     }
 
     /// What `redistinto locks` and the console call this client; by default its host and pid.
     pub fn label(self, label: impl Into<String>) -> Self {
         Self { label: Some(label.into()), ..self }
+    }
+
+    /// Says that the holder of `grant` will not release it until this client's requests are granted,
+    /// as when it waits for this process. Call it for each such grant, outermost first. The coordinator
+    /// can then report a deadlock that this client is part of.
+    pub fn under(mut self, grant: &Delegation) -> Self {
+        self.under.insert(0, grant.pass);
+        self.under.truncate(OUTER_GRANTS);
+        self
     }
 
     /// The cluster's file from `redistinto keygen`.
@@ -65,7 +82,7 @@ pub struct Client(Arc<Inner>);
 
 struct Inner {
     endpoint: Endpoint,
-    label: Label,
+    hello: Hello,
     eager: bool,
     session: std::sync::Mutex<Arc<SessionHandle>>,
     /// Held while connecting again, so that many tasks begin one session.
@@ -87,9 +104,10 @@ impl Client {
         };
         let label =
             Label::new(&config.label.unwrap_or_else(|| Config::label_of(std::process::id())));
-        let opened = before(config.deadline, SessionHandle::open(&endpoint, &label, eager)).await;
+        let hello = Hello { label, under: config.under, resume: None };
+        let opened = before(config.deadline, SessionHandle::open(&endpoint, &hello, eager)).await;
         let session = Arc::new(opened.ok_or_else(Error::no_answer)??).into();
-        Ok(Self(Arc::new(Inner { endpoint, label, eager, session, connecting: Mutex::new(()) })))
+        Ok(Self(Arc::new(Inner { endpoint, hello, eager, session, connecting: Mutex::new(()) })))
     }
 
     /// The coordinator's `lease_s`.
@@ -233,7 +251,7 @@ impl Client {
     }
 
     pub(crate) fn label(&self) -> &Label {
-        &self.0.label
+        &self.0.hello.label
     }
 
     pub(crate) async fn session_before(
@@ -255,9 +273,9 @@ impl Client {
                 return Ok(current);
             }
             if connecting.is_some() {
-                let Inner { endpoint, label, eager, session, .. } = &*self.0;
+                let Inner { endpoint, hello, eager, session, .. } = &*self.0;
                 // Boxed, so that every call does not carry a TLS handshake's state.
-                let new = Arc::new(Box::pin(SessionHandle::open(endpoint, label, *eager)).await?);
+                let new = Arc::new(Box::pin(SessionHandle::open(endpoint, hello, *eager)).await?);
                 *session.lock().expect("no one panics while swapping sessions") = new.clone();
                 return Ok(new);
             }
@@ -268,7 +286,7 @@ impl Client {
 
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Inner { endpoint, label, .. } = &*self.0;
+        let Inner { endpoint, hello: Hello { label, .. }, .. } = &*self.0;
         f.debug_struct("Client").field("address", &endpoint.address).field("label", label).finish()
     }
 }

@@ -4,7 +4,6 @@ use crate::clock;
 use crate::shared::Shared;
 use redistinto_core::client::Need;
 use redistinto_net::{Alarm, DialError, Endpoint, Link};
-use redistinto_protocol::Label;
 use redistinto_protocol::messages::client::{Hello, News};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, Welcome};
 use std::future::poll_fn;
@@ -22,7 +21,7 @@ type Dialing = Pin<Box<dyn Future<Output = Result<(Link, Welcome<Terms>), DialEr
 pub struct Driver {
     shared: Arc<Shared>,
     endpoint: Endpoint,
-    label: Label,
+    hello: Hello,
     link: Option<Link>,
     dialing: Option<Dialing>,
     alarm: Alarm,
@@ -30,9 +29,9 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(shared: Arc<Shared>, endpoint: Endpoint, label: Label, link: Link) -> Self {
+    pub fn new(shared: Arc<Shared>, endpoint: Endpoint, hello: Hello, link: Link) -> Self {
         let alarm = Alarm::new(Instant::now());
-        Self { shared, endpoint, label, link: Some(link), dialing: None, alarm, holding: false }
+        Self { shared, endpoint, hello, link: Some(link), dialing: None, alarm, holding: false }
     }
 
     pub async fn run(mut self) {
@@ -72,11 +71,11 @@ impl Driver {
 
     /// Dials until it is welcomed. The session decides when to give up.
     fn dial(&self, endpoint: Endpoint) -> Dialing {
-        let (shared, label) = (self.shared.clone(), self.label.clone());
+        let (shared, hello) = (self.shared.clone(), self.hello.clone());
         Box::pin(async move {
             let hello = || {
                 let resume = Some(shared.state().session.resume());
-                ToCoordinator::Hello(Role::Client(Hello { label: label.clone(), resume }))
+                ToCoordinator::Hello(Role::Client(Hello { resume, ..hello.clone() }))
             };
             let retry = |error: &DialError| {
                 shared.state().cause = Some(error.to_string());

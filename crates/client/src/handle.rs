@@ -8,7 +8,7 @@ use redistinto_core::client::Session;
 use redistinto_net::{DialError, Endpoint};
 use redistinto_protocol::messages::client::{Call, Denial, Done, Hello, Pass};
 use redistinto_protocol::messages::{Role, ToCoordinator};
-use redistinto_protocol::{Cause, FailureKind, Label, Refused, RequestId};
+use redistinto_protocol::{Cause, FailureKind, Refused, RequestId};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
@@ -34,18 +34,17 @@ impl Drop for Claim {
 }
 
 impl SessionHandle {
-    pub async fn open(endpoint: &Endpoint, label: &Label, eager: bool) -> Result<Self, Error> {
+    pub async fn open(endpoint: &Endpoint, hello: &Hello, eager: bool) -> Result<Self, Error> {
         let has_standbys = endpoint.has_several_addresses();
         let give_up = Instant::now() + if has_standbys { FAILOVER_WAIT } else { RESTART_WAIT };
-        let hello =
-            ToCoordinator::Hello(Role::Client(Hello { label: label.clone(), resume: None }));
+        let first = ToCoordinator::Hello(Role::Client(hello.clone()));
         let retry = |error: &DialError| {
             matches!(error, DialError::Unreachable { .. }) && Instant::now() < give_up
         };
-        let (link, welcome) = endpoint.dial_while(|| &hello, retry).await?;
+        let (link, welcome) = endpoint.dial_while(|| &first, retry).await?;
         let session = Session::new(&welcome, has_standbys, clock::now());
         let shared = Arc::new(Shared::new(session, link.sender().clone(), eager));
-        tokio::spawn(Driver::new(shared.clone(), endpoint.clone(), label.clone(), link).run());
+        tokio::spawn(Driver::new(shared.clone(), endpoint.clone(), hello.clone(), link).run());
         Ok(Self(shared))
     }
 

@@ -1,5 +1,6 @@
 //! What a server tells of its own work, for its terminal and its log.
 
+use crate::console::NestedWait;
 use crate::{ConnId, EsiId, InstanceName, Key, Label, Who};
 use std::time::Duration;
 
@@ -29,6 +30,8 @@ pub enum Notice {
     /// A session from before the start has used up its lease without coming back.
     NeverResumed(Label),
     GraceOver,
+    /// A cycle through a nested lock command has formed.
+    Deadlock(Vec<NestedWait>),
     /// The connection is closed for breaking the protocol.
     Closed(ConnId, Violation),
     RanWithoutOrder(EsiId),

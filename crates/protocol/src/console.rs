@@ -146,6 +146,8 @@ pub struct WaiterView {
     pub waited_for: Duration,
     /// Put here by `block`: it waits but does not want the token.
     pub parked: bool,
+    /// In a list of locks, the [`NestedWait::under`] of a waiter that is on such a cycle.
+    pub deadlocked_under: Option<Key>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -166,6 +168,17 @@ pub struct Deadlocks {
     pub cycles: Vec<Vec<WaitsFor>>,
     /// The ESIs behind a cycle, by id.
     pub stuck: Vec<WaitsFor>,
+    /// The cycles that pass through a nested lock command. No two share a token.
+    pub nested: Vec<Vec<NestedWait>>,
+}
+
+/// The token of `under` is not released until `waiter` has got that of `key` from `holder`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NestedWait {
+    pub waiter: Who,
+    pub under: Key,
+    pub key: Key,
+    pub holder: Who,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -25,6 +25,8 @@ pub const CONNECTIONS: usize = 16_384;
 pub const CLAIMS: usize = 1_000_000;
 /// How long a grant without a connection may last between two renewals.
 pub const TTL: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(604_800);
+/// How many of the grants that a client runs under are looked at for deadlocks.
+pub const OUTER_GRANTS: usize = 64;
 /// Reads, writes and commands that one connection may have unanswered. Each may carry a whole
 /// value, so this is what bounds the memory that one peer can tie up.
 pub const UNANSWERED: usize = 64;

@@ -2,7 +2,9 @@
 
 use crate::describe;
 use redistinto_protocol::Figure;
-use redistinto_protocol::console::{Answer, EsiState, EsiView, Reply, TokenView, WaiterView};
+use redistinto_protocol::console::{
+    Answer, EsiState, EsiView, NestedWait, Reply, TokenView, WaiterView,
+};
 use redistinto_protocol::event::{
     Candidate, Choice, ClusterEvent, Ending, Event, Preempted, Standing, Tie, TieRule, Wait,
     WaitsFor,
@@ -132,6 +134,7 @@ fn answer(answer: &Answer) -> Value {
             "cycles": found.cycles.iter().map(|cycle| ids(cycle)).collect::<Value>(),
             "stuck": ids(&found.stuck),
             "waits": found.cycles.iter().flatten().chain(&found.stuck).collect::<Vec<_>>(),
+            "nested": found.nested.iter().map(|cycle| cycle.iter().map(nested_wait).collect::<Value>()).collect::<Value>(),
         }),
         Answer::Entries(instance, table) => json!({
             "instance": instance, "entries": table.layout.entries, "entry_size": table.layout.entry_size,
@@ -177,7 +180,10 @@ fn queue(token: Option<&TokenView>) -> Value {
     let queue = || token.iter().flat_map(|token| &token.queue);
     let waiter = |waiter: &WaiterView| {
         let waited_s = waiter.waited_for.as_secs_f64();
-        json!({"who": waiter.who.to_string(), "waited_s": waited_s, "parked": waiter.parked})
+        with(
+            json!({"who": waiter.who.to_string(), "waited_s": waited_s, "parked": waiter.parked}),
+            waiter.deadlocked_under.as_ref().map(|key| json!({"deadlocked_under": key})),
+        )
     };
     json!({
         "holder": token.map(|token| token.holder.to_string()),
@@ -220,6 +226,10 @@ fn wait(on: &Wait) -> Value {
 fn error(ending: &Ending) -> Option<Value> {
     let Ending::Aborted { line, failure, .. } = ending else { return None };
     Some(json!({"error": failure.kind.name(), "line": line, "message": failure.to_string()}))
+}
+
+pub(crate) fn nested_wait(NestedWait { waiter, under, key, holder }: &NestedWait) -> Value {
+    json!({"waiter": waiter.to_string(), "under": under, "key": key, "holder": holder.to_string()})
 }
 
 fn ids(steps: &[WaitsFor]) -> Value {

@@ -3,6 +3,7 @@
 import { byId, draw, figure, h, listenForShortcuts, post } from "./dom.js";
 import { gantt } from "./gantt.js";
 import { cycles, graph } from "./graph.js";
+import { nestedCycles } from "./nested.js";
 import { instances } from "./memory.js";
 import { queues, tokens } from "./queues.js";
 import { withSecret } from "./secret.js";
@@ -46,7 +47,7 @@ function drawTrouble() {
 function drawCluster() {
   draw(
     byId("clock"),
-    snapshot.cycles.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
+    snapshot.cycles.total + snapshot.nested.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
     h("span.pill", { key: "algorithm" }, snapshot.algorithm),
     h("span.pill", { key: "pace", class: snapshot.paused ? "" : "go" }, snapshot.paused ? "paused" : "running"),
     h("strong", { key: "tick" }, snapshot.ticks_per_unit > 1 ? `time ${figure(snapshot.tick / snapshot.ticks_per_unit)}` : `tick ${figure(snapshot.tick)}`),
@@ -55,7 +56,7 @@ function drawCluster() {
   draw(byId("queues"), queues(snapshot.queues, snapshot.figure));
   draw(byId("gantt"), gantt(snapshot.chart, Number(byId("window").value), byId("gantt").clientWidth));
   draw(byId("tokens"), tokens(snapshot.tokens));
-  draw(byId("cycles"), cycles(snapshot.cycles));
+  draw(byId("cycles"), cycles(snapshot.cycles), nestedCycles(snapshot.nested));
   draw(byId("graph"), graph(snapshot.arrows));
   draw(byId("instances"), instances(snapshot.instances, firstEntries));
   draw(byId("log"), snapshot.log.join("\n"));

@@ -1,4 +1,5 @@
 //! What an operator relies on.
 
 mod audit;
+mod deadlocks;
 mod health;

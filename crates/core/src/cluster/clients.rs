@@ -94,7 +94,11 @@ impl<C> ClientNode<C> {
         if self.wants_connection() {
             let hello = || {
                 let resume = self.session.as_mut().map(Session::resume);
-                Packet::hello(Role::Client(Hello { label: self.label.clone(), resume }))
+                Packet::hello(Role::Client(Hello {
+                    label: self.label.clone(),
+                    under: Vec::new(),
+                    resume,
+                }))
             };
             self.link.dial_if_due(Server::Coordinator, hello, net);
         }

@@ -77,6 +77,48 @@ pub fn cycle_through<P: Copy + Ord>(
     }
 }
 
+/// For a graph in which a node may have several edges, as when a script runs two nested `lock`s at
+/// once. A depth-first search finds a cycle when an edge leads back into its own path.
+///
+/// There may be exponentially many cycles, so this returns some that share no node, and every other
+/// one that `starts` can reach shares a node with those. Each begins at its lowest node.
+pub fn disjoint_cycles<N: Copy + Ord, E: Copy>(
+    starts: impl IntoIterator<Item = N>,
+    edges_from: impl Fn(N) -> Vec<E>,
+    target: impl Fn(E) -> N,
+) -> Vec<Vec<E>> {
+    let mut cycles = BTreeMap::new();
+    // For each node visited so far, its place on the path while it is there.
+    let mut places = BTreeMap::new();
+    for start in starts {
+        // Each node of the path, with the edges that are left to try. The last of them is being followed.
+        let mut path: Vec<(N, Vec<E>)> = Vec::new();
+        let mut next = Some(start);
+        while next.is_some() || !path.is_empty() {
+            match next.map(|node| (node, places.get(&node).copied())) {
+                Some((node, None)) => {
+                    places.insert(node, Some(path.len()));
+                    path.push((node, edges_from(node)));
+                }
+                Some((_, Some(Some(place)))) => {
+                    let mut cycle = path.split_off(place);
+                    places.extend(cycle.iter().map(|(node, _)| (*node, None)));
+                    let lowest = (0..cycle.len()).min_by_key(|&at| cycle[at].0).unwrap_or(0);
+                    cycle.rotate_left(lowest);
+                    let edges = cycle.iter().filter_map(|(_, edges)| edges.last().copied());
+                    cycles.insert(cycle[0].0, edges.collect());
+                }
+                // The edge leads to a node that has been searched.
+                Some((_, Some(None))) => _ = path.last_mut().and_then(|(_, edges)| edges.pop()),
+                // The path's last node has no edge left.
+                None => places.extend(path.pop().map(|(node, _)| (node, None))),
+            }
+            next = path.last().and_then(|(_, edges)| edges.last()).map(|edge| target(*edge));
+        }
+    }
+    cycles.into_values().collect()
+}
+
 fn from_lowest<P: Copy + Ord>(mut cycle: Vec<P>) -> Vec<P> {
     let lowest = (0..cycle.len()).min_by_key(|&at| cycle[at]).unwrap_or(0);
     cycle.rotate_left(lowest);
@@ -96,6 +138,31 @@ mod tests {
         let edges = [(1, 2), (2, 9), (9, 5), (5, 7), (7, 9), (4, 3), (3, 4), (6, 8), (10, 2)];
         let want = Found { cycles: vec![vec![3, 4], vec![5, 7, 9]], stuck: vec![1, 2, 10] };
         assert_eq!(detect_deadlocks(1..20, graph(&edges)), want);
+    }
+
+    /// Every graph of four nodes, loops included.
+    #[test]
+    fn disjoint_cycles_are_real_and_leave_no_cycle_untouched() {
+        for bits in 0..=u16::MAX {
+            let edges_from = |from: usize| -> Vec<_> {
+                (0..4).filter(|to| bits >> (4 * from + to) & 1 == 1).map(|to| (from, to)).collect()
+            };
+            let mut left = vec![0, 1, 2, 3];
+            for cycle in disjoint_cycles(0..4, edges_from, |(_, to)| to) {
+                for (at, &(from, to)) in cycle.iter().enumerate() {
+                    assert_eq!(to, cycle[(at + 1) % cycle.len()].0);
+                    left.remove(left.binary_search(&from).expect("no node is on two cycles"));
+                }
+            }
+            // A graph has no cycle if removing nodes without edges removes them all.
+            while let Some(at) = left
+                .iter()
+                .position(|&node| edges_from(node).iter().all(|(_, to)| !left.contains(to)))
+            {
+                left.remove(at);
+            }
+            assert!(left.is_empty(), "{bits:016b}");
+        }
     }
 
     #[test]

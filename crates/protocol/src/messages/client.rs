@@ -18,6 +18,8 @@ use std::time::Duration;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hello {
     pub label: Label,
+    /// Other clients' grants that are not released until this client has done its work, innermost first.
+    pub under: Vec<Pass>,
     pub resume: Option<Resume>,
 }
 

@@ -38,6 +38,12 @@ impl Caller {
         if let Some(file) = &self.servers.member.common.credentials {
             config = config.credentials(file);
         }
+        // These only help to report deadlocks, so a word that is no grant is passed over.
+        for grant in
+            std::env::var(GRANTS).unwrap_or_default().split_whitespace().flat_map(str::parse)
+        {
+            config = config.under(&grant);
+        }
         let mut options = Options::new();
         if wait == Some(Duration::ZERO) {
             options = options.timeout(Duration::ZERO);

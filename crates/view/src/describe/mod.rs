@@ -1,6 +1,7 @@
 //! Events and replies in English. Users' text is escaped, so the result is safe on a terminal.
 
 mod events;
+mod nested;
 mod processes;
 mod replies;
 mod scheduling;

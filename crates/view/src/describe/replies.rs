@@ -1,6 +1,7 @@
 //! The replies to console commands.
 
 use super::events::edge;
+use super::nested::{deadlock_mark, nested_cycles};
 use super::processes::{ps, why};
 use super::table::table;
 use redistinto_protocol::console::{
@@ -114,7 +115,9 @@ fn holder(token: &TokenView) -> String {
 }
 
 fn waiter(waiter: &WaiterView) -> String {
-    with_age(&waiter.who, waiter.waited_for) + if waiter.parked { " (parked)" } else { "" }
+    with_age(&waiter.who, waiter.waited_for)
+        + &deadlock_mark(waiter)
+        + if waiter.parked { " (parked)" } else { "" }
 }
 
 fn status(status: &KeyStatus) -> String {
@@ -149,6 +152,7 @@ fn deadlocks(found: &Deadlocks) -> String {
         lines.push(title);
         lines.extend(edges.iter().map(|it| format!("  {}", edge(it))));
     }
+    lines.extend(nested_cycles(&found.nested, found.cycles.len() + 1));
     if lines.is_empty() { "no deadlock".into() } else { lines.join("\n") }
 }
 

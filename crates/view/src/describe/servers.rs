@@ -1,5 +1,6 @@
 //! What the servers say of their own work: commentary for a terminal, and lines for a log.
 
+use super::nested::nested_wait;
 use redistinto_protocol::activity::{Activity, Notice, Violation};
 use redistinto_protocol::messages::instance::{Report, Request};
 use redistinto_protocol::text::{count, excerpt, listed};
@@ -67,6 +68,9 @@ pub fn notice(notice: &Notice) -> String {
         ),
         Notice::NeverResumed(label) => format!("{label} did not come back within its lease"),
         Notice::GraceOver => "the earlier sessions are back or over; granting tokens".into(),
+        Notice::Deadlock(cycle) => {
+            format!("deadlock: {}", cycle.iter().map(nested_wait).collect::<Vec<_>>().join("; "))
+        }
         Notice::Closed(conn, violation) => {
             let why = match violation {
                 Violation::OutOfTurn => "it spoke out of turn",

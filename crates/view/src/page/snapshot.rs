@@ -4,6 +4,7 @@
 use super::model::{MAX_INSTANCES, MAX_TOKENS, Memory, Model};
 use crate::describe;
 use crate::gantt::layout::{Bar, bars};
+use crate::json::nested_wait;
 use crate::timeline::{State, Timeline};
 use redistinto_protocol::console::{EsiState, EsiView, InstanceView, TokenView};
 use redistinto_protocol::event::{Choice, Ending, Wait, WaitsFor};
@@ -30,6 +31,7 @@ impl Model {
         let instances = self.instances.iter().map(|view| self.instance(view));
         let cycles = self.deadlocks.cycles.iter();
         let cycles = cycles.map(|cycle| limited(cycle.iter(), MAX_QUEUED, |edge| json!(edge)));
+        let nested = |cycle: &Vec<_>| limited(cycle.iter(), MAX_QUEUED, nested_wait);
         let mut tokens: Vec<_> = self.tokens.iter().collect();
         tokens.sort_by_key(|token| (token.queue.is_empty(), &token.key));
         let tokens: Value = tokens.into_iter().take(MAX_TOKENS).map(token).collect();
@@ -43,6 +45,7 @@ impl Model {
             "chart": chart(&processes.esis, &self.timeline),
             "tokens": {"items": tokens, "total": self.held},
             "cycles": limited(cycles, MAX_QUEUED, |cycle| cycle),
+            "nested": limited(self.deadlocks.nested.iter(), MAX_QUEUED, nested),
             "arrows": self.arrows(),
             "instances": limited(instances, MAX_INSTANCES, |instance| instance),
             "log": self.events.iter().filter_map(|it| describe::event(it, scale)).collect::<Value>(),
@@ -55,14 +58,22 @@ impl Model {
         let deadlocked = on_cycles.chain(self.deadlocks.stuck.iter().map(|step| (step, "stuck")));
         let known: HashSet<_> = deadlocked.clone().map(|(step, _)| step.esi).collect();
         let deadlocked = deadlocked.map(|(WaitsFor { esi, key, holder }, kind)| {
-            (Who::Esi(*esi), key, 0, Who::Esi(*holder), kind)
+            ((Who::Esi(*esi), key, 0), key, Who::Esi(*holder), kind)
+        });
+        // A nested command is drawn as the holder that it runs under, which closes the cycle.
+        let nested = self.deadlocks.nested.iter().flat_map(|cycle| {
+            let before = cycle.iter().cycle().skip(cycle.len() - 1);
+            cycle.iter().zip(before).map(|(it, before)| {
+                ((before.holder.clone(), &it.under, 0), &it.key, it.holder.clone(), "cycle")
+            })
         });
         let others = self.tokens.iter().flat_map(|token| {
-            let queue = (1..).zip(&token.queue);
-            queue
-                .map(|(place, w)| (w.who.clone(), &token.key, place, token.holder.clone(), "waits"))
+            let queue = (1..).zip(&token.queue).filter(|(_, w)| w.deadlocked_under.is_none());
+            queue.map(|(place, w)| {
+                ((w.who.clone(), &token.key, place), &token.key, token.holder.clone(), "waits")
+            })
         });
-        let others = others.filter(|(from, _, _, to, _)| {
+        let others = others.filter(|((from, ..), _, to, _)| {
             !matches!(from, Who::Esi(esi) if known.contains(esi) || from == to)
         });
         // Clients may share a label, so each of their requests is a node of its own.
@@ -71,10 +82,14 @@ impl Model {
             Who::Console if place == 0 => json!({"id": "console", "name": "console"}),
             _ => json!({"id": format!("{key} {place}"), "name": who.to_string()}),
         };
-        limited(deadlocked.chain(others), MAX_ARROWS, |(from, key, place, to, kind)| {
-            let (from, to) = (node(&from, key, place), node(&to, key, 0));
-            json!({"from": from, "to": to, "key": key, "kind": kind})
-        })
+        limited(
+            deadlocked.chain(nested).chain(others),
+            MAX_ARROWS,
+            |((from, at, place), key, to, kind)| {
+                let (from, to) = (node(&from, at, place), node(&to, key, 0));
+                json!({"from": from, "to": to, "key": key, "kind": kind})
+            },
+        )
     }
 
     fn instance(&self, view: &InstanceView) -> Value {

@@ -120,6 +120,7 @@ impl Coordinator {
         }
         self.tokens.park(&key, esi, self.token_time());
         self.look_for_deadlock(esi);
+        self.look_for_nested_deadlock(Party::Esi(esi));
         Ok(Done::Parked(esi, key, holder.map(|holder| self.who(holder))))
     }
 

@@ -31,6 +31,8 @@ impl Coordinator {
         });
         if granted {
             self.granted(key, party);
+        } else {
+            self.look_for_nested_deadlock(party);
         }
         granted
     }

@@ -22,9 +22,10 @@ impl Coordinator {
 
     /// Takes time in proportion to the held tokens and the connections.
     pub fn survey(&mut self) -> Survey {
+        let deadlocks = self.deadlocks();
         let mut survey = Survey {
             healthy: self.health().is_ok(),
-            deadlocks: self.deadlocks().cycles.len(),
+            deadlocks: deadlocks.cycles.len() + deadlocks.nested.len(),
             clients: self.peers.values().filter(|peer| matches!(peer, Peer::Client(_))).count(),
             awaited_sessions: self.grace.awaited,
             instances: self.instance_views(),

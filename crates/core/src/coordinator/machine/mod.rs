@@ -16,6 +16,7 @@
 //! | `sessions` | lock clients: resumes and leases |
 //! | `claims` | their requests for tokens, and longest holds |
 //! | `detached` | grants without a connection |
+//! | `nesting` | deadlocks among nested commands |
 //! | `calls` | their reads, writes and commands |
 //! | `bulk` | listing all the keys, and restoring a backup |
 //! | `writes` | a value's way to an instance and back |
@@ -33,6 +34,7 @@ mod grants;
 mod health;
 mod instances;
 mod joining;
+mod nesting;
 mod peers;
 mod queries;
 mod restart;

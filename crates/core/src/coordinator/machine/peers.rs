@@ -100,6 +100,8 @@ pub struct Session {
     pub resuming: Option<Box<Resuming>>,
     /// It is no client, but stands for this grant without a connection, which is its only claim.
     pub detached: Option<Box<(Fence, DetachedGrant)>>,
+    /// The grants that it says it runs under.
+    pub under: Vec<Pass>,
     pub claims: BTreeMap<RequestId, Claim>,
     /// The id of its latest `Lock` or `Call`.
     pub latest: Option<RequestId>,
@@ -163,6 +165,7 @@ impl Session {
             awaited: false,
             resuming: None,
             detached: None,
+            under: Vec::new(),
             claims: BTreeMap::new(),
             latest: None,
             open_calls: Vec::new(),

@@ -52,7 +52,7 @@ impl Coordinator {
         let Found { cycles, stuck } =
             detect_deadlocks(self.esis.keys().copied(), |esi| self.waits_for(esi));
         let cycles = cycles.into_iter().map(|cycle| self.edges(cycle)).collect();
-        Deadlocks { cycles, stuck: self.edges(stuck) }
+        Deadlocks { cycles, stuck: self.edges(stuck), nested: self.nested_deadlocks() }
     }
 
     pub(super) fn status(&self, key: Key, value: Option<Value>) -> Answer {
@@ -73,7 +73,10 @@ impl Coordinator {
 
     /// The first `most` held tokens, in key order.
     pub(super) fn locks(&self, most: usize) -> Vec<TokenView> {
-        first(self.tokens.keys(), most).into_iter().filter_map(|key| self.view(key)).collect()
+        let keys = first(self.tokens.keys(), most);
+        let mut tokens: Vec<_> = keys.into_iter().filter_map(|key| self.view(key)).collect();
+        self.mark_deadlocked(&mut tokens);
+        tokens
     }
 
     pub fn instance_views(&self) -> Vec<InstanceView> {
@@ -103,6 +106,7 @@ impl Coordinator {
             who: self.who(waiter.party),
             waited_for: self.token_time() - waiter.since,
             parked: waiter.parked,
+            deadlocked_under: None,
         };
         Some(TokenView {
             key: key.clone(),

@@ -51,6 +51,7 @@ impl Coordinator {
             sessions: HashMap::default(),
             session_ids: HashMap::default(),
             sessions_made: 0,
+            nested: BTreeSet::new(),
             queued_detached: BTreeSet::new(),
             postponed: BTreeMap::new(),
             postponed_bulk: Vec::new(),
@@ -174,6 +175,7 @@ impl Coordinator {
             self.release(key);
             self.tell_waiters_it_is_held(key);
         }
+        self.out.log.extend(self.nested_deadlocks().into_iter().map(Notice::Deadlock));
         self.retry_postponed();
     }
 }

@@ -28,7 +28,7 @@ impl Coordinator {
     pub(super) fn client_arrives(
         &mut self,
         conn: ConnId,
-        Hello { label, resume }: Hello,
+        Hello { label, under, resume }: Hello,
         new_secret: Secret,
     ) -> Result<Peer, Refusal> {
         let attempt = resume.map_or(0, |resume| resume.attempt);
@@ -50,6 +50,7 @@ impl Coordinator {
             self.out.outputs.push(Output::Close(old));
             self.leave_queues(id);
         }
+        self.set_outer_grants(id, under);
         let session = self.session(id);
         session.attempt = attempt;
         session.resuming = resume.map(|_| {
@@ -217,6 +218,7 @@ impl Coordinator {
             self.peers.remove(&conn);
             self.out.outputs.push(Output::Close(conn));
         }
+        self.set_outer_grants(id, Vec::new());
         self.timers.remove(&(expires, Timer::Lease(id)));
         self.session_ids.remove(&secret);
         if let Some(session) = self.sessions.remove(&id).filter(|_| awaited) {

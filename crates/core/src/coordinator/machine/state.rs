@@ -97,6 +97,8 @@ pub struct Coordinator {
     pub(super) sessions: HashMap<SessionId, Session>,
     pub(super) session_ids: HashMap<Secret, SessionId>,
     pub(super) sessions_made: u64,
+    /// The sessions that run under each grant.
+    pub(super) nested: BTreeSet<(Fence, SessionId)>,
     /// The queued requests for detached grants, by their request ids.
     pub(super) queued_detached: BTreeSet<(Secret, SessionId, RequestId)>,
     /// Calls that wait for an awaited session or for an instance, by their key.
