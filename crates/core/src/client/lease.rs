@@ -7,6 +7,13 @@
 //! - The client counts from when it *sent* the last renewal that was answered, which is earlier. And
 //!   it gives up a fifth of a lease sooner still.
 //!
+//! ```text
+//!  0.0 s   The client sends a renewal. The lease is 10 s.
+//!  0.1 s   The coordinator hears it, and answers. Then the client is cut off.
+//!  8.0 s   The client gives up, and stops its work.
+//! 10.1 s   The coordinator hands the token on.
+//! ```
+//!
 //! So the client learns of a loss, and has time to stop its work, before the token can move. The two
 //! clocks need not agree. They need only run at about the same rate.
 
@@ -41,7 +48,7 @@ impl Lease {
         self.length = length;
     }
 
-    /// From then on every token is lost.
+    /// When the client must treat every token as lost, unless a renewal is answered first.
     pub fn expiry(&self) -> Duration {
         self.expiry
     }
@@ -55,7 +62,7 @@ impl Lease {
         self.held_until
     }
 
-    /// What the coordinator sends from now on, it sends after this time.
+    /// When the last answered renewal was sent. Any news that follows that answer is younger.
     pub fn confirmed(&self) -> Duration {
         self.confirmed
     }

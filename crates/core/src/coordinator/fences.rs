@@ -1,4 +1,17 @@
-//! Fencing numbers that only rise, also from one run of the coordinator to the next.
+//! Fencing numbers: how a resource turns away a holder that has lost its lock without knowing it.
+//!
+//! A holder can be frozen for longer than its lease, and wake up to finish its work. So each grant
+//! carries a number greater than all before it. The holder sends it with each write, and the
+//! resource refuses a number lower than the highest that it has seen.
+//!
+//! ```text
+//! A is granted the token with 33, and freezes. Its lease runs out.
+//! B is granted the token with 34, and writes. The resource has now seen 34.
+//! A wakes up, and writes with 33. The resource refuses.
+//! ```
+//!
+//! The numbers must also rise from one run of the coordinator to the next. To sync each would be
+//! slow, so it syncs a *ceiling* some way ahead, and the next run starts above that.
 
 use super::record::Record;
 use redistinto_protocol::Fence;
@@ -10,7 +23,8 @@ const RESERVATION: u64 = 1 << 14;
 pub struct Fences {
     last_fence: u64,
     ceiling: u64,
-    /// No fencing number is given out before this plus the run's age in microseconds has reached it.
+    /// Keeps the numbers behind the clock: `n` is given out no sooner than `n - origin`
+    /// microseconds after the start.
     origin: u64,
 }
 

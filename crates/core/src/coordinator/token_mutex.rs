@@ -10,8 +10,8 @@
 //! There is one token, so there is never a second holder. A released token is *handed off*: it goes
 //! straight to the head of the queue, and is never free in between. So no newcomer can slip in, and
 //! no one starves. The weaknesses are that everything depends on the server, and that a holder who
-//! never releases blocks everyone. Leases deal with the second, and are left out here: they only
-//! decide when [`release`](TokenMutex::release) is called.
+//! never releases blocks everyone. [Leases](crate::client::lease) deal with the second, and are
+//! left out here: they only decide when [`release`](TokenMutex::release) is called.
 //!
 //! ```
 //! # use redistinto_core::coordinator::token_mutex::{Requested, TokenMutex};
@@ -62,6 +62,7 @@ impl<P> TokenMutex<P> {
     }
 
     /// Hands the token from its holder to the head of the queue. Returns the new holder, if any.
+    /// The caller checks that the holder may be made to leave, and sends the grant.
     pub fn release(&mut self) -> Option<&P> {
         self.holder = self.queue.pop_first().map(|(_, process)| process);
         self.holder.as_ref()
@@ -72,7 +73,8 @@ impl<P> TokenMutex<P> {
         self.queue.remove(&ticket);
     }
 
-    /// Queues a request for a held token at the [`FRONT`]. Only the console may do this.
+    /// Queues a request for a held token at the [`FRONT`]. This is the one exception to first come,
+    /// first served, and only the operator's console may do it.
     pub fn jump_queue(&mut self, process: P) {
         self.queue.insert(FRONT, process);
     }

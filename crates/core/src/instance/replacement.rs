@@ -1,8 +1,12 @@
 //! Replacement: choosing the *victim* that leaves memory when a new value does not fit.
 //!
-//! This is page replacement, with values for pages. The candidates are the *atomic* values, those
-//! that fill a single entry. Longer values become candidates only when no atomic one is left, and
-//! only if victims go to disk.
+//! This is page replacement, with values for pages. Memory is a table of *entries* of one size, and
+//! a value fills as many adjacent ones as it needs. A script's `SET` writes a value, and its
+//! `STORE` saves that to disk.
+//!
+//! The candidates are the *atomic* values, those that fill a single entry. Longer values become
+//! candidates only when no atomic one is left, and only if victims go to disk. `entry_table.rs`
+//! picks the candidates, and keeps the pointer and the clock. The functions here only choose.
 
 use redistinto_protocol::Replacement;
 use std::cmp::Reverse;

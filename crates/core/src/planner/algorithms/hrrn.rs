@@ -4,6 +4,7 @@
 //! response ratio = (ticks waited + estimate) / estimate
 //! ```
 //!
+//! The [estimate](crate::planner::estimate) is the expected length of the ESI's next CPU burst.
 //! Every ESI enters the ready queue with a ratio of 1. A short one's ratio grows quickly, so it
 //! soon runs, as under [SJF](super::sjf). But a long one's grows too, until it beats any newcomer.
 //! That is *aging*, and it is why no ESI starves.
@@ -22,6 +23,8 @@ use crate::planner::algorithm::{Aging, Algorithm, Index, Ready, rounded};
 use redistinto_protocol::{Criterion, Figure, Tick};
 use std::cmp::Reverse;
 
+/// `entered` is an ESI's place in the order of entry. Ratios are [`rounded`], so that an error of
+/// floating point breaks no tie.
 pub fn hrrn(ready: &[Ready], now: Tick) -> Option<&Ready> {
     ready.iter().max_by_key(|esi| (rounded(response_ratio(esi, now)), Reverse(esi.entered)))
 }
@@ -41,9 +44,12 @@ pub const ALGORITHM: Algorithm = Algorithm {
     index: Index::Aging(AGING),
 };
 
-/// What the index needs to know: each ratio grows by 1 / estimate on every tick.
+/// The rest of this file is no part of the rule. It lets the ready queue's index find the highest
+/// ratio without working out every ESI's on every tick.
 pub const AGING: Aging = Aging { score: |esi, now| rounded(response_ratio(esi, now)), lead_ends };
 
+/// The first tick at which `other` might overtake `leader`. Each ratio grows by 1 / estimate a
+/// tick, so the lead shrinks by `gain` a tick. The factor 0.999 errs early, which is harmless.
 fn lead_ends(leader: &Ready, other: &Ready, now: Tick) -> Tick {
     let gain = 1.0 / other.estimate - 1.0 / leader.estimate;
     // Ratios are rounded before they are compared, so a tiny lead counts as none.
