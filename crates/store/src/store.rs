@@ -72,7 +72,7 @@ impl Store {
         }
     }
 
-    /// Fails if a commit of `bytes` is bound to. etcd cannot be asked beforehand.
+    /// Fails if the disk would refuse a commit of `bytes`. etcd cannot be asked beforehand.
     pub fn room(&mut self, bytes: usize) -> io::Result<()> {
         match &mut self.0 {
             Backend::Embedded(store) => store.room(bytes),

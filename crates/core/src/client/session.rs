@@ -22,7 +22,7 @@ use std::time::Duration;
 /// With standbys, a renewal is sent this often, and one that is unanswered this long starts a search
 /// for another active coordinator.
 const SILENCE: Duration = Duration::from_millis(500);
-/// An ended session tries for a lease to tell the coordinator so, but no caller is kept longer than this.
+/// A session that has ended keeps trying to tell the coordinator, for one lease but at most this.
 const LONGEST_FAREWELL: Duration = Duration::from_secs(30);
 
 /// `L` and `C` are whatever the driver needs to pass on the answer to a lock request and to a call.
@@ -33,7 +33,7 @@ pub struct Session<L, C> {
     has_standbys: bool,
     connected: bool,
     lease: Lease,
-    /// The last time that it was told.
+    /// The time given to the last [`advance`](Self::advance).
     now: Duration,
     last_id: u64,
     claims: HashMap<RequestId, Claim<L>>,
@@ -83,7 +83,7 @@ pub enum Need {
 }
 
 impl<L, C> Session<L, C> {
-    /// All times are on one clock of the driver's, which must count suspension.
+    /// All times are on one clock of the driver's, which must run on while the machine sleeps.
     pub fn new(welcome: &Welcome<Terms>, has_standbys: bool, now: Duration) -> Self {
         Self {
             secret: welcome.terms.secret,
@@ -103,8 +103,8 @@ impl<L, C> Session<L, C> {
         }
     }
 
-    /// Tells it the time, which comes before trusting anything that it says. Returns whether this
-    /// ended the session, because the lease has run out.
+    /// Sets the time. Call it before any other method, whose answer may otherwise be stale. Returns
+    /// whether this ended the session, because the lease has run out.
     pub fn advance(&mut self, now: Duration) -> bool {
         self.now = now;
         let expired = now >= self.lease.expiry() && self.end(Loss::LeaseExpired);
@@ -128,7 +128,8 @@ impl<L, C> Session<L, C> {
 
     pub fn need(&self) -> Need {
         let is_silent = self.silent_since.is_some_and(|since| self.now >= since + SILENCE);
-        // A resume after its end reclaims nothing, so the tokens would move at once.
+        // An ended session reclaims nothing when it resumes, so its tokens would move at once. It
+        // must not dial while its holders are still stopping their work.
         let winding_down = || self.is_holding() && self.now < self.lease.held_until();
         match (self.ended.is_some(), self.connected) {
             (true, _) if self.now >= self.farewell_until => Need::Finish,
@@ -265,7 +266,7 @@ impl<L, C> Session<L, C> {
         }
     }
 
-    /// Without a connection nothing is kept, since a resume says all that still matters.
+    /// Drops the request if there is no connection: `reconnect` sends again all that still matters.
     fn send(&mut self, request: Request) {
         if self.connected {
             self.outbox.push(request);
@@ -335,7 +336,7 @@ impl<L, C> Session<L, C> {
         Some(id)
     }
 
-    /// News about a claim that has been released means nothing.
+    /// Takes a message from the coordinator. One about a claim that has been released is ignored.
     pub fn hear(&mut self, news: News) -> Option<Event<L, C>> {
         self.silent_since = None;
         match news {

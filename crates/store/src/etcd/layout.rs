@@ -18,14 +18,14 @@ pub const COMMIT: &[u8] = b"commit";
 pub const IDENTITY: &[u8] = b"identity";
 pub const RECORDS: &[u8] = b"records/";
 
-/// What a server stands for election as.
+/// The role that a server is elected to: the coordinator, or the instance of one name.
 #[derive(Clone, Copy)]
 pub enum Seat<'a> {
     Coordinator,
     Instance(&'a InstanceName),
 }
 
-/// What all of one seat's keys start with.
+/// The prefix of all the keys of this role.
 #[derive(Clone)]
 pub struct Prefix(pub String);
 

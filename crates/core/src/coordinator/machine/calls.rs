@@ -27,7 +27,8 @@ impl Coordinator {
             let answer = session.answers.iter().find(|(answered, _)| *answered == id);
             let answer = answer.map(|(_, answer)| answer.clone());
             let written = matches!(call, Call::Write { .. }).then_some(Ok(Done::Written));
-            // Without either, it changes nothing and is simply carried out again.
+            // A repeat gets its saved answer. A write with none succeeded, since only its failures
+            // are saved. Any other call with none is a read, and is carried out again.
             if let Some(answer) = answer.or(written) {
                 self.tell_client(from, News::answer(id, answer));
                 return Ok(());
@@ -52,7 +53,7 @@ impl Coordinator {
         session.open_calls.retain(|open| *open != id);
         if !matches!(answer, Ok(Done::Written | Done::Value(_) | Done::Locks(..) | Done::Keys(..)))
         {
-            // A connection loses only the last answers, and no more than there can be open calls.
+            // Only open calls are ever sent again, so older answers than this are not needed.
             if session.answers.len() == UNANSWERED {
                 session.answers.pop_front();
             }

@@ -56,7 +56,7 @@ impl Coordinator {
         let askers = (!self.unblocking.is_empty()).then(|| self.unblocking.remove(key)).flatten();
         let from = askers.is_some().then(|| self.who(holder));
         let hand_off = if self.grace.is_on() && matches!(holder, Party::Client(..)) {
-            // Those who waited longest may not have asked again yet.
+            // Hold the token until the grace period ends: its oldest waiters may not be back yet.
             self.tokens.replace_holder(key, Party::EarlierClient, self.token_time());
             HandOff::default()
         } else {

@@ -1,8 +1,9 @@
 //! Starting from the record, and the grace period in which earlier sessions reclaim their tokens.
 //!
-//! Grants are kept in memory only, so that a lock costs no sync. The record has the *sessions* that
-//! may hold tokens. So after a start any token may be held, and nothing is granted until each of those
-//! sessions has come back and said what it holds, or has used up its lease. NFSv4 and Chubby do the same.
+//! A session's grants are kept in memory only, so that a lock costs no sync. The record has the
+//! *sessions* that may hold tokens. So after a start any token may be held, and nothing is granted
+//! until each of those sessions has come back and said what it holds, or has used up its lease.
+//! NFSv4 and Chubby do the same. Only detached grants are on record themselves.
 
 use super::effects::Effects;
 use super::peers::{Claim, ClaimState, Statements};

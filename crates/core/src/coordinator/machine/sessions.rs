@@ -39,13 +39,13 @@ impl Coordinator {
             Some(id) => id,
             None => self.new_session(label, new_secret).0,
         };
-        // It is about to be told a longer lease than a restart would wait for.
+        // A restart waits only for the lease on record, so record a longer one before promising it.
         if self.session(id).recorded.is_some_and(|recorded| recorded < self.config.lease) {
             let refusal = |failure: Failure| Refusal { reason: failure.into(), retry_for: None };
             self.record_session(id).map_err(refusal)?;
         }
         if let Some(old) = self.session(id).conn.replace(conn) {
-            // Without its peer, nothing that still arrives on the old connection counts.
+            // Forget the old connection, so that whatever still arrives on it is ignored.
             self.peers.remove(&old);
             self.out.outputs.push(Output::Close(old));
             self.leave_queues(id);

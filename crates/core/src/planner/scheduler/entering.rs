@@ -1,4 +1,8 @@
 //! The ways into the ready queue: admission, the three groups, and the boost.
+//!
+//! ESIs that become ready on one tick enter by *group*: those whose quantum has ended, those back
+//! from I/O or a key's queue, and the new ones. The setting `ties` orders the groups. A *boost* is
+//! MLFQ's periodic return of every ESI to the top level.
 
 use super::process::{Cause, Entering, Entry, State};
 use super::state::Scheduler;
