@@ -53,7 +53,7 @@ impl Coordinator {
         session.open_calls.retain(|open| *open != id);
         if !matches!(answer, Ok(Done::Written | Done::Value(_) | Done::Locks(..) | Done::Keys(..)))
         {
-            // Only open calls are ever sent again, so older answers than this are not needed.
+            // Drop the oldest: a broken connection loses only the newest, one for each open call.
             if session.answers.len() == UNANSWERED {
                 session.answers.pop_front();
             }
