@@ -51,7 +51,7 @@ impl Client {
         let (handle, (_running, stopped)) = (runtime.handle().clone(), oneshot::channel());
         let thread = std::thread::Builder::new().name("redistinto".into());
         thread.spawn(move || runtime.block_on(stopped)).map_err(no_thread)?;
-        let client = handle.block_on(crate::Client::open(config.into(), true))?;
+        let client = handle.block_on(crate::Client::connect_unbatched(config))?;
         Ok(Self { client, runtime: Arc::new(Runtime { handle, _running }) })
     }
 

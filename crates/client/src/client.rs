@@ -96,7 +96,13 @@ impl Client {
         Self::open(config.into(), false).await
     }
 
-    pub(crate) async fn open(config: Config, eager: bool) -> Result<Self, Error> {
+    /// Like [`connect`](Self::connect), but each request and release is written at once, and not when
+    /// the runtime next runs. For callers outside that runtime, such as a binding to another language.
+    pub async fn connect_unbatched(config: impl Into<Config>) -> Result<Self, Error> {
+        Self::open(config.into(), true).await
+    }
+
+    async fn open(config: Config, eager: bool) -> Result<Self, Error> {
         let endpoint = Endpoint {
             service: Service::Coordinator,
             address: check_addresses(&config.address).map_err(Error::Invalid)?,

@@ -114,8 +114,9 @@ impl Guard {
 
     /// Waits until the lock is lost, which is before anyone else can be granted it. Stop the work
     /// and drop the guard.
-    pub async fn lost(&self) -> Loss {
-        self.claim.session.lost(self.claim.id).await
+    pub fn lost(&self) -> impl Future<Output = Loss> + use<> {
+        let (session, id) = (self.claim.session.clone(), self.claim.id);
+        async move { session.lost(id).await }
     }
 
     async fn call(&self, call: Call) -> Result<Done, Error> {
