@@ -3,21 +3,26 @@
 use crate::coverage::{CodePath, Coverage};
 use crate::plan::{CrashKind, Fault, Plan};
 use crate::simulation::Simulation;
-use crate::time::ms;
+use crate::time::percent;
 use std::cell::RefCell;
 use std::sync::Once;
-
-/// One seed in this many has no faults. It runs twice with different delays, and compares the
-/// schedules.
-const FAULT_FREE_EVERY: u64 = 8;
 
 /// Runs one seed, and panics if a promise is broken. With `trace` it prints all that happens.
 pub fn simulate(seed: u64, trace: bool) -> Coverage {
     let _note =
         PanicNote::set(format!("seed {seed} failed. Replay it: scripts/simulate --trace {seed}"));
-    if !seed.is_multiple_of(FAULT_FREE_EVERY) {
-        return Simulation::new(&Plan::with_faults(seed), seed, trace).run().coverage;
-    }
+    let plan = match seed % 8 {
+        0 => return compare_schedules(seed, trace),
+        1 | 2 => Plan::sessions(seed),
+        3 | 4 => Plan::failover(seed),
+        5 => Plan::survivable(seed),
+        _ => Plan::with_faults(seed),
+    };
+    Simulation::new(&plan, seed, trace).run().coverage
+}
+
+/// Runs a plan without faults twice, with different delays.
+fn compare_schedules(seed: u64, trace: bool) -> Coverage {
     let plan = Plan::fault_free(seed);
     let [one, other] = [seed, !seed].map(|delays| Simulation::new(&plan, delays, trace).run());
     for at in 0..one.schedule.len().max(other.schedule.len()) {
@@ -36,7 +41,7 @@ pub fn crash_a_move_everywhere(seed: u64) -> Coverage {
     for node in Plan::MOVE_NODES {
         for kind in [CrashKind::Kill, CrashKind::PowerLoss, CrashKind::ClusterPowerLoss] {
             for points in 0.. {
-                let fault = Fault::CrashAfter { node, points, kind, down: ms(20) };
+                let fault = Fault::CrashAfter { node, points, kind, down: percent(20) };
                 let _note =
                     PanicNote::set(format!("the move with seed {seed} failed at {fault:?}"));
                 let run = Simulation::new(&Plan::key_move(seed, fault), seed, false).run().coverage;

@@ -46,6 +46,50 @@ pub enum CodePath {
     Reclaim,
     #[strum(to_string = "calls sent again")]
     RepeatedCall,
+    #[strum(to_string = "late hellos refused")]
+    LateHello,
+    #[strum(to_string = "requests that came on a displaced connection")]
+    LateRequest,
+    #[strum(to_string = "reclaims refused after a restart")]
+    OldReclaim,
+    #[strum(to_string = "waiters that asked again after a restart")]
+    PlaceKept,
+    #[strum(to_string = "restarts while sessions were still awaited")]
+    SecondRestart,
+    #[strum(to_string = "restarts with a shorter lease than a session's")]
+    ShorterLease,
+    #[strum(to_string = "--fresh with sessions on record")]
+    Fresh,
+    #[strum(to_string = "resumes tried with a delegated pass")]
+    DelegatedResume,
+    #[strum(to_string = "releases refused to a delegated pass")]
+    DelegatedRelease,
+    #[strum(to_string = "writes that waited for an instance to join")]
+    Postponed,
+    #[strum(to_string = "takeovers on etcd")]
+    TakeOver,
+    #[strum(to_string = "leaders that resigned")]
+    Resignation,
+    #[strum(to_string = "leaders that found themselves deposed")]
+    Deposed,
+    #[strum(to_string = "leaders that gave up on etcd")]
+    CutOff,
+    #[strum(to_string = "leaders that carried on after a doubt")]
+    ProofRegained,
+    #[strum(to_string = "dials of another coordinator while one was silent")]
+    Search,
+    #[strum(to_string = "further parts of split commits")]
+    SplitCommit,
+    #[strum(to_string = "transactions sent again")]
+    RepeatedTransaction,
+    #[strum(to_string = "late copies of transactions refused")]
+    LateTransaction,
+    #[strum(to_string = "transactions of deposed leaders refused")]
+    DeposedWrite,
+    #[strum(to_string = "hellos of deposed instances refused")]
+    OldInstance,
+    #[strum(to_string = "hellos refused by deposed coordinators")]
+    OldCoordinator,
     #[strum(to_string = "keys moved")]
     Move,
     #[strum(to_string = "moves that failed")]
@@ -92,6 +136,10 @@ pub enum CodePath {
     Cut,
     #[strum(to_string = "freezes")]
     Freeze,
+    #[strum(to_string = "freezes that stopped the clock")]
+    Pause,
+    #[strum(to_string = "runs in which every holder had to keep its lock")]
+    Survived,
     #[strum(to_string = "schedules compared")]
     EqualSchedules,
 }

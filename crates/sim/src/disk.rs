@@ -1,6 +1,7 @@
 //! Disks that forget what was not synced, fill up, fail, and stop in the middle of a turn.
 
 use crate::coverage::CodePath;
+use crate::etcd::Entry;
 use crate::injector::FaultInjector;
 use crate::plan::DiskFault;
 use fastrand::Rng;
@@ -61,6 +62,8 @@ pub struct FaultyDisk {
     /// What a read finds: all the commits, synced or not, and the roster.
     contents: MemoryDisk,
     pub events: Vec<DiskEvent>,
+    /// On etcd the contents are only the leader's view, and what it writes collects here to be committed.
+    pub for_etcd: Option<Vec<Entry>>,
 }
 
 impl FaultyDisk {
@@ -71,6 +74,23 @@ impl FaultyDisk {
             commits: Journal::new(),
             contents: MemoryDisk::default(),
             events: Vec::new(),
+            for_etcd: None,
+        }
+    }
+
+    /// Becomes a view of what etcd has stored.
+    pub fn load(&mut self, stored: Vec<Entry>) {
+        (self.contents, self.events, self.for_etcd) =
+            (MemoryDisk::default(), Vec::new(), Some(Vec::new()));
+        for entry in stored {
+            match entry {
+                Entry::Value(key, Some(value)) => _ = self.contents.values.insert(key, value),
+                Entry::Value(key, None) => _ = self.contents.values.remove(&key),
+                Entry::Roster(roster) => {
+                    self.contents.save_roster(&roster).expect("a disk in memory never fails");
+                }
+                Entry::Record(_) => unreachable!("an instance writes none"),
+            }
         }
     }
 
@@ -102,7 +122,12 @@ impl FaultyDisk {
         self.injector.room()?;
         self.step()?;
         self.contents.commit(changes, sync)?;
-        self.commits.entries.push(changes.clone());
+        let entry =
+            |(key, change): (&Key, &Change)| Entry::Value(key.clone(), change.value.clone());
+        match &mut self.for_etcd {
+            Some(entries) => entries.extend(changes.iter().map(entry)),
+            None => self.commits.entries.push(changes.clone()),
+        }
         let removed = changes.iter().filter(|(_, change)| change.value.is_none());
         self.events.extend(removed.map(|(key, _)| DiskEvent::Removed(key.clone())));
         self.step()?;
@@ -148,6 +173,7 @@ impl Disk for FaultyDisk {
     fn save_roster(&mut self, roster: &Roster) -> io::Result<()> {
         self.write(&BTreeMap::new(), true)?;
         self.contents.save_roster(roster)?;
+        self.for_etcd.iter_mut().for_each(|entries| entries.push(Entry::Roster(roster.clone())));
         self.events.push(DiskEvent::SavedRoster(roster.clone()));
         Ok(())
     }

@@ -10,6 +10,7 @@
 //! | `plan` | what a seed stands for: settings, work and faults |
 //! | `simulation` | the event loop, which gives each program its turns and injects the faults |
 //! | `net`, `disk`, `injector` | connections and disks, and how they fail |
+//! | `etcd`, `time` | a model of etcd, and clocks that drift or stop |
 //! | `programs` | how each program starts and crashes, and what its users do |
 //! | `oracle` | the promises, checked against the messages alone |
 //! | `coverage` | counts of the rare code paths taken |
@@ -17,6 +18,7 @@
 mod cases;
 mod coverage;
 mod disk;
+mod etcd;
 mod injector;
 mod net;
 mod oracle;

@@ -5,7 +5,7 @@
 //! nothing afterwards.
 
 use crate::plan::NodeId;
-use crate::time::up_to;
+use crate::time::{percent, up_to};
 use fastrand::Rng;
 use redistinto_core::cluster::Packet;
 use redistinto_protocol::ConnId;
@@ -23,14 +23,26 @@ struct End {
 struct Connection {
     ends: [End; 2],
     cut: bool,
+    /// Nothing arrives before then.
+    stalled_until: Duration,
+    /// The dialer has received something.
+    answered: bool,
 }
 
 struct Delivery {
     conn: usize,
     side: usize,
     packet: Packet,
+    source: Source,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Peer,
     /// A `Closed` that the end finds out by itself, as by a timeout. It arrives even after a cut.
-    local: bool,
+    Local,
+    /// The same, unless the hello has been answered by then.
+    HelloTimeout,
 }
 
 pub struct Net {
@@ -44,21 +56,42 @@ pub struct Net {
     conns: Vec<Connection>,
     deliveries: BTreeMap<(Duration, u64), Delivery>,
     sent: u64,
+    /// When each program's last stall began, and how long it lasts.
+    stalls: BTreeMap<NodeId, (Duration, Duration)>,
 }
 
 impl Net {
     pub fn new(mut rng: Rng, max_delay: Duration, timeout: Duration) -> Self {
-        let usual_delay = up_to(&mut rng, Duration::from_millis(2));
-        let (now, conns, deliveries, sent) = Default::default();
-        Self { now, rng, usual_delay, max_delay, timeout, conns, deliveries, sent }
+        let usual_delay = up_to(&mut rng, percent(2));
+        let (now, conns, deliveries, sent, stalls) = Default::default();
+        Self { now, rng, usual_delay, max_delay, timeout, conns, deliveries, sent, stalls }
     }
 
     pub fn dial(&mut self, from: NodeId, to: NodeId, hello: Packet) -> ConnId {
         let end = |node| End { node, sends: true, receives: true, last_arrival: Duration::ZERO };
-        self.conns.push(Connection { ends: [end(from), end(to)], cut: false });
+        let stall = self.stalls.get(&from).filter(|(began, time)| self.now < *began + *time / 2);
+        let stalled_until = stall.map_or(Duration::ZERO, |(began, time)| *began + *time);
+        let ends = [end(from), end(to)];
+        self.conns.push(Connection { ends, cut: false, stalled_until, answered: false });
         let conn = ConnId(self.conns.len() as u64 - 1);
         self.send(from, conn, hello);
         conn
+    }
+
+    /// The dialer gives up this connection, unless its hello is answered in time.
+    pub fn time_out_hello(&mut self, conn: ConnId, after: Duration) {
+        let (conn, source) = (conn.0 as usize, Source::HelloTimeout);
+        self.deliver(self.now + after, Delivery { conn, side: 0, packet: Packet::Closed, source });
+    }
+
+    /// The program that was dialed.
+    pub fn server_of(&self, conn: ConnId) -> NodeId {
+        self.conns[conn.0 as usize].ends[1].node
+    }
+
+    /// When something that a program sends now gets on its way.
+    pub fn departure(&self, from: NodeId) -> Duration {
+        self.stalls.get(&from).map_or(self.now, |(began, time)| self.now.max(*began + *time))
     }
 
     pub fn send(&mut self, from: NodeId, conn: ConnId, packet: Packet) {
@@ -69,7 +102,7 @@ impl Net {
             let to = &mut ends[1 - side];
             to.last_arrival = to.last_arrival.max(self.now + up_to(&mut self.rng, longest));
             let at = to.last_arrival;
-            self.deliver(at, Delivery { conn, side: 1 - side, packet, local: false });
+            self.deliver(at, Delivery { conn, side: 1 - side, packet, source: Source::Peer });
         }
     }
 
@@ -95,6 +128,33 @@ impl Net {
         self.ends_at(node).into_iter().for_each(|(conn, _)| self.cut(conn));
     }
 
+    /// The same, and both ends notice at once.
+    pub fn reset(&mut self, node: NodeId) {
+        for (conn, _) in self.ends_at(node) {
+            self.conns[conn].cut = true;
+            (0..2).for_each(|side| self.notice_close(conn, side, self.usual_delay));
+        }
+    }
+
+    /// See [`Fault::Stall`](crate::plan::Fault::Stall).
+    pub fn stall(&mut self, node: NodeId, time: Duration) {
+        self.stalls.insert(node, (self.now, time));
+        for (conn, side) in self.ends_at(node) {
+            self.conns[conn].stalled_until = self.conns[conn].stalled_until.max(self.now + time);
+            self.notice_close(conn, side, time / 2);
+        }
+    }
+
+    /// Within this time, the dialers that match give up their connections to `server`.
+    pub fn abandon(&mut self, server: NodeId, dialers: impl Fn(NodeId) -> bool, within: Duration) {
+        for conn in 0..self.conns.len() {
+            let [dialer, dialed] = &self.conns[conn].ends;
+            if dialed.node == server && dialer.receives && dialers(dialer.node) {
+                self.notice_close(conn, 0, within);
+            }
+        }
+    }
+
     /// Closes all of a program's connections, as the operating system does when it exits.
     pub fn close_all(&mut self, node: NodeId) {
         for (conn, side) in self.ends_at(node) {
@@ -109,7 +169,12 @@ impl Net {
             // Its last heartbeat is up to a quarter of a lease old.
             let silence = self.timeout - up_to(&mut self.rng, self.timeout / 4);
             if silence < time {
-                let closed = Delivery { conn, side: 1 - side, packet: Packet::Closed, local: true };
+                let closed = Delivery {
+                    conn,
+                    side: 1 - side,
+                    packet: Packet::Closed,
+                    source: Source::Local,
+                };
                 self.deliver(self.now + silence, closed);
             }
         }
@@ -121,12 +186,23 @@ impl Net {
 
     /// The next packet, unless it is lost.
     pub fn arrive(&mut self) -> Option<(NodeId, ConnId, Packet)> {
-        let (_, Delivery { conn, side, packet, local }) = self.deliveries.pop_first()?;
-        let Connection { ends, cut } = &self.conns[conn];
-        let (node, id) = (ends[side].node, ConnId(conn as u64));
-        if !ends[side].receives || (*cut && !local) {
+        let ((_, order), delivery) = self.deliveries.pop_first()?;
+        let Connection { ends, cut, stalled_until, answered } = &mut self.conns[delivery.conn];
+        if delivery.source == Source::Peer && self.now < *stalled_until {
+            self.deliveries.insert((*stalled_until, order), delivery);
             return None;
         }
+        let Delivery { conn, side, packet, source } = delivery;
+        let (node, id) = (ends[side].node, ConnId(conn as u64));
+        let is_lost = match source {
+            Source::Peer => *cut,
+            Source::Local => false,
+            Source::HelloTimeout => *answered,
+        };
+        if is_lost || !ends[side].receives {
+            return None;
+        }
+        *answered |= side == 0;
         if matches!(packet, Packet::Closed) {
             self.send(node, id, Packet::Closed);
             let end = &mut self.conns[conn].ends[side];
@@ -146,7 +222,7 @@ impl Net {
 
     fn notice_close(&mut self, conn: usize, side: usize, within: Duration) {
         let at = self.now + up_to(&mut self.rng, within);
-        self.deliver(at, Delivery { conn, side, packet: Packet::Closed, local: true });
+        self.deliver(at, Delivery { conn, side, packet: Packet::Closed, source: Source::Local });
     }
 
     fn deliver(&mut self, at: Duration, delivery: Delivery) {

@@ -4,20 +4,19 @@
 //! read. Last, every program loses power, and every key is read again.
 
 use crate::coverage::{CodePath, Coverage};
+use crate::etcd::{Body, Message};
 use crate::injector::FaultInjector;
-use crate::net::Net;
-use crate::oracle::Oracle;
-use crate::plan::{COORDINATOR, CrashKind, Fault, NodeId, NodeSpec, Plan};
+use crate::plan::{COORDINATOR, CrashKind, Fault, FolderState, NodeId, NodeSpec, Plan};
 use crate::programs::{self, AfterTurn, Context, FinalCheck, Inbox, Program};
-use crate::time::{LEASE, ms, up_to};
+use crate::time::{LEASE, percent, up_to};
 use fastrand::Rng;
-use redistinto_core::cluster::{Network, Packet};
+use redistinto_core::cluster::Packet;
 use redistinto_protocol::event::Event;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Far longer than any plan's work takes.
-const TIME_LIMIT: Duration = Duration::from_secs(60);
+const TIME_LIMIT: Duration = percent(30_000);
 /// Catches a loop in which no time passes.
 const STEP_LIMIT: u32 = 2_000_000;
 
@@ -52,13 +51,14 @@ enum State {
 enum Next {
     Fault,
     Arrival,
+    Etcd,
     Turn(NodeId),
 }
 
 pub struct Simulation<'a> {
     plan: &'a Plan,
     nodes: Vec<Node>,
-    faults: BTreeMap<(Duration, usize), Fault>,
+    faults: BTreeMap<(Duration, u32), Fault>,
     cx: Context,
     trace: bool,
     steps: u32,
@@ -82,10 +82,9 @@ impl<'a> Simulation<'a> {
             armed_crash: (CrashKind::Kill, Duration::ZERO),
         };
         let nodes = plan.nodes.iter().enumerate().map(node).collect();
-        let faults =
-            plan.faults.iter().enumerate().map(|(n, &(at, fault))| ((at, n), fault)).collect();
-        let net = Net::new(rng.fork(), plan.max_delay, LEASE);
-        let cx = Context::new(net, injectors, Oracle::new(plan.layout.evicted), rng);
+        let faults = plan.faults.iter().zip(0..).map(|(&(at, fault), n)| ((at, n), fault));
+        let faults = faults.filter(|((at, _), _)| *at < plan.faults_end).collect();
+        let cx = Context::new(plan, injectors, rng);
         Self { plan, nodes, faults, cx, trace, steps: 0 }
     }
 
@@ -97,6 +96,7 @@ impl<'a> Simulation<'a> {
             injector.crash_after(None);
             injector.set_disk_fault(None);
         }
+        self.cx.etcd.mishaps = 0;
         self.run_until("the work never ends", |sim| {
             let works = |id: &NodeId| {
                 matches!(sim.plan.nodes[*id].1, NodeSpec::Esi(_) | NodeSpec::Client(_))
@@ -104,8 +104,11 @@ impl<'a> Simulation<'a> {
             (0..sim.nodes.len()).filter(works).all(|id| sim.nodes[id].state == State::Done)
         });
         self.check_final_state();
+        if self.plan.survivable {
+            self.cx.count(CodePath::Survived);
+        }
         let schedule = std::mem::take(&mut self.cx.schedule);
-        (0..self.nodes.len()).for_each(|id| self.crash(id, CrashKind::PowerLoss, ms(1)));
+        (0..self.nodes.len()).for_each(|id| self.crash(id, CrashKind::PowerLoss, percent(1)));
         self.check_final_state();
         Outcome { coverage: self.cx.oracle.coverage, schedule }
     }
@@ -119,7 +122,7 @@ impl<'a> Simulation<'a> {
 
     fn run_until(&mut self, otherwise: &str, done: impl Fn(&Self) -> bool) {
         while !done(self) {
-            assert!(self.cx.now() < TIME_LIMIT, "no progress after the faults: {otherwise}");
+            assert!(self.cx.net.now < TIME_LIMIT, "no progress after the faults: {otherwise}");
             self.step();
         }
     }
@@ -132,7 +135,9 @@ impl<'a> Simulation<'a> {
             .filter_map(|(id, node)| Some((node.due?, Next::Turn(id))));
         let fault = self.faults.keys().next().map(|(at, _)| (*at, Next::Fault));
         let arrival = self.cx.net.next_arrival().map(|at| (at, Next::Arrival));
-        turns.chain(fault).chain(arrival).min().expect("no progress: no packet or timer is pending")
+        let etcd = self.cx.etcd.next_arrival().map(|at| (at, Next::Etcd));
+        let all = turns.chain(fault).chain(arrival).chain(etcd);
+        all.min().expect("no progress: no packet or timer is pending")
     }
 
     fn step(&mut self) {
@@ -142,16 +147,17 @@ impl<'a> Simulation<'a> {
         self.cx.net.now = now;
         match next {
             Next::Fault => {
-                self.faults.pop_first().into_iter().for_each(|(_, fault)| self.inject(fault))
+                self.faults.pop_first().into_iter().for_each(|(_, fault)| self.aim(fault))
             }
             Next::Arrival => self.arrive(),
+            Next::Etcd => self.arrive_at_etcd(),
             Next::Turn(id) => self.turn(id),
         }
     }
 
     fn arrive(&mut self) {
         let Some((id, conn, packet)) = self.cx.net.arrive() else { return };
-        let (now, node) = (self.cx.now(), &mut self.nodes[id]);
+        let (now, node) = (self.cx.net.now, &mut self.nodes[id]);
         if node.state != State::Up {
             return self.cx.net.close_all(id);
         }
@@ -160,8 +166,34 @@ impl<'a> Simulation<'a> {
         }
         node.inbox.push((conn, packet));
         // A program takes a moment to wake, and what arrives meanwhile shares its turn.
-        let wakes = node.frozen_until.max(now + up_to(&mut self.cx.rng, ms(1) / 2));
+        let wakes = node.frozen_until.max(now + up_to(&mut self.cx.rng, percent(1) / 2));
         node.due = Some(node.due.map_or(wakes, |due| due.min(wakes)));
+    }
+
+    /// A call has reached etcd, or an answer its caller.
+    fn arrive_at_etcd(&mut self) {
+        let Message { caller, id, body } = self.cx.etcd.arrive();
+        let Context { net, etcd, oracle, etcd_answers, .. } = &mut self.cx;
+        let (now, node) = (net.now, &mut self.nodes[caller]);
+        if now < node.isolated_until {
+            return;
+        }
+        if self.trace {
+            println!("{now:>12.6?}  {:>11} {caller:<2} #{id} {body:?}", "etcd for");
+        }
+        match body {
+            Body::Call(seat, call) => {
+                if let Some(answer) = etcd.serve(now, caller, seat, call, &mut oracle.coverage) {
+                    etcd.send(now, Message { caller, id, body: Body::Answer(answer) });
+                }
+                etcd.synced.drain(..).for_each(|(key, value)| oracle.values.synced(&key, &value));
+            }
+            Body::Answer(answer) if node.state == State::Up => {
+                etcd_answers[caller].push((id, answer));
+                node.due = Some(node.frozen_until.max(now));
+            }
+            Body::Answer(_) => {}
+        }
     }
 
     fn turn(&mut self, id: NodeId) {
@@ -177,7 +209,7 @@ impl<'a> Simulation<'a> {
             true => node.program.turn(inbox, &mut self.cx),
             false => AfterTurn::Sleeps(None),
         };
-        let now = self.cx.now();
+        let now = self.cx.net.now;
         if now < node.isolated_until {
             self.cx.net.isolate(id);
         }
@@ -187,19 +219,27 @@ impl<'a> Simulation<'a> {
                 self.cx.count(CodePath::CrashAtPoint);
                 self.inject(Fault::Crash { node: id, kind, down });
             }
-            AfterTurn::Sleeps(until) => node.due = until.map(|at| at.max(now)),
+            AfterTurn::Sleeps(until) => {
+                node.due = until.map(|at| self.cx.clock().reaches(at).max(now))
+            }
             AfterTurn::Exits => self.mark_stopped(id, State::Done, None),
         }
-        let trigger = self.cx.oracle.trigger.take().filter(|_| now < self.plan.faults_end);
-        if let Some(fault) =
-            trigger.and_then(|trigger| self.plan.fault_after(trigger, &mut self.cx.rng))
+        if let Some(trigger) = self.cx.oracle.trigger.take()
+            && let Some((delay, fault)) = self.plan.fault_after(trigger, &mut self.cx.rng)
+            && now + delay < self.plan.faults_end
         {
-            self.inject(fault);
+            self.faults.insert((now + delay, self.steps), fault);
         }
     }
 
+    /// Injects a fault of the plan. One that names a seat on etcd strikes whoever leads now.
+    fn aim(&mut self, mut fault: Fault) {
+        fault.target().into_iter().for_each(|node| *node = self.cx.leader(*node));
+        self.inject(fault);
+    }
+
     fn inject(&mut self, fault: Fault) {
-        let now = self.cx.now();
+        let now = self.cx.net.now;
         if self.trace {
             println!("{now:>12.6?}  {fault:?}");
         }
@@ -217,22 +257,29 @@ impl<'a> Simulation<'a> {
                     (if kind == CrashKind::Stop { CrashKind::Kill } else { kind }, down);
                 self.cx.injectors[node].crash_after(Some(points));
             }
-            Fault::Freeze(id, time) | Fault::Hang(id, time)
+            Fault::Freeze(id, time) | Fault::Pause(id, time) | Fault::Hang(id, time)
                 if self.nodes[id].state == State::Up =>
             {
                 let node = &mut self.nodes[id];
+                if matches!(fault, Fault::Pause(..)) {
+                    self.cx.clocks[id].stopped +=
+                        (now + time).saturating_sub(node.frozen_until.max(now));
+                    node.program.pause(&mut self.cx);
+                    self.cx.count(CodePath::Pause);
+                }
                 node.frozen_until = node.frozen_until.max(now + time);
                 node.due = node.due.map(|due| due.max(node.frozen_until));
-                if matches!(fault, Fault::Freeze(..)) {
+                if !matches!(fault, Fault::Hang(..)) {
                     self.cx.net.freeze(id, time);
                     self.cx.count(CodePath::Freeze);
                 }
             }
-            Fault::Freeze(..) | Fault::Hang(..) => {}
+            Fault::Freeze(..) | Fault::Pause(..) | Fault::Hang(..) => {}
             Fault::ReplaceFolder(with) => {
                 if self.nodes[COORDINATOR].program.replace_folder(with, &mut self.cx) {
                     self.cx.oracle.values.unstored_may_be_lost();
-                    self.crash(COORDINATOR, CrashKind::Kill, LEASE);
+                    let down = if with == FolderState::Fresh { percent(1) } else { LEASE };
+                    self.crash(COORDINATOR, CrashKind::Kill, down);
                 }
             }
             Fault::Partition(id, time) => {
@@ -244,6 +291,9 @@ impl<'a> Simulation<'a> {
                 self.cx.net.cut_one();
                 self.cx.count(CodePath::Cut);
             }
+            Fault::Reset(id) => self.cx.net.reset(id),
+            Fault::Stall(id, time) => self.cx.net.stall(id, time),
+            Fault::EtcdOutage(time) => self.cx.etcd.down_until = now + time,
             Fault::Disk(id, fault) => self.cx.injectors[id].set_disk_fault(fault),
         }
     }
@@ -259,7 +309,7 @@ impl<'a> Simulation<'a> {
         if kind == CrashKind::PowerLoss {
             self.cx.net.isolate(id);
         }
-        let (was_up, back) = (node.state == State::Up, self.cx.now() + down);
+        let (was_up, back) = (node.state == State::Up, self.cx.net.now + down);
         let back = if was_up { Some(back) } else { node.due };
         if was_up {
             self.cx.count(CodePath::Crash);
@@ -272,20 +322,22 @@ impl<'a> Simulation<'a> {
         let node = &mut self.nodes[id];
         (node.state, node.due, node.frozen_until) = (state, back, Duration::ZERO);
         node.inbox.clear();
+        self.cx.clocks[id].stopped = Duration::ZERO;
         self.cx.net.close_all(id);
     }
 
     fn log(&self, id: NodeId, what: std::fmt::Arguments) {
         if self.trace {
-            let name = match self.plan.nodes[id].1 {
+            let name = match self.plan.nodes[self.plan.seat(id)].1 {
                 NodeSpec::Coordinator { .. } => "coordinator",
+                NodeSpec::Standby(_) => "standby",
                 NodeSpec::Planner(_) => "planner",
                 NodeSpec::Instance { .. } => "instance",
                 NodeSpec::Esi(_) => "esi",
                 NodeSpec::Client(_) => "client",
                 NodeSpec::Operator { .. } => "operator",
             };
-            println!("{:>12.6?}  {name:>11} {id:<2} {what}", self.cx.now());
+            println!("{:>12.6?}  {name:>11} {id:<2} {what}", self.cx.net.now);
         }
     }
 }

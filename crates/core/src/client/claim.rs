@@ -1,5 +1,6 @@
 //! One request for a token, as the client sees it, from the queue to the release.
 
+use super::lease::Lease;
 use redistinto_protocol::messages::client::{Detach, Reclaim, Request, Revocation, Wait};
 use redistinto_protocol::{Fence, Key, RequestId};
 use std::time::Duration;
@@ -35,6 +36,9 @@ pub(super) struct Claim<L> {
     pub revoked: Option<Revocation>,
     /// The token may move on at this time, however long the lease is renewed.
     pub limit: Duration,
+    /// Until when the lease kept this grant at the last resume. A restarted coordinator honours
+    /// that even if its own lease is shorter.
+    pub promised: Duration,
 }
 
 pub(super) enum Stage<L> {
@@ -64,13 +68,20 @@ impl<L> Claim<L> {
             since: now,
             revoked,
             limit: Duration::MAX,
+            promised: Duration::ZERO,
         }
     }
 
-    /// The limit for a grant that is made after this time.
+    /// The limit for a grant that is made after this time. As with the lease, a hundredth is left
+    /// out for a coordinator whose clock runs faster.
     pub fn limit_from(&self, time: Duration) -> Duration {
         let hold = self.max_hold.filter(|_| !self.wind_down);
-        hold.map_or(Duration::MAX, |hold| time.saturating_add(hold))
+        hold.map_or(Duration::MAX, |hold| time.saturating_add(hold - hold / 100))
+    }
+
+    /// Until when the lease keeps this grant in place.
+    pub fn leased_until(&self, lease: &Lease) -> Duration {
+        self.promised.max(lease.held_until())
     }
 
     /// What tells the coordinator of this claim, for the first time or after a resume.

@@ -43,9 +43,13 @@ impl Lease {
         self.length
     }
 
-    /// A restarted coordinator may have another length. It counts from the next answered renewal.
-    pub fn set_length(&mut self, length: Duration) {
+    /// A restarted coordinator may have another length. A longer one counts from the next answered
+    /// renewal. A shorter one counts at once, because a new grant is kept for no longer.
+    pub fn set_length(&mut self, length: Duration, now: Duration) {
+        let from_now = Self::new(length, now);
         self.length = length;
+        self.expiry = self.expiry.min(from_now.expiry);
+        self.held_until = self.held_until.min(from_now.held_until);
     }
 
     /// When the client must treat every token as lost, unless a renewal is answered first.
@@ -109,9 +113,9 @@ mod tests {
         lease.renewed(first);
         assert_eq!(lease.expiry(), second(10));
 
-        lease.set_length(second(5));
-        let shorter = lease.renew(second(5));
-        lease.renewed(shorter);
-        assert_eq!(lease.expiry(), second(10), "a shorter lease takes back nothing");
+        lease.set_length(second(20), second(5));
+        assert_eq!(lease.expiry(), second(10), "a longer lease waits for a renewal");
+        lease.set_length(second(5), second(5));
+        assert_eq!(lease.expiry(), second(9), "a shorter one does not");
     }
 }

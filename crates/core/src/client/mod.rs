@@ -10,10 +10,12 @@
 //! | detached grant | One that belongs to no connection, and lasts for its own time to live |
 
 mod claim;
+mod driver;
 pub mod lease;
 mod session;
 #[cfg(test)]
 mod tests;
 
 pub use claim::Loss;
-pub use session::{Event, Need, Session};
+pub use driver::{Event, Need};
+pub use session::Session;

@@ -9,10 +9,11 @@
 //! coordinator that cannot remember it, and the grant that such a write released is not reclaimed.
 
 use super::claim::{Claim, Loss, Stage};
+use super::driver::{Event, Need};
 use super::lease::Lease;
 use foldhash::HashMap;
 use redistinto_protocol::messages::client::{
-    Call, Denial, Detach, Done, News, Pass, Request, Resume, Revocation, Wait,
+    Call, Denial, Detach, News, Pass, Request, Resume, Revocation, Wait,
 };
 use redistinto_protocol::messages::{Terms, Welcome};
 use redistinto_protocol::{Cause, FailureKind, Key, RequestId, Secret};
@@ -56,32 +57,6 @@ struct OpenCall<C> {
     sent: bool,
 }
 
-/// What a piece of news means to the driver.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Event<L, C> {
-    /// A lock request is answered. A denial ends its claim.
-    Locked(RequestId, L, Result<Pass, Denial>),
-    Answered(C, Result<Done, Denial>),
-    /// The claim has a [`loss`](Session::loss).
-    Revoked(RequestId),
-    Renewed,
-}
-
-/// What the session needs from its driver now.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
-    /// Only the connection that it has.
-    Nothing,
-    /// Keep the connection, which has fallen silent, and also dial the other addresses.
-    AnotherCoordinator,
-    /// Close any connection, and dial.
-    Connection,
-    /// Close any connection, and wait. It has ended, and its holders are stopping their work.
-    Quiet,
-    /// It is over for good.
-    Finish,
-}
-
 impl<L, C> Session<L, C> {
     /// All times are on one clock of the driver's, which must run on while the machine sleeps.
     pub fn new(welcome: &Welcome<Terms>, has_standbys: bool, now: Duration) -> Self {
@@ -120,7 +95,7 @@ impl<L, C> Session<L, C> {
     pub fn deadline(&self) -> Duration {
         let due = match self.ended {
             None => [self.next_renewal(), self.lease.expiry()],
-            Some(_) => [self.lease.held_until(), self.farewell_until],
+            Some(_) => [self.wind_down_until(), self.farewell_until],
         };
         let silence = self.silent_since.filter(|_| self.has_standbys).map(|since| since + SILENCE);
         due.into_iter().chain(silence).filter(|at| *at > self.now).min().unwrap_or(self.now)
@@ -130,7 +105,7 @@ impl<L, C> Session<L, C> {
         let is_silent = self.silent_since.is_some_and(|since| self.now >= since + SILENCE);
         // An ended session reclaims nothing when it resumes, so its tokens would move at once. It
         // must not dial while its holders are still stopping their work.
-        let winding_down = || self.is_holding() && self.now < self.lease.held_until();
+        let winding_down = || self.now < self.wind_down_until();
         match (self.ended.is_some(), self.connected) {
             (true, _) if self.now >= self.farewell_until => Need::Finish,
             (true, false) if !self.has_locked => Need::Finish,
@@ -140,6 +115,12 @@ impl<L, C> Session<L, C> {
             (_, true) if is_silent && self.has_standbys => Need::AnotherCoordinator,
             (_, true) => Need::Nothing,
         }
+    }
+
+    /// Until when its holders may go on with their work after its end.
+    fn wind_down_until(&self) -> Duration {
+        let held = self.claims.values().filter(|claim| matches!(claim.stage, Stage::Held(_)));
+        held.map(|claim| claim.leased_until(&self.lease)).max().unwrap_or_default()
     }
 
     /// The requests to send now, in order.
@@ -169,17 +150,18 @@ impl<L, C> Session<L, C> {
     pub fn reconnect(&mut self, Welcome { lease, terms }: &Welcome<Terms>) -> Vec<Event<L, C>> {
         self.disconnect();
         let mut events = if terms.remembered { Vec::new() } else { self.fail_sent_changes() };
-        if std::mem::replace(&mut self.secret, terms.secret) != terms.secret {
-            let held = self.claims.iter_mut().filter(|(_, c)| matches!(c.stage, Stage::Held(_)));
-            for (id, claim) in held.collect::<BTreeMap<_, _>>() {
-                (claim.stage, claim.limit) =
-                    (Stage::Gone, claim.limit.min(self.lease.held_until()));
+        let is_new_session = std::mem::replace(&mut self.secret, terms.secret) != terms.secret;
+        let held = self.claims.iter_mut().filter(|(_, c)| matches!(c.stage, Stage::Held(_)));
+        for (id, claim) in held.collect::<BTreeMap<_, _>>() {
+            claim.promised = claim.leased_until(&self.lease);
+            if is_new_session {
+                (claim.stage, claim.limit) = (Stage::Gone, claim.limit.min(claim.promised));
                 claim.revoked.get_or_insert(Revocation::Over);
                 events.push(Event::Revoked(*id));
             }
         }
         self.connected = true;
-        self.lease.set_length(*lease);
+        self.lease.set_length(*lease, self.now);
         if self.ended.is_some() {
             self.outbox.push(Request::Resumed);
             self.send_end();
@@ -365,7 +347,11 @@ impl<L, C> Session<L, C> {
                 None
             }
             News::Denied(id, denial) => match self.calls.remove(&id) {
-                Some(call) => Some(Event::Answered(call.waiter, Err(denial))),
+                Some(OpenCall { waiter, releases, .. }) => {
+                    // The token may have moved on although the write failed, so no resume may reclaim it.
+                    releases.into_iter().for_each(|claim| self.release(claim));
+                    Some(Event::Answered(waiter, Err(denial)))
+                }
                 None => match self.claims.remove(&id)?.stage {
                     Stage::Waiting { waiter, .. } => Some(Event::Locked(id, waiter, Err(denial))),
                     _ => None,
@@ -402,7 +388,7 @@ impl<L, C> Session<L, C> {
             self.send(Request::Release(id));
         } else if is_news {
             // Later renewals add no time, since the coordinator counts from the revocation.
-            claim.limit = self.lease.held_until();
+            claim.limit = claim.leased_until(&self.lease);
         }
         Some(Event::Revoked(id))
     }
@@ -422,7 +408,7 @@ impl<L, C> Session<L, C> {
     /// Until when no one else can get the token of a granted claim, unless it is released.
     pub fn held_until(&self, id: RequestId) -> Duration {
         let claim = self.claims.get(&id);
-        claim.map_or(Duration::ZERO, |claim| claim.limit.min(self.lease.held_until()))
+        claim.map_or(Duration::ZERO, |claim| claim.limit.min(claim.leased_until(&self.lease)))
     }
 
     /// Whether the coordinator has said that someone else holds the token of this claim.

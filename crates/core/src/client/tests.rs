@@ -2,7 +2,7 @@ use super::{Event, Loss, Need, Session};
 use redistinto_protocol::messages::client::{Call, Denial, Done, News, Pass, Request};
 use redistinto_protocol::messages::client::{Revocation, Wait};
 use redistinto_protocol::messages::{Terms, Welcome};
-use redistinto_protocol::{Eviction, FailureKind, Fence, Layout, RequestId, Secret};
+use redistinto_protocol::{Cause, Eviction, FailureKind, Fence, Layout, RequestId, Secret};
 use std::time::Duration;
 
 type Named = Session<&'static str, &'static str>;
@@ -73,7 +73,7 @@ fn renewals_extend_a_hold_until_it_is_revoked() {
 fn the_longest_hold_bounds_the_promise_and_then_releases() {
     let (mut session, id) = holding(Some(s(30)));
     renew_at(&mut session, s(20));
-    assert_eq!(session.held_until(id), s(30));
+    assert_eq!(session.held_until(id), Duration::from_millis(29_700));
     session.hear(News::Revoked(id, Revocation::MaxHold));
     assert_eq!((sent(&mut session), session.held_until(id)), ("Release".into(), s(0)));
     session.reconnect(&welcome(1, false));
@@ -136,6 +136,28 @@ fn a_write_is_sent_again_only_to_a_coordinator_that_remembers() {
     let [Event::Answered("write", Err(Denial::Failed(failure)))] = &events[..] else { panic!() };
     assert_eq!(failure.kind, FailureKind::OutcomeUnknown);
     assert_eq!(sent(&mut session), "Resumed Renew");
+}
+
+#[test]
+fn the_grant_of_a_failed_write_and_release_is_not_reclaimed() {
+    let (mut session, id) = holding(None);
+    let call = write_and_release(&mut session, id);
+    let failure = FailureKind::OutcomeUnknown.because(Cause::CoordinatorRestarted);
+    session.hear(News::Denied(call, Denial::Failed(failure)));
+    session.reconnect(&welcome(1, false));
+    assert_eq!(sent(&mut session), "Resumed Renew");
+}
+
+#[test]
+fn a_shorter_lease_bounds_new_grants_at_once_and_leaves_old_ones_their_time() {
+    let (mut session, old) = holding(None);
+    session.reconnect(&Welcome { lease: s(10), ..welcome(1, false) });
+    let new = ask(&mut session, None).unwrap();
+    session.hear(News::Granted(new, Fence(8)));
+    let times = [old, new].map(|id| session.held_until(id));
+    assert_eq!(times, [s(99), Duration::from_millis(9_900)]);
+    assert!(session.advance(s(8)));
+    assert_eq!((session.need(), session.deadline()), (Need::Quiet, s(18)));
 }
 
 #[test]

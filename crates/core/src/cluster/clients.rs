@@ -67,12 +67,14 @@ pub struct ClientNode<C> {
     /// `None` until the coordinator's first greeting, and after a session has finished.
     pub session: Option<Session<(), C>>,
     pub link: Link,
+    /// The dialing of the other coordinators, while the one on `link` is silent.
+    search: Link,
     label: Label,
 }
 
 impl<C> ClientNode<C> {
     pub fn new(label: Label) -> Self {
-        Self { session: None, link: Link::default(), label }
+        Self { session: None, link: Link::default(), search: Link::default(), label }
     }
 
     /// Tells the session the time. Returns whether its lease has just run out.
@@ -91,21 +93,29 @@ impl<C> ClientNode<C> {
         if self.session.take_if(|session| session.need() == Need::Finish).is_some() {
             self.hang_up(net);
         }
-        if self.wants_connection() {
-            let hello = || {
-                let resume = self.session.as_mut().map(Session::resume);
-                Packet::hello(Role::Client(Hello {
-                    label: self.label.clone(),
-                    under: Vec::new(),
-                    resume,
-                }))
-            };
-            self.link.dial_if_due(Server::Coordinator, hello, net);
+        let need = self.need();
+        if need != Need::AnotherCoordinator && self.search.conn().is_some() {
+            self.search.close(net);
+        }
+        let hello = || {
+            let resume = self.session.as_mut().map(Session::resume);
+            Packet::hello(Role::Client(Hello { label: self.label.clone(), under: Vec::new(), resume }))
+        };
+        match (need, self.link.conn()) {
+            (Need::Connection, _) => _ = self.link.dial_if_due(Server::Coordinator, hello, net),
+            (Need::AnotherCoordinator, Some(silent)) => {
+                self.search.dial_if_due(Server::OtherCoordinator(silent), hello, net);
+            }
+            _ => {}
         }
     }
 
     pub fn deadline(&self) -> Option<Duration> {
-        let next_dial = self.link.next_dial().filter(|_| self.wants_connection());
+        let next_dial = match self.need() {
+            Need::Connection => self.link.next_dial(),
+            Need::AnotherCoordinator => self.search.next_dial(),
+            _ => None,
+        };
         self.session.iter().map(Session::deadline).chain(next_dial).min()
     }
 
@@ -129,6 +139,13 @@ impl<C> ClientNode<C> {
         packet: Packet,
         net: &mut impl Network,
     ) -> Vec<Event<(), C>> {
+        if self.search.is(conn) {
+            let welcomed = matches!(packet, Packet::CoordinatorGreeting(Ok(_)));
+            if welcomed && self.need() == Need::AnotherCoordinator {
+                std::mem::swap(&mut self.link, &mut self.search);
+            }
+            self.search.close(net);
+        }
         if !self.link.is(conn) {
             return Vec::new();
         }
@@ -138,7 +155,8 @@ impl<C> ClientNode<C> {
             }
             Packet::CoordinatorGreeting(Ok(welcome)) => {
                 let events = self.act(|session| session.reconnect(&welcome), net);
-                self.session.get_or_insert_with(|| Session::new(&welcome, false, net.now()));
+                let has_standbys = welcome.terms.term.is_some();
+                self.session.get_or_insert_with(|| Session::new(&welcome, has_standbys, net.now()));
                 events
             }
             _ => {
@@ -149,8 +167,8 @@ impl<C> ClientNode<C> {
         events.unwrap_or_default()
     }
 
-    fn wants_connection(&self) -> bool {
-        self.session.as_ref().is_none_or(|session| session.need() == Need::Connection)
+    fn need(&self) -> Need {
+        self.session.as_ref().map_or(Need::Connection, Session::need)
     }
 
     fn hang_up(&mut self, net: &mut impl Network) {

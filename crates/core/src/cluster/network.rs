@@ -29,6 +29,8 @@ impl Packet {
 #[derive(Clone, Copy)]
 pub enum Server {
     Coordinator,
+    /// Any coordinator but the one on this connection.
+    OtherCoordinator(ConnId),
     Planner,
 }
 
@@ -68,6 +70,10 @@ impl Link {
     /// `None` while it has a connection.
     pub fn next_dial(&self) -> Option<Duration> {
         self.conn.is_none().then_some(self.retry_at)
+    }
+
+    pub fn conn(&self) -> Option<ConnId> {
+        self.conn
     }
 
     /// Whether this is its present connection, and not one that it has closed.

@@ -41,7 +41,7 @@ impl Network for Queues {
 
     fn dial(&mut self, to: Server, hello: Packet) -> ConnId {
         let server = match to {
-            Server::Coordinator => Address::Coordinator,
+            Server::Coordinator | Server::OtherCoordinator(_) => Address::Coordinator,
             Server::Planner => Address::Planner,
         };
         self.dialed += 1;

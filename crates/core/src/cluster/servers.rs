@@ -6,7 +6,7 @@ use crate::instance::{Disk, Instance};
 use crate::planner::{self, Input, Output, Planner};
 use redistinto_protocol::messages::instance::Hello;
 use redistinto_protocol::messages::{Role, ToCoordinator};
-use redistinto_protocol::{ConnId, FolderId, InstanceName, Replacement};
+use redistinto_protocol::{ConnId, FolderId, InstanceName, Replacement, Term};
 use std::io;
 
 /// The coordinator dials no one, so its node is only its machine and these two functions.
@@ -86,6 +86,10 @@ pub struct InstanceNode<D> {
     pub name: InstanceName,
     pub machine: Instance<D>,
     pub link: Link,
+    /// The term that it was elected for, if it is on etcd.
+    pub term: Option<Term>,
+    /// The newest of any coordinator that it has joined.
+    coordinator_term: Option<Term>,
     folder: FolderId,
     replacement: Replacement,
 }
@@ -93,13 +97,13 @@ pub struct InstanceNode<D> {
 impl<D: Disk + Clone> InstanceNode<D> {
     pub fn new(name: InstanceName, folder: FolderId, disk: D, replacement: Replacement) -> Self {
         let (machine, link) = (Instance::new(disk, replacement), Link::default());
-        Self { name, machine, link, folder, replacement }
+        Self { name, machine, link, term: None, coordinator_term: None, folder, replacement }
     }
 
     /// Forgets all but the disk, as a process does when it ends.
     pub fn reset(&mut self) {
         self.machine = Instance::new(self.machine.disk().clone(), self.replacement);
-        self.link = Link::default();
+        (self.link, self.term, self.coordinator_term) = Default::default();
     }
 
     pub fn dial_if_due(&mut self, net: &mut impl Network) {
@@ -107,8 +111,8 @@ impl<D: Disk + Clone> InstanceNode<D> {
             let roster = self.machine.roster().expect("a roster in memory can be read");
             let (name, version) = (self.name.clone(), roster.map(|roster| roster.version));
             Packet::hello(Role::Instance(Hello {
-                term: None,
-                coordinator_term: None,
+                term: self.term,
+                coordinator_term: self.coordinator_term,
                 name,
                 folder: self.folder,
                 fresh: false,
@@ -124,7 +128,7 @@ impl<D: Disk + Clone> InstanceNode<D> {
         packets: impl IntoIterator<Item = (ConnId, Packet)>,
         net: &mut impl Network,
     ) -> io::Result<()> {
-        let Self { machine, link, .. } = self;
+        let Self { machine, link, coordinator_term, .. } = self;
         let mut send =
             |report| link.send(Packet::ToCoordinator(ToCoordinator::Instance(report)), net);
         let (mut requests, mut closed, mut served) = (Vec::new(), false, Ok(()));
@@ -132,6 +136,7 @@ impl<D: Disk + Clone> InstanceNode<D> {
             match packet {
                 Packet::FromCoordinator(Reply::Instance(request)) => requests.push(request),
                 Packet::CoordinatorGreeting(Ok(welcome)) => {
+                    *coordinator_term = welcome.terms.term.max(*coordinator_term);
                     let offer = machine.join(welcome.terms.layout);
                     served = offer.map(|offer| offer.into_iter().for_each(&mut send));
                 }

@@ -5,13 +5,13 @@ use super::paths;
 use super::tokens::{Party, RequestKey, Tokens};
 use super::values::{Values, Version, Write};
 use crate::coverage::{CodePath, Coverage};
-use crate::plan::Trigger;
+use crate::plan::{Plan, Trigger};
 use crate::time::LEASE;
 use redistinto_core::coordinator::{Input, Output, Reply};
 use redistinto_protocol::console::{Answer, Query};
 use redistinto_protocol::messages::planner::{self, Ran, Verdict};
 use redistinto_protocol::messages::{Role, ToCoordinator, instance};
-use redistinto_protocol::{ConnId, EsiId, Eviction, FailureKind, Fence, Key, Op, Secret, Value};
+use redistinto_protocol::{ConnId, EsiId, FailureKind, Fence, Key, Op, Refused, Secret, Value};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -22,6 +22,12 @@ pub struct Oracle {
     /// The latest operation at which the plan may aim a fault.
     pub trigger: Option<Trigger>,
     pub(super) in_progress: InProgress,
+    /// The sessions from before the coordinator's start that have not resumed, and when their leases end.
+    pub(super) awaited: BTreeMap<Secret, Duration>,
+    /// The keys that sessions were waiting for when a coordinator stopped.
+    pub(super) earlier_waiters: Vec<(Secret, Key)>,
+    /// Each instance has a standby, and the faults are so mild that a call must wait for it.
+    pub(super) keys_stay_reachable: bool,
 }
 
 /// What is in progress at the coordinator. It is cleared when the coordinator crashes.
@@ -45,6 +51,11 @@ pub(super) struct InProgress {
     pub repeat: Option<RequestKey>,
     /// The clients' writes by their values, each with the grant that it names.
     pub asked_writes: BTreeMap<String, (RequestKey, Fence)>,
+    pub write_grants: BTreeMap<RequestKey, (Key, Fence)>,
+    /// The connections that a resume has taken the place of.
+    pub displaced: BTreeSet<ConnId>,
+    /// This step's input is an instance's report.
+    after_report: bool,
     pub writes: BTreeMap<RequestKey, Write>,
     pub reads: BTreeMap<RequestKey, (Key, Version)>,
 }
@@ -57,9 +68,17 @@ struct PendingWrite {
 }
 
 impl Oracle {
-    pub fn new(evicted: Eviction) -> Self {
-        let (tokens, coverage, trigger, in_progress) = Default::default();
-        Self { tokens, values: Values::new(evicted), coverage, trigger, in_progress }
+    pub fn new(plan: &Plan) -> Self {
+        Self {
+            tokens: Tokens::default(),
+            values: Values::new(plan.layout.evicted),
+            coverage: Coverage::default(),
+            trigger: None,
+            in_progress: InProgress::default(),
+            awaited: BTreeMap::new(),
+            earlier_waiters: Vec::new(),
+            keys_stay_reachable: plan.survivable && plan.on_etcd,
+        }
     }
 
     /// An instance is about to send this report, which may never arrive.
@@ -71,13 +90,17 @@ impl Oracle {
     }
 
     pub fn coordinator_crashed(&mut self) {
+        self.remember_waiters();
         self.in_progress = InProgress::default();
         self.tokens.coordinator_crashed();
     }
 
-    /// One input of the coordinator, and the outputs that it caused.
+    /// One input of the coordinator, and the outputs that it caused. `now` is by its clock.
     pub fn coordinator_step(&mut self, now: Duration, input: &Input, outputs: &[Output]) {
         self.in_progress.repeat = None;
+        self.in_progress.after_report =
+            matches!(input, Input::Message(_, ToCoordinator::Instance(_)));
+        self.awaited.retain(|_, lease_ends| now < *lease_ends);
         match input {
             Input::Time => {}
             Input::Closed(conn) => self.closed(*conn),
@@ -107,8 +130,8 @@ impl Oracle {
                     paths::of_reply(reply).into_iter().for_each(|path| self.coverage.count(path));
                     match reply {
                         Reply::Instance(request) => self.asked_instance(now, *conn, request),
-                        Reply::Planner(news) => self.told_planner(now, *conn, news),
-                        Reply::Client(news) => self.told_client(now, *conn, news),
+                        Reply::Planner(news) => self.told_planner(*conn, news),
+                        Reply::Client(news) => self.told_client(*conn, news),
                     }
                 }
                 Output::Greet { conn, greeting: Ok(_), .. }
@@ -124,6 +147,11 @@ impl Oracle {
                 Output::Greet { conn, greeting: Ok(welcome), .. } => {
                     self.greeted(*conn, welcome.terms.secret);
                 }
+                Output::Greet { greeting: Err(refusal), .. }
+                    if refusal.reason == Refused::ResumedSince =>
+                {
+                    self.coverage.count(CodePath::LateHello);
+                }
                 _ => {}
             }
         }
@@ -138,6 +166,7 @@ impl Oracle {
     ) {
         use {ToCoordinator::*, planner::Request as P};
         match message {
+            Hello(Role::Client(_)) => self.client_says_hello(outputs),
             Hello(Role::Planner) => self.in_progress.planner_hellos.push(conn),
             Planner(_, P::Admit(esi, _)) => {
                 self.tokens.remove(|party| party == Party::Esi(*esi));
@@ -184,11 +213,14 @@ impl Oracle {
         let writer =
             set.and_then(|(value, _)| self.in_progress.asked_writes.get(value.as_str()).copied());
         if let Some(((request_key, fence), (value, _))) = writer.zip(set) {
+            self.in_progress.writes.insert(request_key, self.values.sent(key, value, true));
             assert!(
                 holder.is_some_and(|holder| holder.1 == Some(fence)),
                 "an old grant wrote {key}"
             );
-            self.in_progress.writes.insert(request_key, self.values.sent(key, value, true));
+            if self.in_progress.after_report {
+                self.coverage.count(CodePath::Postponed);
+            }
         } else {
             assert!(
                 matches!(holder, Some((Party::Esi(_), _))),
@@ -219,7 +251,7 @@ impl Oracle {
             self.coverage.count(if failed { CodePath::BrokenMove } else { CodePath::Move });
         }
         match (what, verdict) {
-            (_, Verdict::Blocked(key)) => self.tokens.queues(key, party, now),
+            (_, Verdict::Blocked(key)) => self.tokens.queues(key, party, now, Duration::ZERO),
             (_, Verdict::Aborted { failure, .. }) => {
                 if let Some((write, _)) = running_set
                     && failure.kind != FailureKind::OutcomeUnknown
@@ -258,7 +290,7 @@ impl Oracle {
         self.tokens.release(key, party);
     }
 
-    fn told_planner(&mut self, now: Duration, conn: ConnId, news: &planner::News) {
+    fn told_planner(&mut self, conn: ConnId, news: &planner::News) {
         match news {
             planner::News::Ran(Ran {
                 esi,
@@ -266,13 +298,13 @@ impl Oracle {
                 verdict: Verdict::Ok,
                 ..
             }) => {
-                self.grant(now, key, Party::Esi(*esi), None);
+                self.grant(key, Party::Esi(*esi), None);
             }
             // A parked ESI is in none of the oracle's queues, because it does not take the token.
             planner::News::Woken(esi) => {
                 if let Some(key) = self.tokens.awaited_by(Party::Esi(*esi)) {
                     self.coverage.count(CodePath::Wake);
-                    self.grant(now, &key, Party::Esi(*esi), None);
+                    self.grant(&key, Party::Esi(*esi), None);
                 }
             }
             planner::News::Reply(id, reply) => {
@@ -295,13 +327,14 @@ impl Oracle {
         }
     }
 
-    pub(super) fn grant(&mut self, now: Duration, key: &Key, party: Party, fence: Option<Fence>) {
+    pub(super) fn grant(&mut self, key: &Key, party: Party, fence: Option<Fence>) {
         let written = self.in_progress.in_flight.iter().any(|write| write.key == *key);
         assert!(!written, "{key} moves on while a write under it is in flight");
         if !self.tokens.must_keep(key, party) {
             self.in_progress.last_sets.remove(key);
         }
-        self.tokens.grant(now, key, party, fence);
+        self.tokens.grant(key, party, fence);
+        self.check_no_waiter_is_awaited(key);
     }
 
     pub(super) fn check_no_statement_runs(&self) {

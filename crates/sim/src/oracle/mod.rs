@@ -7,7 +7,9 @@
 mod clients;
 mod messages;
 mod paths;
+mod terms;
 mod tokens;
 mod values;
 
 pub use messages::Oracle;
+pub use terms::Terms;

@@ -38,6 +38,9 @@ impl Token {
 
 #[derive(Default)]
 pub struct Tokens {
+    /// The real time of the coordinator's present step. Beliefs are in real time, and queues go by
+    /// the coordinator's clock.
+    pub real_time: Duration,
     tokens: BTreeMap<Key, Token>,
     /// The `unblock`s that are not answered yet. Until then they can take the token from anyone.
     unblocks: BTreeMap<RequestKey, Key>,
@@ -62,9 +65,12 @@ impl Tokens {
         let latest = self.tokens.get(key).and_then(|token| token.grant);
         let overtaken = latest.is_some_and(|grant| grant.fence != Some(fence));
         assert!(
-            !overtaken,
+            !overtaken || until <= now,
             "two holders: a client believes it holds {key}, which has gone to {latest:?}"
         );
+        if overtaken {
+            return;
+        }
         if let Some((other, ends)) = self.beliefs.insert(key.clone(), (fence, until)) {
             assert!(
                 other == fence || ends <= now,
@@ -73,13 +79,42 @@ impl Tokens {
         }
     }
 
+    /// A holder has been told that its grant is over.
+    pub fn client_was_refused(&self, now: Duration, key: &Key, fence: Fence) {
+        assert!(!self.is_believed(now, key, fence), "a holder lost {key} within its lease");
+    }
+
+    /// A write with this grant was refused. After a restart it must wait for the holder's reclaim.
+    pub fn write_was_refused(&self, key: &Key, fence: Fence) {
+        assert!(
+            self.ever_held.contains(key) || !self.is_believed(self.real_time, key, fence),
+            "a holder lost {key} within its lease: a write under its grant was refused"
+        );
+    }
+
+    fn is_believed(&self, now: Duration, key: &Key, fence: Fence) -> bool {
+        self.beliefs.get(key).is_some_and(|&(believed, until)| believed == fence && now < until)
+    }
+
+    /// The clients' requests that wait, with their keys.
+    pub fn waiting_clients(&self) -> impl Iterator<Item = (RequestKey, &Key)> {
+        self.tokens.iter().flat_map(|(key, token)| {
+            token.queue.iter().filter_map(move |(party, _)| match party {
+                Party::Client(request) => Some((*request, key)),
+                Party::Esi(_) => None,
+            })
+        })
+    }
+
     pub fn client_releases(&mut self, key: &Key, fence: Fence) {
         if self.beliefs.get(key).is_some_and(|(believed, _)| *believed == fence) {
             self.beliefs.remove(key);
         }
     }
 
-    pub fn queues(&mut self, key: &Key, party: Party, asked_at: Duration) {
+    pub fn queues(&mut self, key: &Key, party: Party, now: Duration, waited: Duration) {
+        // A wait can be older than the coordinator's clock.
+        let asked_at = Duration::from_secs(1 << 40) + now - waited;
         let token = self.tokens.entry(key.clone()).or_default();
         let holds = token.grant.is_some_and(|grant| grant.party == party && grant.must_keep);
         assert!(!holds, "{party:?} waits for {key}, which is its own");
@@ -121,7 +156,7 @@ impl Tokens {
             .is_some_and(|grant| grant.party == party && grant.must_keep)
     }
 
-    pub fn grant(&mut self, now: Duration, key: &Key, party: Party, fence: Option<Fence>) {
+    pub fn grant(&mut self, key: &Key, party: Party, fence: Option<Fence>) {
         if fence.is_some() {
             assert!(
                 fence > self.last_fence,
@@ -132,7 +167,7 @@ impl Tokens {
         }
         self.ever_held.insert(key.clone());
         self.latest.insert(key.clone(), fence);
-        let believed = self.beliefs.get(key).filter(|(_, until)| now < *until);
+        let believed = self.beliefs.get(key).filter(|(_, until)| self.real_time < *until);
         assert!(
             believed.is_none(),
             "two holders: {key} goes to {party:?} while a client has {believed:?}"

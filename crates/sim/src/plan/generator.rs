@@ -5,7 +5,7 @@ use super::faults::{CrashKind, DiskFault, Fault, FolderState};
 use super::nodes::{
     COORDINATOR, FIRST_INSTANCE, LockOperation, NodeSpec, Operation, OperationKind, Work,
 };
-use crate::time::{LEASE, ms, up_to};
+use crate::time::{LEASE, percent, up_to};
 use fastrand::Rng;
 use redistinto_core::planner::algorithms;
 use redistinto_core::planner::{Config, Policy, algorithm::Quanta};
@@ -42,7 +42,7 @@ impl Generator {
     /// The coordinator, the planner and the instances, in that order.
     pub fn servers(&mut self, with_faults: bool) -> Vec<NodeSpec> {
         let (distribution, delay) =
-            (self.pick(Distribution::VARIANTS), ms(self.pick(&[0, 0, 1, 4, 12])));
+            (self.pick(Distribution::VARIANTS), percent(self.pick(&[0, 0, 1, 4, 12])));
         let changes_settings = with_faults && self.one_in(3);
         let mut specs = vec![
             NodeSpec::Coordinator { distribution, delay, changes_settings },
@@ -56,17 +56,20 @@ impl Generator {
     pub fn two_instances(&mut self, delay: Duration) -> Vec<(Duration, NodeSpec)> {
         vec![
             (
-                ms(0),
+                percent(0),
                 NodeSpec::Coordinator {
                     distribution: Distribution::El,
                     delay,
                     changes_settings: false,
                 },
             ),
-            (ms(0), NodeSpec::Planner(Config { blocked_keys: Vec::new(), ..self.planner(false) })),
-            (ms(0), self.instance()),
-            (ms(50), self.instance()),
-            (ms(150), NodeSpec::Operator { commands: Vec::new(), lockstep: false }),
+            (
+                percent(0),
+                NodeSpec::Planner(Config { blocked_keys: Vec::new(), ..self.planner(false) }),
+            ),
+            (percent(0), self.instance()),
+            (percent(50), self.instance()),
+            (percent(150), NodeSpec::Operator { commands: Vec::new(), lockstep: false }),
         ]
     }
 
@@ -109,7 +112,7 @@ impl Generator {
     }
 
     fn instance(&mut self) -> NodeSpec {
-        let dump_every = self.rng.bool().then(|| ms(1) + self.up_to(LEASE));
+        let dump_every = self.rng.bool().then(|| percent(1) + self.up_to(LEASE));
         NodeSpec::Instance { replacement: self.pick(Replacement::VARIANTS), dump_every }
     }
 
@@ -147,10 +150,11 @@ impl Generator {
 
     pub fn operations(&mut self) -> Vec<Operation> {
         let operation = |generator: &mut Self| {
-            let kind = match generator.rng.u8(..10) {
-                0 | 1 => OperationKind::Read,
-                2 => OperationKind::Unlock,
-                3 => OperationKind::DelegatedWrite,
+            let kind = match generator.rng.u8(..20) {
+                0..3 => OperationKind::Read,
+                3 | 4 => OperationKind::Unlock,
+                5..8 => OperationKind::DelegatedWrite,
+                8 => OperationKind::DelegatedResume,
                 _ => OperationKind::Lock(generator.hold()),
             };
             Operation { pause: generator.up_to(LEASE / 2), key: generator.key(), kind }
@@ -188,7 +192,7 @@ impl Generator {
             let instance = self.rng.usize(FIRST_INSTANCE..servers);
             let (server, anyone) = (self.rng.usize(..servers), self.rng.usize(..programs));
             let node = self.pick(&[instance, instance, COORDINATOR, server, anyone]);
-            let longest = self.pick(&[ms(3), LEASE / 2, LEASE * 4]);
+            let longest = self.pick(&[percent(3), LEASE / 2, LEASE * 4]);
             let (at, down) = (self.up_to(faults_end), self.up_to(longest));
             let kind = self.pick(&[
                 CrashKind::Stop,
@@ -205,9 +209,11 @@ impl Generator {
                 3 => Fault::Freeze(node, down),
                 4 => Fault::Partition(node, down),
                 5 => Fault::CutOne,
-                6 => {
-                    Fault::Crash { node: instance, kind: CrashKind::Kill, down: self.up_to(ms(2)) }
-                }
+                6 => Fault::Crash {
+                    node: instance,
+                    kind: CrashKind::Kill,
+                    down: self.up_to(percent(2)),
+                },
                 7 => Fault::Partition(instance, self.up_to(LEASE * 4)),
                 10 => Fault::Hang(instance, self.up_to(LEASE * 5)),
                 11 => {
@@ -221,7 +227,7 @@ impl Generator {
                 }
                 kind => {
                     let (node, down) = if kind == 8 { (instance, LEASE) } else { (node, down) };
-                    faults.push((at + down + ms(1), Fault::Disk(node, None)));
+                    faults.push((at + down + percent(1), Fault::Disk(node, None)));
                     Fault::Disk(
                         node,
                         Some(self.pick(&[DiskFault::Full, DiskFault::Flaky, DiskFault::Flaky])),
@@ -234,7 +240,7 @@ impl Generator {
     }
 
     fn hold(&mut self) -> LockOperation {
-        let longest = self.pick(&[ms(0), ms(5), ms(5), LEASE / 2, LEASE * 2]);
+        let longest = self.pick(&[percent(0), percent(5), percent(5), LEASE / 2, LEASE * 2]);
         LockOperation {
             wait: !self.one_in(5),
             timeout: self.one_in(4).then(|| self.up_to(LEASE / 4)),
@@ -258,7 +264,7 @@ impl Generator {
         self.keys[self.rng.usize(..self.keys.len())].clone()
     }
 
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.rng.usize(..items.len())]
     }
 

@@ -3,6 +3,7 @@
 mod faults;
 mod generator;
 mod nodes;
+mod outages;
 mod plans;
 
 pub use faults::{CrashKind, DiskFault, Fault, FolderState, Trigger};

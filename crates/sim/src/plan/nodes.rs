@@ -23,6 +23,8 @@ pub enum NodeSpec {
         replacement: Replacement,
         dump_every: Option<Duration>,
     },
+    /// Another candidate for the seat of this coordinator or instance.
+    Standby(NodeId),
     Esi(Work),
     Client(Vec<Operation>),
     Operator {
@@ -55,6 +57,8 @@ pub enum OperationKind {
     Unlock,
     /// Writes with the pass that any client last got for this key. That grant may have ended.
     DelegatedWrite,
+    /// Says hello with the secret of that pass, as if it were the session's.
+    DelegatedResume,
 }
 
 #[derive(Clone, Copy, Debug)]

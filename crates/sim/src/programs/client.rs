@@ -2,16 +2,18 @@
 //!
 //! The library promises that after any loss the token stays in place for the time that was left. So
 //! the oracle keeps a belief until then, even if the client crashes, unless the client releases.
+//! That promise is void for the requests that were open while the client's clock stood still.
 
 use super::context::Context;
 use super::program::{AfterTurn, Inbox, Program};
 use crate::coverage::CodePath;
 use crate::plan::{CrashKind, LockOperation, Operation, OperationKind};
-use crate::time::{ms, up_to};
+use crate::time::{LEASE, percent, up_to};
 use redistinto_core::client::{Event, Loss, Session};
-use redistinto_core::cluster::{ClientNode, Network};
-use redistinto_protocol::messages::client::{Call, Pass, Wait};
-use redistinto_protocol::{Key, Label, RequestId, Value};
+use redistinto_core::cluster::{ClientNode, Network, Packet, Server};
+use redistinto_protocol::messages::Role;
+use redistinto_protocol::messages::client::{Call, Hello, Pass, Resume, Wait};
+use redistinto_protocol::{ConnId, Key, Label, RequestId, Value};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -31,6 +33,12 @@ pub struct Client {
     open_calls: usize,
     /// The passes of its own grants.
     own_passes: Vec<Pass>,
+    /// When it drops each guard whose write-and-release has been answered. Its task may be slow to run.
+    spent_guards: BTreeMap<RequestId, Duration>,
+    /// The connection on which it tries to resume with a borrowed pass, and that pass.
+    borrowed: Option<(ConnId, Pass)>,
+    /// The plan's faults are so mild that its lease must not run out.
+    must_survive: bool,
 }
 
 /// One request for a token, and what the client does with it.
@@ -41,13 +49,24 @@ struct Claim {
     pass: Option<Pass>,
     /// When it gives up waiting, or ends its work.
     ends: Option<Duration>,
+    /// Its clock has stood still since it asked, so its time left means nothing.
+    void: bool,
 }
 
 impl Client {
-    pub fn new(operations: Vec<Operation>) -> Self {
-        let (next_operation, claims, values, open_calls, own_passes) = Default::default();
-        let (node, operations) = (new_node(), operations.into());
-        Self { node, operations, next_operation, claims, values, open_calls, own_passes }
+    pub fn new(operations: Vec<Operation>, must_survive: bool) -> Self {
+        Self {
+            node: new_node(),
+            operations: operations.into(),
+            next_operation: Duration::ZERO,
+            claims: BTreeMap::new(),
+            values: 0,
+            open_calls: 0,
+            own_passes: Vec::new(),
+            spent_guards: BTreeMap::new(),
+            borrowed: None,
+            must_survive,
+        }
     }
 
     fn session(&self) -> &Session<(), ThenRelease> {
@@ -60,14 +79,20 @@ impl Client {
             Event::Locked(id, (), Err(_)) => drop(self.claims.remove(&id)),
             Event::Answered(claim, _) => {
                 self.open_calls -= 1;
-                claim.into_iter().for_each(|id| self.release(id, cx));
+                let slowness = if cx.rng.u8(..4) == 0 { LEASE } else { Duration::ZERO };
+                let at = cx.now() + up_to(&mut cx.rng, slowness);
+                self.spent_guards.extend(claim.map(|id| (id, at)));
             }
             Event::Revoked(id) => {
                 self.stop_work(id, cx);
                 // If the token is gone, the oracle keeps the old belief. It then checks that this
                 // belief had run out before the token moved.
                 let session = self.session();
-                if session.loss(id) != Some(Loss::Over) && !session.held_until(id).is_zero() {
+                if session.loss(id) == Some(Loss::Over) {
+                    if let Some(Claim { key, pass: Some(pass), .. }) = self.claims.get(&id) {
+                        cx.oracle.tokens.client_was_refused(cx.net.now, key, pass.fence);
+                    }
+                } else if !session.held_until(id).is_zero() {
                     self.report_belief(id, cx);
                 }
             }
@@ -90,8 +115,8 @@ impl Client {
     }
 
     fn report_belief(&self, id: RequestId, cx: &mut Context) {
-        if let Some(Claim { key, pass: Some(pass), .. }) = self.claims.get(&id) {
-            let until = self.session().held_until(id);
+        if let Some(Claim { key, pass: Some(pass), void: false, .. }) = self.claims.get(&id) {
+            let until = cx.clock().reaches(self.session().held_until(id));
             cx.oracle.tokens.client_believes(cx.net.now, key, pass.fence, until);
         }
     }
@@ -113,6 +138,14 @@ impl Client {
                     self.call(Call::Write { key, pass, value: Some(value), release }, None, cx);
                 }
             }
+            OperationKind::DelegatedResume => {
+                if let Some(&pass) = cx.passes.get(&key).filter(|_| self.borrowed.is_none()) {
+                    let resume = Some(Resume { secret: pass.secret, attempt: u64::MAX });
+                    let hello = Role::Client(Hello { label: Label::new("borrower"), under: Vec::new(), resume });
+                    self.borrowed =
+                        Some((cx.dial(Server::Coordinator, Packet::hello(hello)), pass));
+                }
+            }
             OperationKind::Lock(hold) => {
                 let wait = match (hold.wait, hold.timeout) {
                     (false, _) => Wait::Never,
@@ -125,7 +158,8 @@ impl Client {
                     session.lock(key.clone(), wait, hold.max_hold, wind_down, ())
                 };
                 if let Some(id) = self.node.act(lock, cx).flatten() {
-                    self.claims.insert(id, Claim { key, hold, pass: None, ends });
+                    self.claims.insert(id, Claim { key, hold, pass: None, ends, void: false });
+                    cx.asked_at.insert((cx.me, id), cx.now());
                 }
             }
         }
@@ -180,6 +214,7 @@ impl Client {
     /// Checks the lease. When it runs out, the waiters give up and the holders stop their work.
     fn advance(&mut self, cx: &mut Context) {
         if self.node.advance(cx) {
+            assert!(!self.must_survive, "a lease ran out in a fault that holders must survive");
             cx.count(CodePath::LeaseExpiry);
             self.open_calls = 0;
             self.claims.retain(|_, claim| claim.pass.is_some());
@@ -192,8 +227,16 @@ impl Client {
         }
     }
 
+    /// Its session is gone, and the next one numbers its requests anew.
+    fn forget_session(&mut self, cx: &mut Context) {
+        self.claims.clear();
+        self.spent_guards.clear();
+        cx.asked_at.retain(|(client, _), _| *client != cx.me);
+    }
+
     fn is_done(&self) -> bool {
-        self.operations.is_empty() && self.claims.is_empty() && self.open_calls == 0
+        let holds_nothing = self.claims.is_empty() && self.spent_guards.is_empty();
+        self.operations.is_empty() && holds_nothing && self.open_calls == 0
     }
 
     fn can_begin(&self) -> bool {
@@ -207,6 +250,14 @@ impl Program for Client {
         let now = cx.now();
         self.advance(cx);
         for (conn, packet) in inbox {
+            if let Some((_, pass)) = self.borrowed.take_if(|(borrowed, _)| *borrowed == conn) {
+                if let Packet::CoordinatorGreeting(Ok(welcome)) = &packet {
+                    let resumed = welcome.terms.secret == pass.secret;
+                    assert!(!resumed, "a delegated grant resumed its lender's session");
+                    cx.count(CodePath::DelegatedResume);
+                }
+                cx.close(conn);
+            }
             for event in self.node.receive(conn, packet, cx) {
                 self.handle(event, cx);
             }
@@ -214,12 +265,14 @@ impl Program for Client {
         let is_over = |_: &_, claim: &mut Claim| claim.ends.is_some_and(|at| at <= now);
         let over: Vec<_> = self.claims.extract_if(.., is_over).collect();
         over.into_iter().for_each(|(id, claim)| self.finish(id, claim, cx));
+        let spent: Vec<_> = self.spent_guards.extract_if(.., |_, at| *at <= now).collect();
+        spent.into_iter().for_each(|(id, _)| self.release(id, cx));
         if self.is_done() {
             self.node.act(Session::close, cx);
         }
         self.node.keep_alive(cx);
         if self.node.session.is_none() {
-            self.claims.clear();
+            self.forget_session(cx);
             if self.is_done() {
                 return AfterTurn::Exits;
             }
@@ -233,15 +286,22 @@ impl Program for Client {
         }
         let next_operation = self.can_begin().then_some(self.next_operation);
         let ends = self.claims.values().filter_map(|claim| claim.ends);
+        let ends = ends.chain(self.spent_guards.values().copied());
         let due = ends.chain(next_operation).chain(self.node.deadline()).min();
         // Real timers fire a little late.
-        AfterTurn::Sleeps(due.map(|due| due + up_to(&mut cx.rng, ms(1))))
+        AfterTurn::Sleeps(due.map(|due| due + up_to(&mut cx.rng, percent(1))))
     }
 
-    fn crash(&mut self, _how: CrashKind, _cx: &mut Context) {
-        self.node = new_node();
-        self.claims.clear();
-        self.open_calls = 0;
+    fn pause(&mut self, cx: &mut Context) {
+        for claim in self.claims.values_mut() {
+            claim.void = true;
+            claim.pass.inspect(|pass| cx.oracle.tokens.client_releases(&claim.key, pass.fence));
+        }
+    }
+
+    fn crash(&mut self, _how: CrashKind, cx: &mut Context) {
+        self.forget_session(cx);
+        (self.node, self.open_calls, self.borrowed) = (new_node(), 0, None);
     }
 }
 

@@ -1,17 +1,21 @@
 //! An instance, with periodic dumps. Its crash points are its reports and the steps of its disk.
 
 use super::context::Context;
+use super::elected::Replica;
 use super::program::{AfterTurn, Inbox, Program};
 use crate::disk::{DiskEvent, FaultyDisk};
+use crate::etcd::Entry;
 use crate::plan::{CrashKind, NodeId};
 use redistinto_core::cluster::{InstanceNode, Network, Packet};
-use redistinto_protocol::{FolderId, Replacement};
+use redistinto_protocol::{FolderId, Replacement, Term};
 use std::time::Duration;
 
 pub struct SimInstance {
     node: InstanceNode<FaultyDisk>,
     dump_every: Option<Duration>,
     next_dump: Option<Duration>,
+    /// On etcd, the reports that wait for a commit or for the proof of leading.
+    unsent: Inbox,
 }
 
 impl SimInstance {
@@ -23,7 +27,7 @@ impl SimInstance {
     ) -> Self {
         let name = format!("i{id}").parse().expect("that is a name");
         let node = InstanceNode::new(name, FolderId(id as u64), disk, replacement);
-        Self { node, dump_every, next_dump: None }
+        Self { node, dump_every, next_dump: None, unsent: Vec::new() }
     }
 
     fn dump_if_due(&mut self, now: Duration) {
@@ -50,6 +54,31 @@ impl SimInstance {
     }
 }
 
+impl Replica for SimInstance {
+    fn begin_term(&mut self, term: Term, stored: Vec<Entry>, cx: &mut Context) {
+        cx.oracle.values.unstored_may_be_lost();
+        self.node.machine.disk().load(stored);
+        self.node.reset();
+        (self.node.term, self.next_dump) = (Some(term), None);
+    }
+
+    fn work(&mut self, inbox: Inbox, cx: &mut Context) -> Vec<Entry> {
+        cx.held_back = Some(Vec::new());
+        self.turn(inbox, cx);
+        self.unsent = cx.held_back.take().unwrap_or_default();
+        self.node.machine.disk().for_etcd.replace(Vec::new()).unwrap_or_default()
+    }
+
+    fn answer(&mut self, cx: &mut Context) -> Vec<Entry> {
+        self.unsent.drain(..).for_each(|(conn, packet)| cx.net.send(cx.me, conn, packet));
+        Vec::new()
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        self.node.link.next_dial().into_iter().chain(self.next_dump).min()
+    }
+}
+
 impl Program for SimInstance {
     fn start(&mut self, cx: &mut Context) {
         // Recovery ends with a synced commit.
@@ -71,7 +100,7 @@ impl Program for SimInstance {
         self.dump_if_due(cx.now());
         self.tell_oracle(cx);
         self.node.dial_if_due(cx);
-        AfterTurn::Sleeps(self.node.link.next_dial().into_iter().chain(self.next_dump).min())
+        AfterTurn::Sleeps(self.deadline())
     }
 
     fn crash(&mut self, kind: CrashKind, cx: &mut Context) {

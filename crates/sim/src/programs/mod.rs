@@ -5,6 +5,7 @@ mod build;
 mod client;
 mod context;
 mod coordinator;
+mod elected;
 mod esi;
 mod instance;
 mod operator;

@@ -18,6 +18,9 @@ pub trait Program {
     /// Forgets all but its disk. It is also called for a power loss while the program is down.
     fn crash(&mut self, kind: CrashKind, cx: &mut Context);
 
+    /// Its clock is about to stand still for a while.
+    fn pause(&mut self, _cx: &mut Context) {}
+
     /// Replaces its data folder, just before a crash. Returns false if it left the folder alone.
     fn replace_folder(&mut self, _with: FolderState, _cx: &mut Context) -> bool {
         false
@@ -26,7 +29,7 @@ pub trait Program {
 
 /// What a program does after a turn.
 pub enum AfterTurn {
-    /// Until a packet comes, or until this time.
+    /// Until a packet comes, or until this time by its own clock.
     Sleeps(Option<Duration>),
     Exits,
 }
