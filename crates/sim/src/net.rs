@@ -71,6 +71,8 @@ impl Net {
         let end = |node| End { node, sends: true, receives: true, last_arrival: Duration::ZERO };
         let stall = self.stalls.get(&from).filter(|(began, time)| self.now < *began + *time / 2);
         let stalled_until = stall.map_or(Duration::ZERO, |(began, time)| *began + *time);
+        // Its hello may just overtake what is held up on its old connections.
+        let stalled_until = stalled_until.saturating_sub(self.usual_delay / 2);
         let ends = [end(from), end(to)];
         self.conns.push(Connection { ends, cut: false, stalled_until, answered: false });
         let conn = ConnId(self.conns.len() as u64 - 1);
@@ -141,7 +143,7 @@ impl Net {
         self.stalls.insert(node, (self.now, time));
         for (conn, side) in self.ends_at(node) {
             self.conns[conn].stalled_until = self.conns[conn].stalled_until.max(self.now + time);
-            self.notice_close(conn, side, time / 2);
+            self.notice_close(conn, side, time / 8);
         }
     }
 

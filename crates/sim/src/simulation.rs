@@ -232,9 +232,17 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    /// Injects a fault of the plan. One that names a seat on etcd strikes whoever leads now.
+    /// Injects a fault of the plan. One that names a seat on etcd strikes whoever leads now, and
+    /// one that names a client mostly strikes a holder.
     fn aim(&mut self, mut fault: Fault) {
-        fault.target().into_iter().for_each(|node| *node = self.cx.leader(*node));
+        if let Some(node) = fault.target() {
+            *node = match self.plan.nodes[*node].1 {
+                NodeSpec::Client(_) if self.cx.rng.u8(..4) > 0 => {
+                    self.cx.rng.choice(&self.cx.holders).copied().unwrap_or(*node)
+                }
+                _ => self.cx.leader(*node),
+            };
+        }
         self.inject(fault);
     }
 

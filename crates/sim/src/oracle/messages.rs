@@ -3,7 +3,7 @@
 
 use super::paths;
 use super::tokens::{Party, RequestKey, Tokens};
-use super::values::{Values, Version, Write};
+use super::values::{Floor, Values, Write};
 use crate::coverage::{CodePath, Coverage};
 use crate::plan::{Plan, Trigger};
 use crate::time::LEASE;
@@ -57,7 +57,7 @@ pub(super) struct InProgress {
     /// This step's input is an instance's report.
     after_report: bool,
     pub writes: BTreeMap<RequestKey, Write>,
-    pub reads: BTreeMap<RequestKey, (Key, Version)>,
+    pub reads: BTreeMap<RequestKey, (Key, Floor)>,
 }
 
 struct PendingWrite {

@@ -7,7 +7,16 @@
 use redistinto_protocol::{Eviction, Key, Value};
 use std::collections::BTreeMap;
 
-pub type Version = usize;
+type Version = usize;
+
+/// What a read may find, as of when it began.
+#[derive(Clone, Copy)]
+pub struct Floor {
+    version: Version,
+    /// The floor instead, if a crash comes while the read waits for its instance.
+    confirmed: Version,
+    losses: u64,
+}
 
 /// A write that the coordinator has sent to an instance.
 #[derive(Clone, Debug)]
@@ -98,12 +107,13 @@ impl Values {
         history.confirm(key, history.floor);
     }
 
-    pub fn floor(&mut self, key: &Key) -> Version {
-        self.of(key).floor
+    pub fn floor(&mut self, key: &Key) -> Floor {
+        let History { floor: version, confirmed, .. } = *self.of(key);
+        Floor { version, confirmed, losses: self.losses }
     }
 
-    /// `floor` is the key's floor when the read began.
-    pub fn read(&mut self, key: &Key, floor: Version, found: Option<&Value>) {
+    pub fn read(&mut self, key: &Key, floor: Floor, found: Option<&Value>) {
+        let floor = if floor.losses == self.losses { floor.version } else { floor.confirmed };
         let history = self.of(key);
         let last = |history: &History| history.writes[floor - 1].value.clone();
         let Some(value) = found else {

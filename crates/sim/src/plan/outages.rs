@@ -12,11 +12,11 @@ impl Generator {
     pub fn session_faults(
         &mut self,
         clients: Range<NodeId>,
-        faults_end: Duration,
+        span: Duration,
     ) -> Vec<(Duration, Fault)> {
         let mut faults = Vec::new();
         for _ in 0..self.rng.u8(2..8) {
-            let (at, client) = (self.up_to(faults_end), self.rng.usize(clients.clone()));
+            let (at, client) = (LEASE / 2 + self.up_to(span), self.rng.usize(clients.clone()));
             let (time, soon) = (LEASE / 2 + self.up_to(LEASE * 2), self.up_to(LEASE / 8));
             let (fault, restarts) = match self.rng.u8(..8) {
                 // The coordinator restarts just before the client wakes.

@@ -53,7 +53,7 @@ impl Plan {
         let mut generator = Generator::new(seed);
         generator.keys.truncate(2);
         let mut plan = Self::with_work(&mut generator, 1, 4);
-        plan.faults = generator.session_faults(plan.clients(), FAULTS_END);
+        plan.faults = generator.session_faults(plan.clients(), FAULTS_END / 2);
         (plan.max_delay, plan.back_off) = (plan.max_delay / 4, percent(10));
         plan
     }
@@ -70,7 +70,7 @@ impl Plan {
         plan.faults.extend(generator.failover_faults(plan.servers(), FAULTS_END));
         if generator.rng.bool() {
             plan.faults.truncate(generator.rng.usize(..4));
-            plan.faults.extend(generator.session_faults(plan.clients(), FAULTS_END));
+            plan.faults.extend(generator.session_faults(plan.clients(), FAULTS_END / 2));
             plan.faults.retain(|(_, fault)| !matches!(fault, Fault::ReplaceFolder(_)));
         }
         plan.etcd_mishaps = generator.pick(&[0, 2, 10]);

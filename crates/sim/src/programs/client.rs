@@ -231,6 +231,7 @@ impl Client {
     fn forget_session(&mut self, cx: &mut Context) {
         self.claims.clear();
         self.spent_guards.clear();
+        cx.holders.remove(&cx.me);
         cx.asked_at.retain(|(client, _), _| *client != cx.me);
     }
 
@@ -284,6 +285,10 @@ impl Program for Client {
             self.next_operation = now + operation.pause;
             self.begin(operation, cx);
         }
+        match self.claims.values().any(|claim| claim.pass.is_some()) {
+            true => cx.holders.insert(cx.me),
+            false => cx.holders.remove(&cx.me),
+        };
         let next_operation = self.can_begin().then_some(self.next_operation);
         let ends = self.claims.values().filter_map(|claim| claim.ends);
         let ends = ends.chain(self.spent_guards.values().copied());

@@ -14,7 +14,7 @@ use redistinto_protocol::messages::client::{Pass, Request};
 use redistinto_protocol::messages::instance::Roster;
 use redistinto_protocol::messages::{Role, ToCoordinator};
 use redistinto_protocol::{ConnId, Key, RequestId};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// The operator's check, once all work is done, that nothing is stuck and every key can be read.
@@ -52,6 +52,8 @@ pub struct Context {
     pub rosters: BTreeMap<NodeId, Roster>,
     /// The pass of each key's latest grant to a client. Any client may try to use it.
     pub passes: BTreeMap<Key, Pass>,
+    /// The clients that hold a token, as far as they know.
+    pub holders: BTreeSet<NodeId>,
     /// When each client first asked for each token, by its own clock.
     pub asked_at: BTreeMap<(NodeId, RequestId), Duration>,
 }
@@ -79,6 +81,7 @@ impl Context {
             schedule,
             rosters,
             passes,
+            holders: BTreeSet::new(),
             asked_at,
         }
     }
