@@ -178,11 +178,14 @@ impl Tokens {
         }
         // An ESI may ask again for a token that it holds.
         if token.grant.is_none_or(|grant| grant.party != party) || token.awaits(party) {
+            // A client whose grant was revoked before it heard of it has had its turn, and asks again.
+            let last = token.grant.filter(|grant| grant.fence.is_some()).map(|grant| grant.party);
+            let may_be_passed = |other| self.leaving.contains(other) || last == Some(*other);
             let first = token
                 .queue
                 .iter()
                 .map(|(other, _)| other)
-                .find(|other| **other == party || !self.leaving.contains(other));
+                .find(|other| **other == party || !may_be_passed(other));
             assert!(
                 first.is_none_or(|first| *first == party),
                 "a grant out of turn: {key} goes to {party:?} before {first:?}"
