@@ -46,7 +46,7 @@ impl Generator {
         for _ in 0..self.rng.u8(1..6) {
             let (at, instance) = (self.up_to(faults_end), self.rng.usize(FIRST_INSTANCE..servers));
             let (node, time) = (self.pick(&[COORDINATOR, instance]), self.up_to(FAILOVER * 5));
-            let fault = match self.rng.u8(..6) {
+            let fault = match self.rng.u8(..8) {
                 0 => Fault::EtcdOutage(time),
                 1 => Fault::Freeze(node, time),
                 2 => Fault::Partition(node, time),
@@ -56,7 +56,9 @@ impl Generator {
                     faults.push((at + time - time / 12, Fault::Reset(instance)));
                     Fault::Pause(node, time)
                 }
-                _ => Fault::Crash { node, kind: CrashKind::Stop, down: time },
+                5 => Fault::Crash { node, kind: CrashKind::Stop, down: time },
+                // Its hello arrives after its standby has joined.
+                _ => Fault::Stall(instance, FAILOVER * 2 + time / 2),
             };
             faults.push((at, fault));
         }

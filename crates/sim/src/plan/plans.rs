@@ -67,12 +67,12 @@ impl Plan {
         plan.faults = generator.faults(plan.servers(), plan.nodes.len(), FAULTS_END);
         plan.faults
             .retain(|(_, fault)| !matches!(fault, Fault::Disk(..) | Fault::ReplaceFolder(_)));
-        plan.faults.extend(generator.failover_faults(plan.servers(), FAULTS_END));
         if generator.rng.bool() {
             plan.faults.truncate(generator.rng.usize(..4));
             plan.faults.extend(generator.session_faults(plan.clients(), FAULTS_END / 2));
             plan.faults.retain(|(_, fault)| !matches!(fault, Fault::ReplaceFolder(_)));
         }
+        plan.faults.extend(generator.failover_faults(plan.servers(), FAULTS_END));
         plan.etcd_mishaps = generator.pick(&[0, 2, 10]);
         plan
     }
