@@ -7,8 +7,9 @@ use strum::VariantArray;
 
 #[test]
 fn no_promise_is_broken_and_every_rare_path_is_taken() {
-    // Few random seeds reach `value_lost`.
+    // Few random seeds reach `value_lost`, or a move that fails.
     let mut coverage = lose_a_set(0);
+    coverage += &crash_a_move_everywhere(0);
     (0..300).for_each(|seed| coverage += &simulate(seed, false));
     let missed: Vec<_> = CodePath::VARIANTS.iter().filter(|path| coverage[**path] == 0).collect();
     assert!(missed.is_empty(), "no seed reaches {missed:?}:\n{coverage}");
