@@ -95,12 +95,13 @@ impl<R: Replica> Elected<R> {
                     self.election.answered(cx.now(), found);
                 }
                 (Answer::Number(found), Some(active)) => {
-                    if closes(&mut active.commit_call) {
-                        active.committer.answered(found).map_err(|_| Ending::Deposed)?;
-                        active.parts_confirmed += 1;
-                        if active.committer.request().is_some() {
-                            cx.count(CodePath::SplitCommit);
-                        }
+                    if !closes(&mut active.commit_call) {
+                        continue;
+                    }
+                    active.committer.answered(found).map_err(|_| Ending::Deposed)?;
+                    active.parts_confirmed += 1;
+                    if active.committer.request().is_some() {
+                        cx.count(CodePath::SplitCommit);
                     }
                 }
                 _ => {}
