@@ -99,7 +99,11 @@ impl<C> ClientNode<C> {
         }
         let hello = || {
             let resume = self.session.as_mut().map(Session::resume);
-            Packet::hello(Role::Client(Hello { label: self.label.clone(), under: Vec::new(), resume }))
+            Packet::hello(Role::Client(Hello {
+                label: self.label.clone(),
+                under: Vec::new(),
+                resume,
+            }))
         };
         match (need, self.link.conn()) {
             (Need::Connection, _) => _ = self.link.dial_if_due(Server::Coordinator, hello, net),

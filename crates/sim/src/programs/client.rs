@@ -141,7 +141,11 @@ impl Client {
             OperationKind::DelegatedResume => {
                 if let Some(&pass) = cx.passes.get(&key).filter(|_| self.borrowed.is_none()) {
                     let resume = Some(Resume { secret: pass.secret, attempt: u64::MAX });
-                    let hello = Role::Client(Hello { label: Label::new("borrower"), under: Vec::new(), resume });
+                    let hello = Role::Client(Hello {
+                        label: Label::new("borrower"),
+                        under: Vec::new(),
+                        resume,
+                    });
                     self.borrowed =
                         Some((cx.dial(Server::Coordinator, Packet::hello(hello)), pass));
                 }
