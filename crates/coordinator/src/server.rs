@@ -247,9 +247,8 @@ impl<'a> Server<'a> {
         effects.activity.drain(..).for_each(|activity| screen::show(describe::activity(&activity)));
         for Operation { esi, line, statement, verdict } in effects.operations.drain(..) {
             if let (true, Verdict::Aborted { failure, .. }) = (self.watched, verdict) {
-                let (statement, error) =
-                    (statement.as_deref().unwrap_or(NO_STATEMENT), failure.kind.name());
-                screen::show(format!("abort    ESI {esi} at line {line}, {statement}: {error}"));
+                let statement = statement.as_deref().unwrap_or(NO_STATEMENT);
+                screen::show(describe::abort(esi, line, statement, failure.kind));
             }
         }
         Ok(())

@@ -11,7 +11,7 @@ use redistinto_protocol::messages::esi::{Arrival, Order, Work};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, ToPlanner, Welcome};
 use redistinto_protocol::text::shown;
 use redistinto_protocol::text::{count, printable};
-use redistinto_view::grammar::job_key;
+use redistinto_view::{describe, grammar::job_key};
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::File;
 use std::io;
@@ -47,7 +47,8 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
     let give_up = Instant::now() + START_TIMEOUT;
     let (mut coordinator, Welcome { terms: Terms { secret, .. }, .. }) =
         dial(&coordinator, &ToCoordinator::Hello(Role::Esi), give_up).await?;
-    let arrival = ToPlanner::Esi(Arrival { secret, name: label(&name), work });
+    let watched = screen::is_watched();
+    let arrival = ToPlanner::Esi(Arrival { secret, name: label(&name), work, watched });
     let lost =
         |server, cause| Code::Unreachable.because(format!("{name}: lost the {server}: {cause}"));
     let (mut planner, Welcome { terms: scale, .. }) = tokio::select! {
@@ -64,7 +65,7 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
         (None, None) => unreachable!("without a job, the script was opened above"),
     };
 
-    let (mut me, watched) = ("ESI".to_string(), screen::is_watched());
+    let mut me = "ESI".to_string();
     let mut busy_poll = BusyPoll::default();
     let ending = loop {
         // The coordinator never speaks to an ESI; listening keeps the connection alive.
@@ -82,6 +83,9 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
                 // A restarted coordinator does not know this ESI either, which is no fault of its settings.
                 coordinator.ready::<()>().await.map_err(|cause| lost("coordinator", cause))?;
                 return Err(Code::Usage.because(format!("the planner refused: {}", reason)));
+            }
+            Order::Changed(event) => {
+                describe::own_change(&event, scale).into_iter().for_each(screen::show);
             }
             Order::Ended(ending) => break ending,
             Order::Next | Order::Again => {

@@ -60,6 +60,9 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
             has_joined,
             watched: screen::is_watched(),
         };
+        if server.watched {
+            server.instance.narrate();
+        }
         let why = tokio::select! {
             biased;
             () = stop.requested() => return server.save().map(|()| Code::Done),
@@ -214,23 +217,21 @@ impl Server<'_> {
                 }
             }
             let joins = |request: &Request| matches!(request, Request::Joined(_));
-            let mut answered = requests.iter().filter(|request| !joins(request)).zip(1..);
+            let mut answered = 0;
             let answer = |report| {
-                let Some((request, number)) = answered.next() else { return };
                 if self.leadership.prove().is_err() {
                     return;
                 }
-                if self.watched {
-                    describe::instance_request(request, &report).into_iter().for_each(screen::show);
-                }
                 sender.push(&ToCoordinator::Instance(report));
-                if number % REPORTS_PER_WRITE == 0 {
+                answered += 1;
+                if answered % REPORTS_PER_WRITE == 0 {
                     sender.flush();
                 }
             };
             self.instance.turn(&requests, answer).map_err(Disconnect::Disk)?;
             self.leadership.prove().map_err(Disconnect::Disk)?;
             sender.flush();
+            self.instance.take_served().iter().map(describe::served).for_each(screen::show);
             for request in &requests {
                 if let Request::Joined(roster) | Request::Roster(roster) = request {
                     connection.hello.version = Some(roster.version);
@@ -283,7 +284,9 @@ impl Server<'_> {
     fn dump_slice(&mut self) {
         match self.instance.continue_dump() {
             Err(error) => tracing::error!("the dump failed, and will be tried again: {error}"),
-            Ok(()) if self.watched && !self.instance.is_dumping() => screen::show("dumped"),
+            Ok(()) if self.watched && !self.instance.is_dumping() => {
+                screen::show(describe::dumped())
+            }
             Ok(()) => {}
         }
     }
@@ -294,6 +297,9 @@ impl Server<'_> {
             tracing::info!("joined {address} again");
         } else {
             let _ = screen::announce(format!("joined {address} as {name}"));
+            if self.watched {
+                screen::show(describe::entries(&self.instance.entries_around(0), &[]));
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The four programs as child processes.
 
 use redistinto_program::{Code, Fatal, screen};
+use redistinto_protocol::lang::Lang;
 use redistinto_protocol::text::printable;
 use rustix::process::{Pid, Signal, kill_process};
 use std::io;
@@ -11,11 +12,12 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 
-/// The program of that name beside this one. It gets a process group of its own, so that Ctrl-C
-/// reaches only the launcher, which then stops everything in order.
+/// The program of that name beside this one, in the same language. It gets a process group of its
+/// own, so that Ctrl-C reaches only the launcher, which then stops everything in order.
 pub fn program(name: &str) -> Result<Command, Fatal> {
     let here = std::env::current_exe().map_err(|error| cannot_start(name, &error))?;
     let mut command = Command::new(here.with_file_name(name));
+    command.arg(format!("--lang={}", Lang::current()));
     command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Ok(command)
 }

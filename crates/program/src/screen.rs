@@ -4,14 +4,16 @@
 //! go through a bounded queue to a thread of their own, and what does not fit is counted and skipped.
 
 use crate::exit::{Code, Fatal};
+use redistinto_protocol::lang::{Lang, tr};
 use redistinto_protocol::text::printable;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
 use std::sync::{LazyLock, Mutex, mpsc};
 use std::time::Duration;
 use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder};
-use tracing_subscriber::{filter::Targets, prelude::*};
+use tracing_subscriber::fmt::format::{DefaultFields, FormatFields, Writer};
+use tracing_subscriber::{field::RecordFields, filter::Targets, prelude::*};
 
 const QUEUED_LINES: usize = 4096;
 /// The longest wait for a write, which blocks if the terminal is stopped or the pipe is unread.
@@ -50,9 +52,10 @@ pub fn print(line: impl Display) -> Result<(), Fatal> {
 pub fn write(text: impl Display) -> Result<(), Fatal> {
     let mut out = io::stdout().lock();
     match write!(out, "{text}").and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Code::Failed.because(format!("cannot write to standard output: {error}")))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Code::Failed.because(tr!(
+            "cannot write to standard output: {error}",
+            "no se puede escribir en la salida estándar: {error}"
+        ))),
         _ => Ok(()),
     }
 }
@@ -112,7 +115,17 @@ pub(crate) fn start_logging() {
     let levels = asked.and_then(|levels| levels.parse().ok());
     let levels = levels.unwrap_or_else(|| Targets::new().with_default(LevelFilter::INFO));
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(|| LogWriter);
+    let lines = lines.fmt_fields(InEnglish);
     tracing_subscriber::registry().with(lines).with(levels).init();
+}
+
+/// Logs are in English, the errors that they quote included.
+struct InEnglish;
+
+impl<'a> FormatFields<'a> for InEnglish {
+    fn format_fields<R: RecordFields>(&self, writer: Writer<'a>, fields: R) -> fmt::Result {
+        Lang::English.scope(|| DefaultFields::new().format_fields(writer, fields))
+    }
 }
 
 /// `tracing` hands over each entry in one write.
@@ -159,8 +172,13 @@ impl Write for Streams {
         let dropped = QUEUE.error_counter().dropped_lines();
         match dropped - std::mem::replace(&mut self.reported_dropped, dropped) {
             0 => Ok(()),
-            lines => self
-                .write_all(format!("{STDERR}({lines} lines came too fast to show)\n").as_bytes()),
+            lines => {
+                let note = tr!(
+                    "{lines} lines came too fast to show",
+                    "{lines} líneas llegaron demasiado rápido para mostrarlas"
+                );
+                self.write_all(format!("{STDERR}({note})\n").as_bytes())
+            }
         }
     }
 }

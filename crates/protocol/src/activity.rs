@@ -1,7 +1,9 @@
 //! What a server tells of its own work, for its terminal and its log.
 
-use crate::console::NestedWait;
-use crate::{ConnId, EsiId, InstanceName, Key, Label, Who};
+use crate::console::{EntryView, NestedWait};
+use crate::messages::instance::{Request, Written};
+use crate::{ConnId, EsiId, FailureKind, InstanceName, Key, Label, Value, Who};
+use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 /// One line of the coordinator's commentary on a terminal.
@@ -11,7 +13,68 @@ pub enum Activity {
     Request(Key, Who, Option<usize>),
     Grant(Key, Who),
     Release(Key, Who),
-    Placed(Key, InstanceName),
+    /// An instance is chosen for a key that is new, or whose own instance is away.
+    Placed(Key, InstanceName, Placement),
+    /// A value is sent to its instance. A `durable` one is stored in the same step.
+    Set {
+        key: Key,
+        value: Value,
+        durable: bool,
+        by: Who,
+        on: InstanceName,
+    },
+    /// A key that has no value has no instance either.
+    Store {
+        key: Key,
+        by: Who,
+        on: Option<InstanceName>,
+    },
+    Delete {
+        key: Key,
+        by: Who,
+        on: InstanceName,
+    },
+    /// An instance did not confirm a lock client's write.
+    WriteFailed(Key, FailureKind),
+    /// This instance had to compact, so the others are told to.
+    Compact(InstanceName),
+}
+
+/// Why an instance was chosen for a key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// EL, with the instances that take turns.
+    Turn(Vec<InstanceName>),
+    /// LSU, with each instance's free entries. If several have the most, they take turns.
+    MostFree { free: Vec<(InstanceName, u64)>, tied: bool },
+    /// KE, with the key's first letter and the letters of the chosen instance.
+    Letter(char, RangeInclusive<char>),
+    /// KE falls back on EL, because the key starts with this character.
+    NoLetter(char),
+}
+
+/// A request that an instance has served, for its commentary on a terminal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Served {
+    pub request: Request,
+    /// How a `SET`, a `STORE` or a delete went.
+    pub written: Option<Written>,
+    /// The memory before the request, if other values were evicted or moved.
+    pub before: Option<Entries>,
+    /// The memory after the request, if it changed.
+    pub after: Option<Entries>,
+    /// The victims that went to disk, but whose values are in no file yet.
+    pub without_file: Vec<Key>,
+}
+
+/// As much of an instance's memory as a terminal draws.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entries {
+    pub shown: Range<u64>,
+    pub total: u64,
+    pub pointer: u64,
+    /// Those that lie in `shown`, even in part, in memory order.
+    pub values: Vec<EntryView>,
 }
 
 /// One line of a server's log. Each number is a count of keys.

@@ -77,6 +77,21 @@ pub enum Event {
     Cluster(ClusterEvent),
 }
 
+impl Event {
+    /// The ESI whose state this changes, unless it is that ESI's end.
+    pub fn changes(&self) -> Option<EsiId> {
+        match self {
+            Self::Held { esi, .. }
+            | Self::Ready { esi, .. }
+            | Self::Loaded { esi, .. }
+            | Self::Blocked { esi, .. }
+            | Self::IoStarted { esi, .. } => Some(*esi),
+            Self::Dispatch(choice) => Some(choice.winner.esi),
+            _ => None,
+        }
+    }
+}
+
 /// What the coordinator and the instances did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ClusterEvent {

@@ -12,6 +12,7 @@ mod errors;
 pub mod event;
 mod ids;
 mod job;
+pub mod lang;
 pub mod limits;
 pub mod messages;
 mod names;

@@ -33,7 +33,10 @@ impl Cli {
     /// The whole program.
     pub fn main() -> ExitCode {
         redistinto_lock::watchdog::run_if_asked();
-        match redistinto_settings::load::<Self>() {
+        // The other subcommands are the lock service's, and programs read what they write.
+        let is_english =
+            |name: &str| !["run", "check", "generate", "up", "ctl", "web", "init"].contains(&name);
+        match redistinto_settings::load_with_english::<Self>(is_english) {
             Ok(Self::Lock(lock)) => lock.run(),
             other => redistinto_program::run("redistinto", async { other?.run().await }),
         }

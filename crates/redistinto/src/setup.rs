@@ -6,6 +6,7 @@ use clap_complete::Shell;
 use redistinto_net::Credentials;
 use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::text::shown;
+use redistinto_settings::with_lang;
 use std::path::PathBuf;
 
 #[derive(Debug, Subcommand)]
@@ -61,13 +62,13 @@ impl Setup {
 }
 
 fn completions(shell: Shell, program: Program, own: Command) -> String {
-    let mut command = match program {
+    let mut command = with_lang(match program {
         Program::Redistinto => own,
         Program::Coordinator => redistinto_coordinator::Settings::command(),
         Program::Planner => redistinto_planner::Settings::command(),
         Program::Instance => redistinto_instance::Settings::command(),
         Program::Esi => redistinto_esi::Settings::command(),
-    };
+    });
     let (name, mut script) = (command.get_name().to_string(), Vec::new());
     clap_complete::generate(shell, &mut command, name, &mut script);
     String::from_utf8_lossy(&script).into()

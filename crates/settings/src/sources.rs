@@ -4,6 +4,7 @@
 //! become those arguments' defaults, so all three sources pass the same checks.
 
 use crate::files::{has_extension, read_text};
+use crate::language::{self, with_lang};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, Parser};
 use redistinto_config::with_setting;
@@ -12,16 +13,25 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use toml::{Spanned, Value};
 
-/// This process's settings. Bad flags, `--help` and `--version` end the process as clap does.
+/// Reads this process's settings, and sets its language. Bad flags, `--help` and `--version` end
+/// the process as clap does.
 pub fn load<T: Parser>() -> Result<T, Fatal> {
-    let mut matches = T::command().get_matches();
+    load_with_english(|_| false)
+}
+
+/// The same, for a program with subcommands that are always in English.
+pub fn load_with_english<T: Parser>(is_english: fn(&str) -> bool) -> Result<T, Fatal> {
+    let mut matches = with_lang(T::command()).get_matches();
     let (name, given) = matches.subcommand().map_or((None, &matches), |(n, m)| (Some(n), m));
+    if !name.is_some_and(is_english) {
+        language::chosen(given).set();
+    }
     if let Ok(Some(path)) = given.try_get_one::<PathBuf>("config") {
         let own = name.and_then(|name| T::command().find_subcommand(name).cloned());
         let own = with_file(own.unwrap_or_else(T::command), path, given)?;
         matches = match name {
-            Some(name) => T::command().mut_subcommand(name, |_| own).get_matches(),
-            None => own.get_matches(),
+            Some(name) => with_lang(T::command().mut_subcommand(name, |_| own)).get_matches(),
+            None => with_lang(own).get_matches(),
         };
     }
     T::from_arg_matches(&matches).map_err(|error| Code::Usage.because(error))

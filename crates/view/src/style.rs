@@ -65,6 +65,11 @@ pub fn truncate(text: &str, width: usize) -> String {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
+/// Like [`truncate`], but keeps the end. Keys often differ only there.
+pub(crate) fn truncate_start(text: &str, width: usize) -> String {
+    truncate(&text.chars().rev().collect::<String>(), width).chars().rev().collect()
+}
+
 /// `text` in exactly `width` columns.
 pub(crate) fn fit(text: &str, width: usize) -> String {
     let text = truncate(text, width);

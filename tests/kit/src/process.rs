@@ -10,7 +10,8 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Condvar, Mutex, Once, mpsc};
 
-/// One of the five programs, as cargo built it for this profile, with no settings from outside.
+/// One of the five programs, as cargo built it for this profile, with no settings from outside, and
+/// in English under any locale.
 pub fn program(name: &str) -> Command {
     let folder =
         Path::new(env!("OUT_DIR")).ancestors().nth(3).expect("target/PROFILE/build/PACKAGE/out");
@@ -21,6 +22,7 @@ pub fn program(name: &str) -> Command {
             command.env_remove(variable);
         }
     }
+    command.env("REDISTINTO_LANG", "en");
     // So that a shell under `redistinto lock` finds this build.
     let path = std::env::var("PATH").unwrap_or_default();
     command.env("PATH", format!("{}:{path}", folder.display()));

@@ -188,7 +188,7 @@ fn no_connection_can_act_as_another_esi_or_as_the_planner() {
         let planner = Endpoint { service: Service::Planner, address, credentials: None };
         let arrive = async |secret| {
             let (name, work) = (Label::new("raw"), Work::Script { estimate: None, priority: 0 });
-            let hello = ToPlanner::Esi(Arrival { secret, name, work });
+            let hello = ToPlanner::Esi(Arrival { secret, name, work, watched: false });
             let mut link = planner.dial::<redistinto_protocol::Scale>(&hello).await.unwrap().0;
             (link.recv::<Order>().await.unwrap(), link)
         };

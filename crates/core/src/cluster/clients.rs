@@ -43,7 +43,8 @@ impl EsiNode {
         match packet {
             Packet::CoordinatorGreeting(Ok(welcome)) => {
                 let (name, work) = (self.name.clone(), self.work.clone());
-                let hello = ToPlanner::Esi(Arrival { secret: welcome.terms.secret, name, work });
+                let secret = welcome.terms.secret;
+                let hello = ToPlanner::Esi(Arrival { secret, name, work, watched: false });
                 self.planner.dial_if_due(Server::Planner, || Packet::ToPlanner(hello), net);
             }
             Packet::PlannerGreeting(Ok(_)) | Packet::ToEsi(Order::Admitted(_)) => {}

@@ -5,6 +5,7 @@
 
 use super::record::InstanceId;
 use redistinto_protocol::{Distribution, Key};
+use std::ops::RangeInclusive;
 
 /// A connected instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,13 +73,21 @@ pub fn least_space_used(instances: &[Candidate], cursor: &mut Cursor) -> Option<
 /// assert_eq!([place("menu"), place("napkin")], [0, 1]);
 /// ```
 pub fn key_explicit(instances: &[Candidate], key: &str, cursor: &mut Cursor) -> Option<InstanceId> {
-    match key.bytes().next()?.to_ascii_lowercase() {
-        letter @ b'a'..=b'z' if !instances.is_empty() => {
-            let letters_each = 26_usize.div_ceil(instances.len());
-            Some(instances[usize::from(letter - b'a') / letters_each].id)
+    match key.chars().next()?.to_ascii_lowercase() {
+        letter @ 'a'..='z' => {
+            let owner =
+                (0..instances.len()).find(|&at| letters(at, instances.len()).contains(&letter));
+            Some(instances[owner?].id)
         }
         _ => equitative_load(instances, cursor),
     }
+}
+
+/// KE's letters for the instance at this place among so many. The last ones may get fewer, or none.
+pub fn letters(place: usize, instances: usize) -> RangeInclusive<char> {
+    let each = 26_usize.div_ceil(instances);
+    let letter = |number: usize| char::from(b'a' + number.min(26) as u8);
+    letter(place * each)..=letter((place * each + each - 1).min(25))
 }
 
 /// The instance for `key`, and the cursor afterwards.

@@ -9,6 +9,7 @@ use super::free_list::FreeList;
 use super::replacement::{self, Resident};
 use super::victim_index::VictimIndex;
 use foldhash::HashMap;
+use redistinto_protocol::activity::Entries;
 use redistinto_protocol::console::{EntryTable, EntryView};
 use redistinto_protocol::event::Victim;
 use redistinto_protocol::{Eviction, Key, Layout, Replacement, Value};
@@ -28,6 +29,10 @@ struct Slot {
 }
 
 impl Slot {
+    fn view(&self) -> EntryView {
+        EntryView { key: self.key.clone(), first: self.first, count: self.count, bytes: self.bytes }
+    }
+
     fn resident(&self) -> Resident {
         Resident { first: self.first, bytes: self.bytes, last_used: self.used }
     }
@@ -187,10 +192,6 @@ impl Table {
 
     /// Describes the table and its first `most` values.
     pub fn view(&self, most: usize) -> EntryTable {
-        let view = |&id: &usize| {
-            let Slot { ref key, first, count, bytes, .. } = self.slots[id];
-            EntryView { key: key.clone(), first, count, bytes }
-        };
         EntryTable {
             layout: self.layout,
             replacement: self.replacement,
@@ -198,8 +199,25 @@ impl Table {
             free: self.free(),
             free_runs: self.free.runs(),
             in_memory: self.slots.len(),
-            values: self.by_position.values().take(most).map(view).collect(),
+            values: self.by_position.values().take(most).map(|&id| self.slots[id].view()).collect(),
         }
+    }
+
+    pub fn position(&self, key: &Key) -> Option<u64> {
+        Some(self.slots[*self.by_key.get(key)?].first)
+    }
+
+    /// Describes these entries.
+    pub fn entries(&self, shown: Range<u64>) -> Entries {
+        let backwards = self.by_position.range(..shown.end).rev().map(|(_, &id)| &self.slots[id]);
+        let inside = backwards.take_while(|slot| slot.first + slot.count > shown.start);
+        let mut values: Vec<_> = inside.map(Slot::view).collect();
+        values.reverse();
+        Entries { shown, total: self.layout.entries, pointer: self.pointer, values }
+    }
+
+    pub fn pointer(&self) -> u64 {
+        self.pointer
     }
 
     fn make_room(&mut self, count: u64, displaced: &mut Displaced) -> u64 {

@@ -5,7 +5,7 @@
 //! connection can choose which ESI it is. For each order the ESI then sends the coordinator one
 //! [`Instruction`], and the coordinator reports to the planner.
 
-use crate::event::Ending;
+use crate::event::{Ending, Event};
 use crate::{EsiId, Failure, Job, Label, Priority, Refused, Secret, Statement};
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,8 @@ pub struct Arrival {
     pub secret: Secret,
     pub name: Label,
     pub work: Work,
+    /// Whether a person is watching its terminal, so that it wants each [`Order::Changed`].
+    pub watched: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,7 +30,7 @@ pub enum Work {
     Job(Job),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Order {
     Admitted(EsiId),
     /// Not admitted, for this reason.
@@ -38,6 +40,8 @@ pub enum Order {
     /// Run the `GET` that blocked once more.
     Again,
     Ended(Ending),
+    /// Its state has changed. This is only to be shown.
+    Changed(Box<Event>),
 }
 
 /// One line of a script that costs a tick. A bad line travels like a good one, because it fails

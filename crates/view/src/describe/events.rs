@@ -16,6 +16,12 @@ pub fn event(event: &Event, scale: Scale) -> Option<String> {
     Some(format!("{when:>6}  {who}{text}"))
 }
 
+/// The line for an event on the terminal of the ESI that it is about, between its statements.
+pub fn own_change(event: &Event, scale: Scale) -> Option<String> {
+    let Sentence { tick, text, .. } = sentence(event, scale)?;
+    Some(format!("        t={}  {text}", scale.time(tick?)))
+}
+
 /// An event in parts, for a caller with a layout of its own.
 pub struct Sentence {
     pub tick: Option<Tick>,

@@ -1,15 +1,20 @@
-//! Events and replies in English. Users' text is escaped, so the result is safe on a terminal.
+//! Events and replies in words. Users' text is escaped, so the result is safe on a terminal.
 
+mod coordinator;
 mod events;
+mod instance;
 mod nested;
+mod notices;
 mod processes;
 mod replies;
 mod scheduling;
-mod servers;
 mod table;
 
-pub use events::event;
+pub use coordinator::{abort, activity};
 pub(crate) use events::{Sentence, cluster, sentence, wait};
+pub use events::{event, own_change};
+pub(crate) use instance::{compaction, eviction};
+pub use instance::{dumped, entries, served};
+pub use notices::notice;
 pub use replies::{answer, awaited, locks, reply};
 pub(crate) use scheduling::{criterion, duration, estimate, heading, score, standing, tie};
-pub use servers::{activity, instance_request, notice};

@@ -3,11 +3,9 @@
 use crate::describe::{self, criterion, score};
 use crate::style::{NAME_WIDTH, fit};
 use crate::timeline::Timeline;
-use redistinto_protocol::event::{
-    Average, Candidate, Choice, ClusterEvent, Event, Preempted, Victim,
-};
-use redistinto_protocol::text::{count, figure};
-use redistinto_protocol::{Replacement, Scale};
+use redistinto_protocol::Scale;
+use redistinto_protocol::event::{Average, Candidate, Choice, ClusterEvent, Event, Preempted};
+use redistinto_protocol::text::figure;
 use unicode_width::UnicodeWidthStr;
 
 /// The lines that go under an event, if any.
@@ -20,9 +18,9 @@ pub fn explain(event: &Event, run: &Timeline) -> Vec<String> {
             let tie = describe::tie(choice, |esi| run.label(esi));
             preemption(choice, run).into_iter().chain(rivals(choice, run)).chain(tie).collect()
         }
-        Event::Cluster(ClusterEvent::Evicted { victim, .. }) => eviction(victim),
+        Event::Cluster(ClusterEvent::Evicted { victim, .. }) => describe::eviction(victim),
         Event::Cluster(ClusterEvent::Compacted { .. }) => {
-            vec!["enough entries were free, but not next to each other".into()]
+            vec![describe::compaction().into()]
         }
         _ => Vec::new(),
     }
@@ -89,24 +87,4 @@ fn rivals(choice: &Choice, run: &Timeline) -> Vec<String> {
         lines.push(format!("  and {} more", ready - 1 - rivals.len()));
     }
     lines
-}
-
-fn eviction(victim: &Victim) -> Vec<String> {
-    let Victim { first, pointer, replacement, .. } = victim;
-    let why = match replacement {
-        Replacement::Circ => format!("at entry {first}, the next from the pointer at {pointer}"),
-        Replacement::Lru => {
-            let uses = count(victim.unused_for, "SET or STORE", "SETs and STOREs");
-            format!("the least recently used, with {uses} since")
-        }
-        Replacement::Bsu => {
-            let bytes = count(victim.bytes, "byte", "bytes");
-            format!("the biggest, with {bytes} (entry {first}, pointer at {pointer})")
-        }
-    };
-    let among = match victim.count {
-        1 => "among the values of one entry",
-        _ => "among longer values, as none of one entry is left",
-    };
-    vec![format!("{replacement}, {among}:"), why]
 }

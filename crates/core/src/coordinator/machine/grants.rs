@@ -210,13 +210,6 @@ impl Coordinator {
         }
     }
 
-    pub(super) fn narrate(&mut self, activity: impl FnOnce(&Self) -> Activity) {
-        if self.config.narrate {
-            let activity = activity(self);
-            self.out.activity.push(activity);
-        }
-    }
-
     fn granted(&mut self, key: &Key, party: Party) {
         self.narrate(|this| Activity::Grant(key.clone(), this.who(party)));
         match party {

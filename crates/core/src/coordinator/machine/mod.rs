@@ -34,6 +34,7 @@ mod grants;
 mod health;
 mod instances;
 mod joining;
+mod narration;
 mod nesting;
 mod peers;
 mod queries;

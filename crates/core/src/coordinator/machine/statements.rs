@@ -6,12 +6,12 @@ use super::state::{Coordinator, Timer};
 use super::writes::Write;
 use crate::coordinator::token_table::Party;
 use foldhash::HashMap;
-use redistinto_protocol::activity::Violation;
+use redistinto_protocol::activity::{Activity, Violation};
 use redistinto_protocol::limits::CLAIMS;
 use redistinto_protocol::messages::esi::Instruction;
 use redistinto_protocol::messages::planner::{News, Ran, Verdict};
 use redistinto_protocol::{
-    Cause, Digest, EsiId, Failure, FailureKind, Key, Op, Refused, Secret, Statement,
+    Cause, Digest, EsiId, Failure, FailureKind, Key, Op, Refused, Secret, Statement, Who,
 };
 
 impl Coordinator {
@@ -109,7 +109,10 @@ impl Coordinator {
         let write = match write {
             Some(value) => Write::Set { value, durable: false },
             None if self.directory.home(&key).is_some() => Write::Store { expected },
-            None if expected.is_none() => return Ok(Progress::Done),
+            None if expected.is_none() => {
+                self.narrate(|_| Activity::Store { key, by: Who::Esi(esi), on: None });
+                return Ok(Progress::Done);
+            }
             None => return Err(FailureKind::ValueLost.because(Cause::SetLost(key))),
         };
         self.start_write(key, write, Origin::Statement).map(|()| Progress::AtInstance)

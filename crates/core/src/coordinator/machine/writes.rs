@@ -87,6 +87,17 @@ impl Coordinator {
         let in_flight = self.in_flight.entry(key.clone()).or_default();
         in_flight.count += 1;
         in_flight.vacant |= home.is_none();
+        self.narrate(|this| {
+            let (key, by) = (key.clone(), this.writer(origin));
+            let on = this.membership.get(target).name.clone();
+            match &write {
+                Write::Set { value, durable } => {
+                    Activity::Set { key, value: value.clone(), durable: *durable, by, on }
+                }
+                Write::Store { .. } => Activity::Store { key, by, on: Some(on) },
+                Write::Delete => Activity::Delete { key, by, on },
+            }
+        });
         let request = match write {
             Write::Set { value, .. } => Request::Set { key, value, durable },
             Write::Store { expected } => Request::Store { key, expected },
@@ -106,6 +117,10 @@ impl Coordinator {
             self.check_is_new(key)?;
         }
         self.check_room()?;
+        self.narrate(|this| {
+            let name = this.membership.get(target).name.clone();
+            Activity::Placed(key.clone(), name, this.placement(key, target))
+        });
         sent.cursors = Some((std::mem::replace(&mut self.cursor, cursor), cursor));
         if sent.moving_from.is_some() {
             self.directory.set_old_copy(target, key, true, &mut self.out.records);
@@ -139,6 +154,7 @@ impl Coordinator {
             self.publish(origin, ClusterEvent::Evicted { victim, instance: instance.clone() });
         }
         if written.compacted {
+            self.narrate(|_| Activity::Compact(instance.clone()));
             self.compact_all_but(at);
             self.publish(origin, ClusterEvent::Compacted { instance: instance.clone() });
         }
@@ -150,9 +166,11 @@ impl Coordinator {
         if let (Landed::Yes, Some(since)) = (landed, sent.durable_since) {
             self.out.facts.push(Fact::Stored(self.now - since));
         }
+        if let (Origin::Client(..), Err(failure)) = (origin, &written.result) {
+            self.narrate(|_| Activity::WriteFailed(key.clone(), failure.kind));
+        }
         let release = self.settle_home(at, &sent, landed);
         if landed == Landed::Yes && sent.cursors.is_some() {
-            self.narrate(|_| Activity::Placed(key.clone(), instance.clone()));
             self.publish(origin, ClusterEvent::Placed { key: key.clone(), instance });
         }
         // The next holder is told before the writer, since the whole queue waits for it.

@@ -4,6 +4,7 @@
 //! to disk in one commit with at most one sync, and only then are they answered. That is group
 //! commit, and it is also why no reader sees a client's write before it is durable.
 
+mod narration;
 mod requests;
 mod saving;
 mod state;

@@ -52,6 +52,7 @@ impl<D: Disk> Instance<D> {
         let mut reports = Vec::with_capacity(requests.len());
         let mut changed = false;
         for request in requests {
+            let before = self.before_request();
             let (report, about) = match request {
                 Request::Set { key, value, durable } => {
                     let written = self.set(key, value, *durable);
@@ -85,10 +86,12 @@ impl<D: Disk> Instance<D> {
                     continue;
                 }
             };
+            let served =
+                before.and_then(|it| self.after_request(request, &report, it)).map(Box::new);
             let in_flight = |key: &&Key| self.staged.get(*key).is_some_and(|change| change.durable);
-            reports.push((report, about.filter(in_flight)));
+            reports.push((report, about.filter(in_flight), served));
         }
-        let needed = changed || reports.iter().any(|(_, awaited)| awaited.is_some());
+        let needed = changed || reports.iter().any(|(_, awaited, _)| awaited.is_some());
         let committed = if needed { self.commit_store() } else { Ok(BTreeMap::new()) };
         let mut committed = match committed {
             Err(error) if self.has_removals() => return Err(error),
@@ -99,7 +102,7 @@ impl<D: Disk> Instance<D> {
             let _ = self.write_file(key, change);
         }
         // Each report is sent as soon as its own key's file is written.
-        for (mut report, awaited) in reports {
+        for (mut report, awaited, served) in reports {
             match (&mut committed, awaited) {
                 (Err(error), Some(_)) => retract(&mut report, error),
                 (Ok(changes), Some(key)) if matches!(report, Report::Written(_)) => {
@@ -109,6 +112,9 @@ impl<D: Disk> Instance<D> {
                     }
                 }
                 _ => {}
+            }
+            if let Some(served) = served {
+                self.keep_served(*served, &report);
             }
             answer(report);
         }

@@ -2,6 +2,7 @@
 
 use crate::instance::disk::{Change, Disk};
 use crate::instance::entry_table::Table;
+use redistinto_protocol::activity::Served;
 use redistinto_protocol::messages::instance::Roster;
 use redistinto_protocol::{Key, Replacement, Value};
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,6 +25,8 @@ pub struct Instance<D> {
     pub(super) dump_from: Option<Bound<Key>>,
     /// A roster that the disk has not taken yet. It is saved before any later value is.
     pub(super) unsaved_roster: Option<Roster>,
+    /// The requests that the commentary has yet to show, if there is a commentary.
+    pub(super) served: Option<Vec<Served>>,
 }
 
 impl<D: Disk> Instance<D> {
@@ -40,6 +43,7 @@ impl<D: Disk> Instance<D> {
             room_for,
             dump_from,
             unsaved_roster,
+            served: None,
         }
     }
 

@@ -41,7 +41,7 @@ impl Planner {
         }
     }
 
-    pub(super) fn admit(&mut self, conn: ConnId, Arrival { name, work, .. }: Arrival) {
+    pub(super) fn admit(&mut self, conn: ConnId, Arrival { name, work, watched, .. }: Arrival) {
         self.last_esi += 1;
         let esi = EsiId(self.last_esi);
         self.outputs.push(Output::Esi(conn, Order::Admitted(esi)));
@@ -51,6 +51,7 @@ impl Planner {
             let job = matches!(work, Work::Job(_)).then(|| name.as_str().to_string());
             self.jobs.extend(job.clone().map(|name| (name, esi)));
             self.live.insert(esi, Live { conn, repeats: false, job });
+            self.watched.extend(watched.then_some((esi, conn)));
             match self.conns.get_mut(&conn) {
                 Some(id) => *id = Some(esi),
                 None => self.losses.push_back(esi),
@@ -64,6 +65,10 @@ impl Planner {
     }
 
     pub(super) fn order(&mut self, esi: EsiId) {
+        // Its terminal must say that it is running before it shows the statement.
+        if self.watched.contains_key(&esi) {
+            self.publish();
+        }
         let Live { conn, repeats, .. } = self.live[&esi];
         self.outputs.push(Output::Esi(conn, if repeats { Order::Again } else { Order::Next }));
         self.ordered = Some(esi);
@@ -96,6 +101,7 @@ impl Planner {
     /// Tells an ESI that the scheduler has ended it, and forgets it.
     pub(super) fn dismiss(&mut self, esi: EsiId, ending: &Ending) {
         if let Some(Live { conn, job, .. }) = self.live.remove(&esi) {
+            self.watched.remove(&esi);
             if let Some(name) = job {
                 self.jobs.remove(&name);
             }

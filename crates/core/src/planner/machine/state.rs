@@ -53,6 +53,8 @@ pub struct Planner {
     pub(super) live: BTreeMap<EsiId, Live>,
     /// The jobs among them, by name.
     pub(super) jobs: BTreeMap<String, EsiId>,
+    /// The ESIs that run on a terminal, and are told each change of their state.
+    pub(super) watched: BTreeMap<EsiId, ConnId>,
     pub(super) operators: Operators,
     /// What the coordinator was last told of whether anyone watches.
     pub(super) told_watched: bool,
@@ -79,6 +81,7 @@ impl Planner {
             conns: HashMap::new(),
             live: BTreeMap::new(),
             jobs: BTreeMap::new(),
+            watched: BTreeMap::new(),
             operators: Operators::default(),
             told_watched: false,
         }

@@ -202,6 +202,9 @@ impl Planner {
             if let Event::End { esi, ending, .. } = &event {
                 self.dismiss(*esi, ending);
             }
+            if let Some(conn) = event.changes().and_then(|esi| self.watched.get(&esi)) {
+                self.outputs.push(Output::Esi(*conn, Order::Changed(event.clone().into())));
+            }
             self.operators.publish(event, &mut self.outputs);
         }
         // Handed back empty, to keep its allocation.
@@ -226,6 +229,7 @@ mod tests {
             secret: Secret(1),
             name: Label::new("a"),
             work: Work::Script { estimate: None, priority: 0 },
+            watched: false,
         };
         for input in [
             Input::Joined(Duration::from_secs(10)),
