@@ -2,6 +2,7 @@
 # script again in mount, network and process namespaces of its own, so that whatever the script
 # mounts, wires up or starts ends with it, however it ends.
 set -euo pipefail
+export REDISTINTO_LANG=en
 
 if [ $$ != 1 ] || [ -z "${RIG_PROGRAMS:-}" ]; then
     [ "$(id -u)" = 0 ] || { echo "$0 needs root, for its namespaces and mounts" >&2; exit 2; }

@@ -72,10 +72,10 @@ class Fixture {
     writeFileSync(join(this.folder, "scenario.toml"), scenario);
     const up = this.start("redistinto", "up", "scenario.toml", "--web", ANY_PORT, "--coordinator", ANY_PORT, "--planner", ANY_PORT, ...flags);
     up.coordinator = await up.listening();
-    up.url = await up.prints(/the live page is on (\S+)\n/);
+    up.url = await up.prints(/(http:\S+)\n/);
     // The console reads its first command after the last step.
     up.types("help");
-    await up.prints(/this list/);
+    await up.prints(/this list|esta lista/);
     return up;
   }
 

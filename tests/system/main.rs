@@ -10,4 +10,6 @@ mod operations;
 mod reports;
 mod scenarios;
 mod settings;
+mod spanish;
+mod terminals;
 mod web;

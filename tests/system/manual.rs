@@ -89,7 +89,7 @@ fn the_readme_works() {
 fn the_spanish_guide_works() {
     let folder = tempfile::tempdir().unwrap();
     let output = PageRunner::run_page("docs/es.md", folder.path().into(), "127.0.0.1:0");
-    assert!(output.contains("menu passed from console to ESI 1"), "{output}");
+    assert!(output.contains("menu pasó de consola a ESI 1"), "{output}");
 }
 
 #[test]

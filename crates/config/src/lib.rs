@@ -12,4 +12,4 @@ mod text_file;
 pub use planner::PlannerRules;
 pub use storage::{CoordinatorRules, InstanceRules};
 pub use table::{from_table, with_setting};
-pub use text_file::{FILE_BYTES, NOT_UTF8, TextFile};
+pub use text_file::{FILE_BYTES, TextFile, not_utf8};

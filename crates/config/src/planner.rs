@@ -3,6 +3,7 @@
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Parser};
 use redistinto_core::planner::{Policy, PolicyError, algorithm::Algorithm, algorithms};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::limits::CPUS;
 use redistinto_protocol::{
     Group, IoMode, Key, KeyError, MostUrgent, Prediction, Scale, Time, parse_choice,
@@ -62,7 +63,7 @@ pub struct PlannerRules {
     cpus: usize,
     /// The most ESIs that may be ready, running or blocked at once; 0 for no limit
     #[arg(long, env = "REDISTINTO_MULTIPROGRAMMING", default_value = "0", value_name = "N")]
-    #[arg(value_parser = |text: &str| text.trim().parse::<usize>().or(Err("write a whole number, or 0 for no limit")))]
+    #[arg(value_parser = |text: &str| text.trim().parse::<usize>().or(Err(pick("write a whole number, or 0 for no limit", "escriba un número entero, o 0 para no limitarlo"))))]
     multiprogramming: usize,
     /// The length of a tick in units, for a scenario that has decimal times
     #[arg(long, hide = true, default_value = "1")]
@@ -120,13 +121,15 @@ fn listed_key(text: &str) -> Result<ListedKey, KeyError> {
 fn alpha(text: &str) -> Result<f64, String> {
     let percent = text.strip_suffix('%').map(str::trim_end);
     let alpha = percent.unwrap_or(text).parse().ok().filter(|alpha| (0.0..=100.0).contains(alpha));
-    let alpha: f64 = alpha.ok_or("write a number from 0 to 100")?;
+    let alpha: f64 =
+        alpha.ok_or(pick("write a number from 0 to 100", "escriba un número de 0 a 100"))?;
     if percent.is_none() && alpha > 0.0 && alpha < 1.0 {
         // Rounded, because 0.07 × 100 is 7.000000000000001 in floating point.
         let scaled = (alpha * 1e11).round() / 1e9;
         let scaled = if scaled < 1.0 { format!("\"{scaled}%\"") } else { scaled.to_string() };
-        return Err(format!(
-            "alpha is a percentage. For a textbook's {alpha} write {scaled} (or \"{alpha}%\" if you mean that little)"
+        return Err(tr!(
+            "alpha is a percentage. For a textbook's {alpha} write {scaled} (or \"{alpha}%\" if you mean that little)",
+            "alfa es un porcentaje. Para el {alpha} de los libros escriba {scaled} (o \"{alpha}%\" si de verdad es tan poco)"
         ));
     }
     Ok(alpha)

@@ -1,6 +1,7 @@
 //! The settings that decide where a value goes, and which one is evicted.
 
 use clap::{Parser, value_parser};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::limits::MEMORY_BYTES;
 use redistinto_protocol::{
     Distribution, Eviction, InstanceName, Layout, Replacement, parse_choice,
@@ -31,8 +32,9 @@ impl CoordinatorRules {
     pub fn layout(&self) -> Result<Layout, String> {
         let (entries, entry_size) = (self.entries.unsigned_abs(), self.entry_size.unsigned_abs());
         if entries.saturating_mul(entry_size) > MEMORY_BYTES {
-            return Err(format!(
-                "`entries` ({entries}) × `entry_size` ({entry_size}) is over an instance's limit of 16 GiB. Lower one of them"
+            return Err(tr!(
+                "`entries` ({entries}) × `entry_size` ({entry_size}) is over an instance's limit of 16 GiB. Lower one of them",
+                "`entries` ({entries}) × `entry_size` ({entry_size}) supera el límite de 16 GiB de una instancia. Reduzca uno de los dos"
             ));
         }
         Ok(Layout { entries, entry_size, evicted: self.evicted })

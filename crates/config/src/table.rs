@@ -1,7 +1,8 @@
 //! A TOML table's entries become the defaults of clap arguments, so they pass the checks of flags.
 
-use crate::text_file::NOT_UTF8;
+use crate::text_file::not_utf8;
 use clap::{Arg, Command, Parser};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::{excerpt, printable, suggestion};
 use std::error::Error;
 use toml::{Table, Value};
@@ -22,17 +23,26 @@ pub fn with_setting(
     overridden: impl Fn(&str) -> bool,
 ) -> Result<Command, String> {
     if format!("{name}{value}").contains(char::REPLACEMENT_CHARACTER) {
-        return Err(NOT_UTF8.into());
+        return Err(not_utf8());
     }
     let settings = || command.get_arguments().filter(|arg| arg.get_env().is_some());
     let Some(setting) = settings().find(|arg| arg.get_id() == name) else {
         let known: Vec<_> = settings().map(|arg| arg.get_id().as_str()).collect();
         let (shown, hint) = (excerpt(name, 60), suggestion(name, known.iter().copied()));
-        return Err(format!("unknown setting `{shown}`.{hint} There are: {}", known.join(", ")));
+        return Err(tr!(
+            "unknown setting `{shown}`.{hint} There are: {}",
+            "opción desconocida: `{shown}`.{hint} Existen: {}",
+            known.join(", ")
+        ));
     };
     let setting = defaulted(setting.clone(), value).map_err(|cause| {
         let value = value.to_string();
-        format!("invalid value {} for `{name}`: {}", excerpt(&value, 60), printable(&cause))
+        tr!(
+            "invalid value {} for `{name}`: {}",
+            "el valor {} no sirve para `{name}`: {}",
+            excerpt(&value, 60),
+            printable(&cause)
+        )
     })?;
     if overridden(name) {
         return Ok(command);
@@ -45,7 +55,9 @@ pub fn with_setting(
 fn defaulted(mut setting: Arg, value: &Value) -> Result<Arg, String> {
     let word = |value: &Value| match value {
         Value::String(text) => Ok(text.clone()),
-        Value::Array(_) | Value::Table(_) => Err("write a single value".to_string()),
+        Value::Array(_) | Value::Table(_) => {
+            Err(tr!("write a single value", "escriba un solo valor"))
+        }
         other => Ok(other.to_string()),
     };
     let words = match value {

@@ -1,5 +1,6 @@
 //! A settings or scenario file, with errors that name the line and the cause.
 
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::text::{excerpt, printable};
 use std::ops::Range;
 
@@ -8,7 +9,12 @@ use std::ops::Range;
 pub const FILE_BYTES: u64 = 2 << 20;
 
 /// The error for bytes that are not UTF-8, outside a comment.
-pub const NOT_UTF8: &str = "this is not UTF-8. Save the file as UTF-8";
+pub fn not_utf8() -> String {
+    tr!(
+        "this is not UTF-8. Save the file as UTF-8",
+        "esto no es UTF-8. Guarde el archivo como UTF-8"
+    )
+}
 
 /// A settings or scenario file, read whole.
 pub struct TextFile {
@@ -23,8 +29,9 @@ impl TextFile {
     /// `name` must be safe to print. Fails past [`FILE_BYTES`].
     pub fn new(name: String, bytes: &[u8]) -> Result<Self, String> {
         if bytes.len() as u64 > FILE_BYTES {
-            return Err(format!(
+            return Err(tr!(
                 "{name} is over the limit of {} MiB. Put long scripts in files of their own",
+                "{name} supera el límite de {} MiB. Ponga los scripts largos en archivos aparte",
                 FILE_BYTES >> 20
             ));
         }
@@ -48,25 +55,29 @@ impl TextFile {
             let source = excerpt(self.text.lines().nth(line - 1).unwrap_or_default().trim(), 60);
             let cause = self.diagnose(error.span().unwrap_or_default());
             let cause = printable(cause.as_deref().unwrap_or(error.message().trim()));
-            format!("{}:{line}: {cause}, in `{source}`", self.name)
+            tr!("{}:{line}: {cause}, in `{source}`", "{}:{line}: {cause}, en `{source}`", self.name)
         })
     }
 
     /// Names the cause when a syntax error at `span` comes from how the file was saved or pasted.
     fn diagnose(&self, span: Range<usize>) -> Option<String> {
         if self.text.split("\r\n").any(|part| part.contains('\r')) {
-            let cause = "the file holds a bare carriage return. Save it with LF or CRLF line ends";
+            let cause = pick(
+                "the file holds a bare carriage return. Save it with LF or CRLF line ends",
+                "el archivo tiene un retorno de carro suelto. Guárdelo con finales de línea LF o CRLF",
+            );
             return Some(cause.into());
         }
         // An empty span points at the character that follows it.
         let end = self.text.ceil_char_boundary(span.end.max(span.start + 1));
         let culprit = self.text.get(span.start..end)?;
         if self.is_garbled(culprit) {
-            return Some(NOT_UTF8.into());
+            return Some(not_utf8());
         }
         let space = culprit.chars().find(|c| c.is_whitespace() && !c.is_ascii())?;
-        Some(format!(
+        Some(tr!(
             "the line holds the invisible character U+{:04X}; type it again",
+            "la línea tiene el carácter invisible U+{:04X}; escríbala de nuevo",
             space as u32
         ))
     }

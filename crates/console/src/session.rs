@@ -99,7 +99,7 @@ async fn complete(
         Argument::Key => Command::Ask(Query::Keys { prefix }),
         Argument::Esi => Command::Ps,
         Argument::Instance => Command::Ask(Query::Instances),
-        Argument::Other(_) => return Ok(Vec::new()),
+        Argument::Other(..) => return Ok(Vec::new()),
     };
     Ok(match operator.call(question, show(operator.scale)).await? {
         Ok(Answer::Keys(keys)) => keys.iter().map(|key| key.as_str().into()).collect(),

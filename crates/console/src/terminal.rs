@@ -2,6 +2,7 @@
 //! terminal, plain lines from a pipe.
 
 use redistinto_program::screen;
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::text;
 use redistinto_view::grammar::{Argument, COMMANDS, Syntax, split};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
@@ -79,13 +80,19 @@ fn read_lines(input: &mpsc::Sender<Input>) {
 /// A piped line as text. Its comment may be in any encoding.
 fn decode(bytes: &[u8], whole: bool) -> Result<String, String> {
     if bytes.trim_ascii().contains(&b'\r') {
-        return Err("the line holds a bare carriage return; end lines with LF or CRLF".into());
+        return Err(tr!(
+            "the line holds a bare carriage return; end lines with LF or CRLF",
+            "la línea tiene un retorno de carro suelto; termine las líneas con LF o CRLF"
+        ));
     }
     let line = String::from_utf8_lossy(bytes);
     let garbled = str::from_utf8(bytes).is_err()
         && split(&line).iter().any(|word| word.contains(char::REPLACEMENT_CHARACTER));
     if garbled || !whole {
-        return Err(format!("a command is UTF-8 text of at most {LINE_BYTES} bytes"));
+        return Err(tr!(
+            "a command is UTF-8 text of at most {LINE_BYTES} bytes",
+            "un comando es texto UTF-8 de {LINE_BYTES} bytes como máximo"
+        ));
     }
     Ok(line.into())
 }
@@ -111,7 +118,10 @@ fn edit(input: &mpsc::Sender<Input>, extra: &'static [Syntax]) -> rustyline::Res
             }
             Err(ReadlineError::Eof | ReadlineError::Interrupted) => return Ok(()),
             Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
-                screen::log("error: that was not UTF-8; set the terminal to UTF-8");
+                screen::log(pick(
+                    "error: that was not UTF-8; set the terminal to UTF-8",
+                    "error: eso no era UTF-8; configure la terminal en UTF-8",
+                ));
             }
             Err(error) => return Err(error),
         }
@@ -144,12 +154,7 @@ impl Completer for Completions {
         let before = line[..at].trim_end_matches(|c: char| !c.is_whitespace());
         let (prefix, tables) = (&line[before.len()..at], [COMMANDS, self.extra]);
         let mut words: Vec<String> = match before.split_whitespace().count() {
-            0 => tables
-                .into_iter()
-                .flatten()
-                .flat_map(|it| it.names)
-                .map(|it| it.to_string())
-                .collect(),
+            0 => tables.into_iter().flatten().flat_map(Syntax::names).map(String::from).collect(),
             earlier => {
                 let syntax = tables.into_iter().find_map(|table| Syntax::of(before, table));
                 let argument = syntax.and_then(|syntax| syntax.arguments.get(earlier - 1));

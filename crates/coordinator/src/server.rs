@@ -12,6 +12,7 @@ use redistinto_net::{BusyPoll, Clock};
 use redistinto_net::{FAST_BEAT, Hub, HubEvent, Service};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::activity::Notice;
+use redistinto_protocol::lang::Lang;
 use redistinto_protocol::messages::planner::Verdict;
 use redistinto_protocol::messages::{Greeting, Refusal, Terms, ToCoordinator};
 use redistinto_protocol::text::{count, listed};
@@ -29,6 +30,9 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let usage = |error| Code::Usage.because(error);
     let mut stop = Stop::listen(settings.lifeline)?;
     settings.rules.layout().map_err(|cause| Code::Usage.because(cause))?;
+    // Only the commentary is for a person. The audit log and the metrics must stay in English.
+    let commentary = screen::is_watched().then(Lang::current);
+    Lang::English.set();
     let credentials = settings.common.load_credentials()?;
     let etcd = settings.etcd.connect(settings.fresh).map_err(usage)?;
     // The address comes first: a second coordinator must not touch a folder before it is refused.
@@ -41,7 +45,8 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
         let files = operations_log::FILES.map(String::from);
         let (ledger, saved) =
             Ledger::open(path, settings.fresh, &files, settings.lease_s).map_err(usage)?;
-        let (mut server, machine) = Server::start(&settings, &mut hub, &metrics, ledger, saved)?;
+        let (mut server, machine) =
+            Server::start(&settings, commentary, &mut hub, &metrics, ledger, saved)?;
         screen::announce(first_line)?;
         return server.run(machine, &mut stop).await.map(|()| Code::Done).map_err(|error| {
             Code::Failed.because(format!(
@@ -66,7 +71,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
         let why = match Ledger::elected(store) {
             Ok((ledger, saved)) => {
                 let (mut server, machine) =
-                    Server::start(&settings, &mut hub, &metrics, ledger, saved)?;
+                    Server::start(&settings, commentary, &mut hub, &metrics, ledger, saved)?;
                 tokio::select! {
                     biased;
                     why = leadership.lost() => why.to_string(),
@@ -109,12 +114,14 @@ struct Server<'a> {
     audit: Audit,
     metrics: Metrics,
     scrapes: Scrapes,
-    watched: bool,
+    /// The language of the commentary, if there is one.
+    commentary: Option<Lang>,
 }
 
 impl<'a> Server<'a> {
     fn start(
         settings: &Settings,
+        commentary: Option<Lang>,
         hub: &'a mut Hub<ToCoordinator>,
         metrics: &Metrics,
         mut ledger: Ledger,
@@ -140,15 +147,14 @@ impl<'a> Server<'a> {
             // A standby takes over after `failover_s`, and later if etcd must elect a leader too.
             standby_wait: term
                 .map_or(Duration::ZERO, |_| settings.etcd.failover_s + Duration::from_secs(3)),
-            narrate: screen::is_watched(),
+            narrate: commentary.is_some(),
             audit_all: settings.audit == Audited::All,
             started: UNIX_EPOCH.elapsed().unwrap_or_default(),
             secrets: Box::new(|| Secret(redistinto_net::random())),
             room: Box::new(move || if term.is_some() { Ok(()) } else { probe.room(0) }),
         };
         let (scrapes, metrics) = (metrics.lead(term), metrics.clone());
-        let server =
-            Self { hub, ledger, leadership, log, audit, metrics, scrapes, watched: config.narrate };
+        let server = Self { hub, ledger, leadership, log, audit, metrics, scrapes, commentary };
         Ok((server, Coordinator::new(config, saved)))
     }
 
@@ -244,11 +250,19 @@ impl<'a> Server<'a> {
                 _ => tracing::warn!("{}", describe::notice(&notice)),
             }
         }
-        effects.activity.drain(..).for_each(|activity| screen::show(describe::activity(&activity)));
+        let Some(commentary) = self.commentary else {
+            effects.operations.clear();
+            return Ok(());
+        };
+        for activity in effects.activity.drain(..) {
+            screen::show(commentary.scope(|| describe::activity(&activity)));
+        }
         for Operation { esi, line, statement, verdict } in effects.operations.drain(..) {
-            if let (true, Verdict::Aborted { failure, .. }) = (self.watched, verdict) {
+            if let Verdict::Aborted { failure, .. } = verdict {
                 let statement = statement.as_deref().unwrap_or(NO_STATEMENT);
-                screen::show(describe::abort(esi, line, statement, failure.kind));
+                screen::show(
+                    commentary.scope(|| describe::abort(esi, line, statement, failure.kind)),
+                );
             }
         }
         Ok(())

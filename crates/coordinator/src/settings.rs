@@ -4,6 +4,7 @@ use clap::{Parser, ValueEnum, value_parser};
 use redistinto_config::CoordinatorRules;
 use redistinto_net::check_address;
 use redistinto_protocol::DEFAULT_COORDINATOR;
+use redistinto_protocol::lang::tr;
 use redistinto_settings::{Common, seconds};
 use redistinto_store::EtcdArgs;
 use std::{path::PathBuf, time::Duration};
@@ -60,5 +61,10 @@ pub enum Audited {
 fn lease(text: &str) -> Result<Duration, String> {
     let sane = Duration::from_millis(50)..=Duration::from_secs(86_400);
     let lease = seconds(text).ok().filter(|lease| sane.contains(lease));
-    lease.ok_or_else(|| "write a number of seconds from 0.05 to 86400".into())
+    lease.ok_or_else(|| {
+        tr!(
+            "write a number of seconds from 0.05 to 86400",
+            "escriba un número de segundos de 0.05 a 86400"
+        )
+    })
 }

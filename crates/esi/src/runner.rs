@@ -3,14 +3,15 @@
 use crate::{Settings, spool};
 use redistinto_core::esi::{Runner, Script};
 use redistinto_net::BusyPoll;
-use redistinto_net::{DialError, Endpoint, Link};
+use redistinto_net::{DialError, Endpoint, Link, Service};
 use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::Label;
 use redistinto_protocol::event::Ending;
+use redistinto_protocol::lang::{counted, pick, tr};
 use redistinto_protocol::messages::esi::{Arrival, Order, Work};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, ToPlanner, Welcome};
+use redistinto_protocol::text::printable;
 use redistinto_protocol::text::shown;
-use redistinto_protocol::text::{count, printable};
 use redistinto_view::{describe, grammar::job_key};
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::File;
@@ -29,7 +30,12 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
         (None, None) if path == "-" => "stdin".into(),
         (None, None) => shown(path),
     };
-    let unreadable = |error| Code::Usage.because(format!("cannot read the script {name}: {error}"));
+    let unreadable = |error| {
+        Code::Usage.because(tr!(
+            "cannot read the script {name}: {error}",
+            "no se puede leer el script {name}: {error}"
+        ))
+    };
     let script = || open(path).map(Script::read).map_err(unreadable);
     if settings.check {
         return check(script()?, &name).map_err(unreadable);
@@ -49,11 +55,15 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
         dial(&coordinator, &ToCoordinator::Hello(Role::Esi), give_up).await?;
     let watched = screen::is_watched();
     let arrival = ToPlanner::Esi(Arrival { secret, name: label(&name), work, watched });
-    let lost =
-        |server, cause| Code::Unreachable.because(format!("{name}: lost the {server}: {cause}"));
+    let lost = |server, cause| {
+        Code::Unreachable.because(tr!(
+            "{name}: lost the {server}: {cause}",
+            "{name}: se perdió la conexión con el {server}: {cause}"
+        ))
+    };
     let (mut planner, Welcome { terms: scale, .. }) = tokio::select! {
         planner = dial(&planner, &arrival, give_up) => planner?,
-        Err(cause) = coordinator.recv::<()>() => return Err(lost("coordinator", cause)),
+        Err(cause) = coordinator.recv::<()>() => return Err(lost(Service::Coordinator, cause)),
     };
     // A job has a statement for each tick, and only the planner knows how long a tick is.
     let mut runner = match (runner, &settings.job) {
@@ -71,8 +81,8 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
         // The coordinator never speaks to an ESI; listening keeps the connection alive.
         let order = tokio::select! {
             biased;
-            order = busy_poll.wait(planner.recv()) => order.map_err(|cause| lost("planner", cause))?,
-            Err(cause) = coordinator.recv::<()>() => return Err(lost("coordinator", cause)),
+            order = busy_poll.wait(planner.recv()) => order.map_err(|cause| lost(Service::Planner, cause))?,
+            Err(cause) = coordinator.recv::<()>() => return Err(lost(Service::Coordinator, cause)),
         };
         match order {
             Order::Admitted(id) => {
@@ -81,16 +91,26 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
             }
             Order::Refused(reason) => {
                 // A restarted coordinator does not know this ESI either, which is no fault of its settings.
-                coordinator.ready::<()>().await.map_err(|cause| lost("coordinator", cause))?;
-                return Err(Code::Usage.because(format!("the planner refused: {}", reason)));
+                coordinator
+                    .ready::<()>()
+                    .await
+                    .map_err(|cause| lost(Service::Coordinator, cause))?;
+                return Err(Code::Usage.because(tr!(
+                    "the planner refused: {reason}",
+                    "el planificador lo rechazó: {reason}"
+                )));
             }
             Order::Changed(event) => {
                 describe::own_change(&event, scale).into_iter().for_each(screen::show);
             }
             Order::Ended(ending) => break ending,
             Order::Next | Order::Again => {
-                let unexpected =
-                    || Code::Failed.because("the planner gave an order past the script's end");
+                let unexpected = || {
+                    Code::Failed.because(pick(
+                        "the planner gave an order past the script's end",
+                        "el planificador dio una orden después del final del script",
+                    ))
+                };
                 let instruction = runner.obey(&order).ok_or_else(unexpected)?;
                 if let (true, Ok(statement)) = (watched, &instruction.statement) {
                     screen::show(format!("{:>4}  {statement}", instruction.line));
@@ -106,15 +126,18 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
 
 fn conclude(me: &str, name: &str, ending: Ending) -> Result<Code, Fatal> {
     match ending {
-        Ending::Finished => screen::print(format!("{me} finished")).map(|()| Code::Done),
-        Ending::Killed => screen::print(format!("{me} killed")).map(|()| Code::Failed),
+        Ending::Finished => {
+            screen::print(tr!("{me} finished", "{me} finalizado")).map(|()| Code::Done)
+        }
+        Ending::Killed => screen::print(tr!("{me} killed", "{me} matado")).map(|()| Code::Failed),
         Ending::Aborted { line, failure, .. } => {
-            screen::print(format!("{me} aborted: {}", failure.kind.name()))?;
+            screen::print(tr!("{me} aborted: {}", "{me} abortado: {}", failure.kind.name()))?;
             Err(Code::Failed.because(format!("{name}:{line}: {failure}")))
         }
-        Ending::Lost => {
-            Err(Code::Unreachable.because(format!("{name}: {me} lost the coordinator")))
-        }
+        Ending::Lost => Err(Code::Unreachable.because(tr!(
+            "{name}: {me} lost the coordinator",
+            "{name}: {me} perdió la conexión con el coordinador"
+        ))),
     }
 }
 
@@ -146,8 +169,10 @@ fn check(script: Script, name: &str) -> io::Result<Code> {
             }
         }
     }
-    let (statements, lines) =
-        (count(good, "statement", "statements"), count(bad, "bad line", "bad lines"));
+    let (statements, lines) = (
+        counted(good, ["statement", "statements"], ["sentencia", "sentencias"]),
+        counted(bad, ["bad line", "bad lines"], ["línea inválida", "líneas inválidas"]),
+    );
     say(format!("{name}: {statements}, {lines}"))?;
     Ok(if bad == 0 { Code::Done } else { Code::Failed })
 }

@@ -1,6 +1,7 @@
 //! A script that comes down a pipe is copied to a temporary file before it runs. Otherwise the
 //! whole cluster would wait on the pipe's writer.
 
+use redistinto_protocol::lang::tr;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 
@@ -11,8 +12,9 @@ const LIMIT_BYTES: u64 = 256 << 20;
 pub fn spool(stream: impl Read) -> io::Result<File> {
     let mut copy = tempfile::tempfile()?;
     if io::copy(&mut stream.take(LIMIT_BYTES + 1), &mut copy)? > LIMIT_BYTES {
-        return Err(io::Error::other(format!(
+        return Err(io::Error::other(tr!(
             "it is over the limit of {} MiB for a pipe or a device. Save it to a file, which may have any length",
+            "supera el límite de {} MiB para un pipe o un dispositivo. Guárdelo en un archivo, que puede tener cualquier tamaño",
             LIMIT_BYTES >> 20
         )));
     }

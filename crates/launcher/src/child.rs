@@ -1,7 +1,7 @@
 //! The four programs as child processes.
 
 use redistinto_program::{Code, Fatal, screen};
-use redistinto_protocol::lang::Lang;
+use redistinto_protocol::lang::{Lang, tr};
 use redistinto_protocol::text::printable;
 use rustix::process::{Pid, Signal, kill_process};
 use std::io;
@@ -23,8 +23,9 @@ pub fn program(name: &str) -> Result<Command, Fatal> {
 }
 
 fn cannot_start(name: &str, error: &io::Error) -> Fatal {
-    Code::Usage.because(format!(
-        "cannot start `{name}`, which must be installed beside `redistinto`: {error}"
+    Code::Usage.because(tr!(
+        "cannot start `{name}`, which must be installed beside `redistinto`: {error}",
+        "no se puede iniciar `{name}`, que debe estar instalado junto a `redistinto`: {error}"
     ))
 }
 
@@ -65,9 +66,12 @@ async fn supervise(name: String, mut child: Child, state: Arc<watch::Sender<Stat
     let status = child.wait().await.ok();
     if let Some((status, remedy)) = status.zip(state.borrow().remedy.as_ref()) {
         let how = match status.code() {
-            Some(0) => "was stopped from outside".into(),
-            Some(code) => format!("died with exit code {code} ({last_line})"),
-            None => format!("died of {status}"),
+            Some(0) => tr!("was stopped from outside", "se detuvo por una orden externa"),
+            Some(code) => tr!(
+                "died with exit code {code} ({last_line})",
+                "murió con el código de salida {code} ({last_line})"
+            ),
+            None => tr!("died of {status}", "murió por {status}"),
         };
         screen::log(format!("{name} {how}. {remedy}"));
     }
@@ -102,7 +106,7 @@ impl Server {
             Some(code) if code == Code::Usage as i32 => Code::Usage,
             _ => Code::Unreachable,
         };
-        Err(code.because(format!("{} did not start", self.name)))
+        Err(code.because(tr!("{} did not start", "{} no se inició", self.name)))
     }
 
     /// If it exits before it is sent a signal from here, logs why, followed by `remedy`.

@@ -7,6 +7,7 @@ use redistinto_console::Operator;
 use redistinto_net::{Endpoint, LinkError, Service};
 use redistinto_program::{Code, Fatal};
 use redistinto_protocol::console::{Answer, Command, Done, Query, Reply};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::{InstanceName, Priority, Refused};
 use redistinto_settings::Common;
@@ -82,7 +83,10 @@ impl Cluster {
         let coordinator = self.coordinator.insert(Server::spawn("coordinator", command)?);
         self.site.coordinator = coordinator.ready().await?;
         if self.site.has_console {
-            coordinator.report_exit("To go on, `quit` and run `redistinto up` again".into());
+            coordinator.report_exit(tr!(
+                "To go on, `quit` and run `redistinto up` again",
+                "Para seguir, escriba `salir` y ejecute de nuevo `redistinto up`"
+            ));
         }
 
         let mut settings = self.scenario.planner.clone();
@@ -119,10 +123,10 @@ impl Cluster {
                 self.start_esi([format!("--job={}", self.scenario.job_argument(job)).into()]).await
             }
             Action::StartInstance(name) if self.is_running(name) => {
-                Err(format!("{name} is running already"))
+                Err(tr!("{name} is running already", "{name} ya está en ejecución"))
             }
             Action::StartInstance(name) => match self.start_instance(name).await {
-                Ok(()) => Ok(format!("started {name}")),
+                Ok(()) => Ok(tr!("started {name}", "se inició {name}")),
                 Err(fatal) => Err(fatal.message),
             },
             Action::StopInstance(name) | Action::CrashInstance(name) => {
@@ -186,20 +190,28 @@ impl Cluster {
         let server = self.instances.entry(name.clone()).insert_entry(server).into_mut();
         server.ready().await?;
         if self.site.has_console {
-            server.report_exit(format!("Type `start-instance {name}` to start it again"));
+            server.report_exit(tr!(
+                "Type `start-instance {name}` to start it again",
+                "Escriba `start-instance {name}` para iniciarla de nuevo"
+            ));
         }
         Ok(())
     }
 
     async fn stop_instance(&mut self, name: &InstanceName, clean: bool) -> Outcome {
         let Some(server) = self.instances.get(name).filter(|server| server.is_running()) else {
-            return Err(format!("no instance called {name} is running here"));
+            return Err(tr!(
+                "no instance called {name} is running here",
+                "aquí no se ejecuta ninguna instancia llamada {name}"
+            ));
         };
         server.signal(if clean { Signal::TERM } else { Signal::KILL });
         match server.exit().await {
-            Some(0) => Ok(format!("stopped {name}")),
-            _ if clean => Err(format!("{name} did not stop cleanly")),
-            _ => Ok(format!("killed {name}")),
+            Some(0) => Ok(tr!("stopped {name}", "se detuvo {name}")),
+            _ if clean => {
+                Err(tr!("{name} did not stop cleanly", "{name} no se detuvo ordenadamente"))
+            }
+            _ => Ok(tr!("killed {name}", "se mató a {name}")),
         }
     }
 
@@ -304,8 +316,7 @@ impl Cluster {
 fn refuse_etcd(scenario: &Scenario) -> Result<(), Fatal> {
     let tables = scenario.instances.iter().map(|(_, table)| table).chain([&scenario.coordinator]);
     match tables.flat_map(Table::keys).find(|setting| setting.starts_with("etcd")) {
-        Some(setting) => Err(Code::Usage.because(format!(
-            "a scenario cannot set `{setting}`. To try failover, run `redistinto up --failover`"
+        Some(setting) => Err(Code::Usage.because(tr!("a scenario cannot set `{setting}`. To try failover, run `redistinto up --failover`", "un escenario no puede fijar `{setting}`. Para probar el failover, ejecute `redistinto up --failover`"
         ))),
         None => Ok(()),
     }
@@ -319,6 +330,8 @@ pub(crate) fn scratch_folder() -> Result<TempDir, Fatal> {
 }
 
 pub(crate) fn cannot_write(error: io::Error) -> Fatal {
-    Code::Usage
-        .because(format!("cannot write to the temporary folder: {error}. Set TMPDIR to another"))
+    Code::Usage.because(tr!(
+        "cannot write to the temporary folder: {error}. Set TMPDIR to another",
+        "no se puede escribir en la carpeta temporal: {error}. Indique otra con TMPDIR"
+    ))
 }

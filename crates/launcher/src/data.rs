@@ -2,6 +2,7 @@
 //! else.
 
 use redistinto_program::{Code, Fatal};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::shown;
 use std::fs::DirBuilder;
 use std::io;
@@ -21,17 +22,25 @@ pub fn create(data: &Path) -> Result<(), Fatal> {
 /// `None` if it is temporary, and then every folder is refused: a scenario cannot know its path.
 pub fn confine(setting: &str, folder: &Path, data: Option<&Path>) -> Result<(), Fatal> {
     let refuse = |cause: String| {
-        Code::Usage.because(format!(
-            "`{setting}` is {}, {cause}. `run` and `up` write only inside their data folder: leave `{setting}` out, or give `--data DIR` and a folder inside DIR",
+        Code::Usage.because(tr!("`{setting}` is {}, {cause}. `run` and `up` write only inside their data folder: leave `{setting}` out, or give `--data DIR` and a folder inside DIR", "`{setting}` es {}, {cause}. `run` y `up` solo escriben dentro de su carpeta de datos: quite `{setting}`, o indique `--data DIR` y una carpeta dentro de DIR",
             shown(folder)
         ))
     };
-    let data = data.ok_or_else(|| refuse("but the data folder is temporary".into()))?;
+    let data = data.ok_or_else(|| {
+        refuse(tr!("but the data folder is temporary", "pero la carpeta de datos es temporal"))
+    })?;
     let root = resolve(data).map_err(|error| unusable(data, error))?;
     match resolve(folder) {
         Ok(real) if real.starts_with(&root) && real != root => Ok(()),
-        Ok(_) => Err(refuse(format!("which does not lead inside {}", shown(data)))),
-        Err(error) => Err(refuse(format!("which cannot be followed: {error}"))),
+        Ok(_) => Err(refuse(tr!(
+            "which does not lead inside {}",
+            "que no queda dentro de {}",
+            shown(data)
+        ))),
+        Err(error) => Err(refuse(tr!(
+            "which cannot be followed: {error}",
+            "que no se puede resolver: {error}"
+        ))),
     }
 }
 
@@ -52,5 +61,8 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
 
 fn unusable(data: &Path, error: io::Error) -> Fatal {
     let data = shown(data);
-    Code::Usage.because(format!("cannot keep data in {data}: {error}. Give another `--data`"))
+    Code::Usage.because(tr!(
+        "cannot keep data in {data}: {error}. Give another `--data`",
+        "no se pueden guardar datos en {data}: {error}. Indique otro `--data`"
+    ))
 }

@@ -7,6 +7,7 @@ use crate::etcd::{Member, Urls};
 use crate::scenario::Scenario;
 use redistinto_net::{Endpoint, Service};
 use redistinto_program::{Code, Fatal};
+use redistinto_protocol::lang::tr;
 use redistinto_settings::Common;
 use redistinto_view::grammar::{Argument, Syntax};
 use rustix::process::Signal;
@@ -16,13 +17,21 @@ use tempfile::TempDir;
 use toml::Table;
 
 const NODES: usize = 3;
-const NODE: &[Argument] = &[Argument::Other("N")];
+const NODE: &[Argument] = &[Argument::Other("N", "N")];
 
 /// What the console takes beside its own commands.
 pub const NODE_COMMANDS: &[Syntax] = &[
-    Syntax { names: &["crash-node"], arguments: NODE, about: "kill all of node 1, 2 or 3" },
-    Syntax { names: &["stop-node"], arguments: NODE, about: "stop a node cleanly" },
-    Syntax { names: &["start-node"], arguments: NODE, about: "start a node again" },
+    Syntax::new(
+        [&["crash-node"], &[]],
+        NODE,
+        ["kill all of node 1, 2 or 3", "matar todo el nodo 1, 2 o 3"],
+    ),
+    Syntax::new(
+        [&["stop-node"], &[]],
+        NODE,
+        ["stop a node cleanly", "detener un nodo ordenadamente"],
+    ),
+    Syntax::new([&["start-node"], &[]], NODE, ["start a node again", "iniciar de nuevo un nodo"]),
 ];
 
 pub struct Trial {
@@ -49,7 +58,10 @@ impl Trial {
     /// scenario's settings are used.
     pub fn new(scenario: Scenario, site: Site) -> Result<Self, Fatal> {
         let etcd = Urls::free(NODES).map_err(|error| {
-            Code::Failed.because(format!("cannot find ports for etcd: {error}"))
+            Code::Failed.because(tr!(
+                "cannot find ports for etcd: {error}",
+                "no se encuentran puertos para etcd: {error}"
+            ))
         })?;
         let mut given = site.coordinator.split(',');
         let host =
@@ -89,26 +101,31 @@ impl Trial {
         let line = line.to_lowercase();
         let [command, number @ ("1" | "2" | "3")] = line.split_whitespace().collect::<Vec<_>>()[..]
         else {
-            return Err("name one node: 1, 2 or 3".into());
+            return Err(tr!("name one node: 1, 2 or 3", "indique un nodo: 1, 2 o 3"));
         };
         let index = usize::from(number.as_bytes()[0] - b'1');
         match (command, self.nodes[index].etcd.is_some()) {
-            ("start-node", true) => Err(format!("node {number} is running already")),
+            ("start-node", true) => Err(tr!(
+                "node {number} is running already",
+                "el nodo {number} ya está en ejecución"
+            )),
             ("start-node", false) => match self.start_node(index).await {
-                Ok(()) => Ok(format!("started node {number}")),
+                Ok(()) => Ok(tr!("started node {number}", "se inició el nodo {number}")),
                 Err(fatal) => {
                     self.nodes[index].stop(Signal::KILL).await;
                     Err(fatal.message)
                 }
             },
-            (_, false) => Err(format!("node {number} is not running")),
+            (_, false) => {
+                Err(tr!("node {number} is not running", "el nodo {number} no está en ejecución"))
+            }
             ("stop-node", true) => {
                 self.nodes[index].stop(Signal::TERM).await;
-                Ok(format!("stopped node {number}"))
+                Ok(tr!("stopped node {number}", "se detuvo el nodo {number}"))
             }
             (_, true) => {
                 self.nodes[index].stop(Signal::KILL).await;
-                Ok(format!("killed node {number}"))
+                Ok(tr!("killed node {number}", "se mató el nodo {number}"))
             }
         }
     }

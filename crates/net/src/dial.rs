@@ -5,6 +5,7 @@ use crate::preamble::{self, Stream};
 use crate::{Credentials, Link, LinkError};
 use futures_util::future::select_ok;
 use redistinto_protocol::Refused;
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::messages::{Greeting, Refusal, Welcome};
 use serde::{Serialize, de::DeserializeOwned};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -30,12 +31,21 @@ pub struct Endpoint {
 #[derive(Debug, thiserror::Error)]
 pub enum DialError {
     /// Trying again later may work.
-    #[error("cannot reach the {service} at {address}: {cause}. Is it running there?")]
+    #[error("{}", tr!(
+        "cannot reach the {service} at {address}: {cause}. Is it running there?",
+        "no se puede conectar con el {service} en {address}: {cause}. ¿Está en ejecución?"
+    ))]
     Unreachable { service: Service, address: String, cause: LinkError },
     /// One side's settings or release must change.
-    #[error("cannot use the {service} at {address}: {cause}")]
+    #[error("{}", tr!(
+        "cannot use the {service} at {address}: {cause}",
+        "no se puede usar el {service} en {address}: {cause}"
+    ))]
     Mismatch { service: Service, address: String, cause: LinkError },
-    #[error("the {service} at {address} refused: {refusal}")]
+    #[error("{}", tr!(
+        "the {service} at {address} refused: {refusal}",
+        "el {service} en {address} rechazó la conexión: {refusal}"
+    ))]
     Refused { service: Service, address: String, refusal: Refusal },
 }
 
@@ -46,7 +56,10 @@ pub fn check_address(text: &str) -> Result<String, String> {
         Some((host, port)) if plain && !host.is_empty() && port.parse::<u16>().is_ok() => {
             Ok(text.into())
         }
-        _ => Err("write a host and a port, such as 127.0.0.1:8000".into()),
+        _ => Err(tr!(
+            "write a host and a port, such as 127.0.0.1:8000",
+            "escriba un host y un puerto, como 127.0.0.1:8000"
+        )),
     }
 }
 

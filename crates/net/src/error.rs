@@ -1,49 +1,73 @@
 //! Why a connection ended, or never began.
 
 use crate::frame::FrameError;
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::limits::CONNECTIONS;
-use std::{io, time::Duration};
+use std::{fmt, io, time::Duration};
 
 /// Which server a connection is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Service {
     Coordinator = 1,
     Planner = 2,
 }
 
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Coordinator => pick("coordinator", "coordinador"),
+            Self::Planner => pick("planner", "planificador"),
+        })
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum LinkError {
-    #[error("it closed the connection")]
+    #[error("{}", tr!("it closed the connection", "cerró la conexión"))]
     Closed,
-    #[error("it was silent for {0:?}")]
+    #[error("{}", tr!("it was silent for {0:?}", "no respondió durante {0:?}", .0))]
     Silent(Duration),
-    #[error("it is a standby, and no active one answered")]
+    #[error("{}", tr!(
+        "it is a standby, and no active one answered",
+        "es un servidor de reserva, y no respondió ninguno activo"
+    ))]
     Standby,
-    #[error("it does not read what it is sent")]
+    #[error("{}", tr!("it does not read what it is sent", "no lee lo que se le envía"))]
     NotReading,
     #[error(transparent)]
     Frame(#[from] FrameError),
-    #[error("it does not speak the protocol of a Re Distinto {0}; check the address and port")]
+    #[error("{}", tr!(
+        "it does not speak the protocol of a Re Distinto {0}; check the address and port",
+        "no habla el protocolo de un {0} de Re Distinto; revise la dirección y el puerto",
+        .0
+    ))]
     OtherProtocol(Service),
-    #[error(
+    #[error("{}", tr!(
         "it speaks protocol version {theirs} and this program speaks {ours}. Upgrade {}, to run one release everywhere",
-        if .theirs < .ours { "that one" } else { "this program" }
-    )]
+        "habla la versión {theirs} del protocolo, y este programa la {ours}. Actualice {}, para usar la misma versión en todos",
+        if .theirs < .ours { pick("that one", "aquel") } else { pick("this program", "este programa") }
+    ))]
     Version { ours: u16, theirs: u16 },
-    #[error(
-        "the server is at its limit of connections ({CONNECTIONS}, or what its descriptor limit allows)"
-    )]
+    #[error("{}", tr!(
+        "the server is at its limit of connections ({CONNECTIONS}, or what its descriptor limit allows)",
+        "el servidor llegó a su límite de conexiones ({CONNECTIONS}, o las que permita su límite de descriptores)"
+    ))]
     Full,
-    #[error(
-        "it uses credentials and this side has none; pass the cluster's file with `--credentials`"
-    )]
+    #[error("{}", tr!(
+        "it uses credentials and this side has none; pass the cluster's file with `--credentials`",
+        "usa credenciales y este lado no tiene; indique el archivo del clúster con `--credentials`"
+    ))]
     WantsTls,
-    #[error(
-        "it does not use credentials and this side does; give both the same `--credentials` file"
-    )]
+    #[error("{}", tr!(
+        "it does not use credentials and this side does; give both the same `--credentials` file",
+        "no usa credenciales y este lado sí; use el mismo archivo de `--credentials` en ambos"
+    ))]
     NoTls,
-    #[error("its credentials are not ours ({0}); give both sides the same `--credentials` file")]
+    #[error("{}", tr!(
+        "its credentials are not ours ({0}); give both sides the same `--credentials` file",
+        "sus credenciales no son las nuestras ({0}); use el mismo archivo de `--credentials` en ambos",
+        .0
+    ))]
     WrongCredentials(String),
     #[error(transparent)]
     Io(io::Error),

@@ -1,6 +1,7 @@
 //! Console commands and what they answer.
 
 use crate::event::{Choice, Ending, Standing, Wait, WaitsFor};
+use crate::lang::tr;
 use crate::{
     AlgorithmInfo, EsiId, Fence, InstanceName, Key, Label, Layout, Moment, Refused, Replacement,
     Scale, Tick, Time, Value, Who,
@@ -115,10 +116,14 @@ pub struct Moved {
 /// The client library returns this from `unlock`.
 impl fmt::Display for Moved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self { key, from, to: Some(to) } => write!(f, "{key} passed from {from} to {to}"),
-            Self { key, from, to: None } => write!(f, "{key} was taken from {from} and is free"),
-        }
+        f.write_str(&match self {
+            Self { key, from, to: Some(to) } => {
+                tr!("{key} passed from {from} to {to}", "{key} pasó de {from} a {to}")
+            }
+            Self { key, from, to: None } => {
+                tr!("{key} was taken from {from} and is free", "{key} quedó libre; la tenía {from}")
+            }
+        })
     }
 }
 

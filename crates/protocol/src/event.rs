@@ -115,9 +115,8 @@ pub enum ClusterEvent {
     Deadlock(Vec<WaitsFor>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
 pub enum Reason {
     New,
     Woken,

@@ -1,5 +1,6 @@
 //! Textbook jobs: ESIs whose CPU and I/O bursts are given in advance.
 
+use crate::lang::tr;
 use crate::limits::{BURSTS, TICKS};
 use crate::{Key, KeyError, Scale, Tick, Time};
 use serde::{Deserialize, Serialize};
@@ -9,21 +10,40 @@ pub type Priority = i32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum WorkError {
-    #[error("a job needs a CPU burst; bursts are CPU and I/O in turn")]
+    #[error("{}", tr!(
+        "a job needs a CPU burst; bursts are CPU and I/O in turn",
+        "un trabajo necesita una ráfaga de CPU; las ráfagas alternan CPU y E/S"
+    ))]
     NoCpuBurst,
-    #[error("a job has at most {BURSTS} bursts")]
+    #[error("{}", tr!(
+        "a job has at most {BURSTS} bursts",
+        "un trabajo tiene como máximo {BURSTS} ráfagas"
+    ))]
     TooManyBursts,
-    #[error("a burst lasts 1 to {TICKS} ticks; only the first may be 0, to start in I/O")]
+    #[error("{}", tr!(
+        "a burst lasts 1 to {TICKS} ticks; only the first may be 0, to start in I/O",
+        "una ráfaga dura de 1 a {TICKS} ticks; solo la primera puede ser 0, para empezar en E/S"
+    ))]
     BurstOutOfRange,
-    #[error("a job arrives by tick {TICKS}")]
+    #[error("{}", tr!(
+        "a job arrives by tick {TICKS}",
+        "un trabajo llega a más tardar en el instante {TICKS}"
+    ))]
     ArrivalOutOfRange,
-    #[error("an estimate is a number from 0 to {TICKS}")]
+    #[error("{}", tr!(
+        "an estimate is a number from 0 to {TICKS}",
+        "una estimación es un número de 0 a {TICKS}"
+    ))]
     EstimateOutOfRange,
-    #[error(
-        "{time} is no whole number of ticks, as a tick here is {tick}; only a scenario's times make it shorter"
-    )]
+    #[error("{}", tr!(
+        "{time} is no whole number of ticks, as a tick here is {tick}; only a scenario's times make it shorter",
+        "{time} no es un número entero de ticks, pues aquí un tick dura {tick}; solo los tiempos de un escenario lo acortan"
+    ))]
     BetweenTicks { time: Time, tick: Time },
-    #[error("a statement takes one tick, so a script cannot run where times have decimals")]
+    #[error("{}", tr!(
+        "a statement takes one tick, so a script cannot run where times have decimals",
+        "una sentencia dura una unidad, así que un script no puede ejecutarse si hay tiempos con decimales"
+    ))]
     ScriptAmongDecimals,
 }
 

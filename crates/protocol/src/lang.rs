@@ -6,7 +6,6 @@
 //! The language is English until a program calls [`Lang::set`]. It changes only words, so no rule
 //! and nothing on the wire or on disk may depend on it.
 
-use crate::text::count;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -94,7 +93,8 @@ pub fn pick<T>(english: T, spanish: T) -> T {
 /// "1 key" or "2 claves", given the singular and the plural in each language.
 pub fn counted(number: impl TryInto<u64>, english: [&str; 2], spanish: [&str; 2]) -> String {
     let [one, many] = pick(english, spanish);
-    count(number, one, many)
+    let number = number.try_into().unwrap_or(u64::MAX);
+    format!("{number} {}", if number == 1 { one } else { many })
 }
 
 /// A hash of the `{…}` in `text` that does not depend on their order: the sum of their FNV-1a hashes.

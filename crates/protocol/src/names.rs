@@ -1,6 +1,7 @@
 //! Text that is checked once, where it enters: from a person or from the wire.
 
 use crate::EsiId;
+use crate::lang::{pick, tr};
 use crate::limits::{KEY_BYTES, KEY_CHARS, VALUE_BYTES};
 use crate::text::{excerpt, printable};
 use compact_str::CompactString;
@@ -41,13 +42,25 @@ checked_text!(Key, CompactString, KeyError);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum KeyError {
-    #[error("a key cannot be empty")]
+    #[error("{}", tr!("a key cannot be empty", "una clave no puede estar vacía"))]
     Empty,
-    #[error("the key has {0} characters, and the limit is {KEY_CHARS}")]
+    #[error("{}", tr!(
+        "the key has {0} characters, and the limit is {KEY_CHARS}",
+        "la clave tiene {0} caracteres, y el límite es {KEY_CHARS}",
+        .0
+    ))]
     TooLongForEsi(usize),
-    #[error("the key has {0} bytes, and the limit is {KEY_BYTES}")]
+    #[error("{}", tr!(
+        "the key has {0} bytes, and the limit is {KEY_BYTES}",
+        "la clave tiene {0} bytes, y el límite es {KEY_BYTES}",
+        .0
+    ))]
     TooLong(usize),
-    #[error("a key cannot hold white space or a control character, and this one has U+{:04X}", *.0 as u32)]
+    #[error("{}", tr!(
+        "a key cannot hold white space or a control character, and this one has U+{:04X}",
+        "una clave no puede tener espacios ni caracteres de control, y esta tiene U+{:04X}",
+        *.0 as u32
+    ))]
     BadCharacter(char),
 }
 
@@ -91,7 +104,10 @@ pub struct Value(String);
 checked_text!(Value, String, ValueTooLarge);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("the value is over the limit of 1 MiB ({VALUE_BYTES} bytes)")]
+#[error("{}", tr!(
+        "the value is over the limit of 1 MiB ({VALUE_BYTES} bytes)",
+        "el valor supera el límite de 1 MiB ({VALUE_BYTES} bytes)"
+    ))]
 pub struct ValueTooLarge;
 
 impl TryFrom<String> for Value {
@@ -132,9 +148,10 @@ pub struct InstanceName(CompactString);
 checked_text!(InstanceName, CompactString, NameError);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "an instance's name has 1 to 40 letters, digits, `-`, `_` or `.`, and starts with a letter or a digit"
-)]
+#[error("{}", tr!(
+        "an instance's name has 1 to 40 letters, digits, `-`, `_` or `.`, and starts with a letter or a digit",
+        "el nombre de una instancia tiene de 1 a 40 letras, dígitos, `-`, `_` o `.`, y empieza con una letra o un dígito"
+    ))]
 pub struct NameError;
 
 impl TryFrom<CompactString> for InstanceName {
@@ -176,14 +193,21 @@ impl fmt::Display for Label {
 }
 
 /// Whoever holds or awaits a token.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Who {
-    #[strum(to_string = "ESI {0}")]
     Esi(EsiId),
-    #[strum(to_string = "console")]
     Console,
-    #[strum(to_string = "client {0}")]
     Client(Label),
+}
+
+impl fmt::Display for Who {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Esi(esi) => write!(f, "ESI {esi}"),
+            Self::Console => f.write_str(pick("console", "consola")),
+            Self::Client(label) => write!(f, "{} {label}", pick("client", "cliente")),
+        }
+    }
 }
 
 #[cfg(test)]

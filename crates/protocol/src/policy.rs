@@ -1,5 +1,6 @@
 //! The names of the algorithms. `redistinto-core` implements them.
 
+use crate::lang::tr;
 use crate::text::listed;
 use crate::{Scale, Tick};
 use compact_str::CompactString;
@@ -9,7 +10,7 @@ use strum::{Display, EnumString, VariantArray, VariantNames};
 
 /// An unknown name was given. It holds the valid ones, for the message.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("choose one of {}", listed(.0))]
+#[error("{}", tr!("choose one of {}", "elija entre {}", listed(.0)))]
 pub struct UnknownChoice(pub Vec<&'static str>);
 
 /// Reads one of the names of `T`, as a person types it.

@@ -1,5 +1,6 @@
 //! Users' text: reading it as people save it, and showing it safely on a terminal or in a log.
 
+use crate::lang::{counted, tr};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::fmt::{self, Display, Write};
 use std::io::{self, BufRead, Read};
@@ -66,13 +67,13 @@ pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 
 /// " Did you mean `x`?" if one of `known` is close to `typed`, and otherwise nothing.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    closest(typed, known).map_or_else(String::new, |name| format!(" Did you mean `{name}`?"))
+    closest(typed, known)
+        .map_or_else(String::new, |name| tr!(" Did you mean `{name}`?", " ¿Quiso decir `{name}`?"))
 }
 
-/// "1 key", "2 keys".
+/// "1 key", "2 keys", for text that is always in English.
 pub fn count(number: impl TryInto<u64>, one: &str, many: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{number} {}", if number == 1 { one } else { many })
+    counted(number, [one, many], [one, many])
 }
 
 /// The items with commas between them. A long list ends in "and N more".
@@ -81,7 +82,7 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let shown: Vec<String> = items.by_ref().take(12).map(|item| item.to_string()).collect();
     match items.count() {
         0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+        more => tr!("{} and {more} more", "{} y {more} más", shown.join(", ")),
     }
 }
 

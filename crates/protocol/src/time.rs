@@ -4,6 +4,7 @@
 //! decimal times; then a tick is a tenth, a hundredth or a thousandth of a unit.
 
 use crate::Tick;
+use crate::lang::{pick, tr};
 use crate::text::excerpt;
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
@@ -16,7 +17,11 @@ pub struct Time {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{0}` is no time; write a number such as 3 or 0.25, with at most three decimals")]
+#[error("{}", tr!(
+        "`{0}` is no time; write a number such as 3 or 0.25, with at most three decimals",
+        "`{0}` no es un tiempo; escriba un número como 3 o 0.25, con tres decimales como máximo",
+        .0
+    ))]
 pub struct BadTime(String);
 
 impl Time {
@@ -120,10 +125,8 @@ pub struct Moment {
 
 impl fmt::Display for Moment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.scale {
-            Scale::Whole => write!(f, "tick {}", self.tick),
-            scale => write!(f, "time {}", scale.time(self.tick)),
-        }
+        let noun = pick(if self.scale == Scale::Whole { "tick" } else { "time" }, "instante");
+        write!(f, "{noun} {}", self.scale.time(self.tick))
     }
 }
 

@@ -5,6 +5,7 @@ use redistinto_console::Operator;
 use redistinto_net::LinkError;
 use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::console::{Answer, Command, Done};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::messages::operator::Watch;
 use redistinto_settings::ServerArgs;
 use redistinto_view::{describe, grammar, json};
@@ -28,7 +29,10 @@ impl Ctl {
         let command = grammar::parse(&self.command.join(" "), &[])
             .map_err(|error| Code::Usage.because(error))?
             .ok_or_else(|| {
-                Code::Usage.because("give a command; `redistinto ctl help` lists them")
+                Code::Usage.because(pick(
+                    "give a command; `redistinto ctl help` lists them",
+                    "indique un comando; `redistinto ctl ayuda` los muestra",
+                ))
             })?;
         let name = command.name();
         let reply = match command {
@@ -49,5 +53,8 @@ impl Ctl {
 }
 
 pub fn planner_lost(cause: LinkError) -> Fatal {
-    Code::Unreachable.because(format!("lost the planner: {cause}"))
+    Code::Unreachable.because(tr!(
+        "lost the planner: {cause}",
+        "se perdió la conexión con el planificador: {cause}"
+    ))
 }

@@ -6,6 +6,7 @@ use redistinto_core::planner::{algorithm::Algorithm, algorithms};
 use redistinto_exercise::generator::{Request, generate};
 use redistinto_exercise::marking::{ANSWER_BYTES, mark};
 use redistinto_program::{Code, Fatal, screen};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::{decoded, shown};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
@@ -33,8 +34,7 @@ impl Check {
         let exercise = self.flags.load(&[self.exercise], &[])?;
         let answer = if self.answer == "-" { standard_input()? } else { self.answer.clone() };
         let mark = mark(&exercise, &answer).map_err(|error| match Path::new(&self.answer) {
-            path if path.is_file() => Code::Usage.because(format!(
-                "ANSWER is the timeline itself. To mark that file, write `- < {}` in its place",
+            path if path.is_file() => Code::Usage.because(tr!("ANSWER is the timeline itself. To mark that file, write `- < {}` in its place", "ANSWER es el diagrama mismo. Para corregir ese archivo, escriba `- < {}` en su lugar",
                 shown(path)
             )),
             _ => Code::Usage.because(error),
@@ -48,7 +48,12 @@ impl Check {
 fn standard_input() -> Result<String, Fatal> {
     let mut bytes = Vec::new();
     let read = decoded(io::stdin()).take(ANSWER_BYTES as u64 + 1).read_to_end(&mut bytes);
-    read.map_err(|error| Code::Usage.because(format!("cannot read the answer: {error}")))?;
+    read.map_err(|error| {
+        Code::Usage.because(tr!(
+            "cannot read the answer: {error}",
+            "no se puede leer la respuesta: {error}"
+        ))
+    })?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 
@@ -105,8 +110,9 @@ impl Generate {
             ]
         }))?;
         let (exercises, solutions) = (shown(&exercises), shown(&solutions));
-        screen::print(format!(
-            "wrote the exercises to {exercises}, and their solutions to {solutions}"
+        screen::print(tr!(
+            "wrote the exercises to {exercises}, and their solutions to {solutions}",
+            "los ejercicios quedaron en {exercises}, y sus soluciones en {solutions}"
         ))?;
         Ok(Code::Done)
     }

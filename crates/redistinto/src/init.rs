@@ -2,6 +2,7 @@
 
 use crate::new_files;
 use redistinto_program::Fatal;
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::shown;
 use std::{borrow::Cow, path::Path};
 
@@ -18,8 +19,9 @@ pub fn init(folder: &Path) -> Result<String, Fatal> {
         |name: Cow<str>| (folder.join(&*name), Templates::get(&name).expect("it is listed").data);
     new_files::write(names.map(file))?;
     let example = shown(&folder.join("scenarios/preemption.toml"));
-    Ok(format!(
+    Ok(tr!(
         "wrote settings, scripts and scenarios to {}. Try\n  redistinto run {example}",
+        "se escribieron configuraciones, scripts y escenarios en {}. Pruebe\n  redistinto run {example}",
         shown(folder)
     ))
 }

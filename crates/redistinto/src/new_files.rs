@@ -1,6 +1,7 @@
 //! Writing a set of files without replacing anyone's work.
 
 use redistinto_program::{Code, Fatal};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::shown;
 use std::{fs, io::Write, path::PathBuf};
 
@@ -11,8 +12,11 @@ pub fn write(files: impl Iterator<Item = (PathBuf, impl AsRef<[u8]>)>) -> Result
         if path.symlink_metadata().is_err() {
             missing.push((path, text));
         } else if !fs::read(&path).is_ok_and(|bytes| bytes == text.as_ref()) {
-            let cause =
-                format!("{} is there already, and differs. Choose a new folder", shown(&path));
+            let cause = tr!(
+                "{} is there already, and differs. Choose a new folder",
+                "{} ya existe, y es distinto. Elija una carpeta nueva",
+                shown(&path)
+            );
             return Err(Code::Usage.because(cause));
         }
     }
@@ -20,7 +24,11 @@ pub fn write(files: impl Iterator<Item = (PathBuf, impl AsRef<[u8]>)>) -> Result
         (path.parent().map_or(Ok(()), fs::create_dir_all))
             .and_then(|()| fs::File::create_new(&path)?.write_all(text.as_ref()))
             .map_err(|error| {
-                Code::Usage.because(format!("cannot write {}: {error}", shown(&path)))
+                Code::Usage.because(tr!(
+                    "cannot write {}: {error}",
+                    "no se puede escribir {}: {error}",
+                    shown(&path)
+                ))
             })?;
     }
     Ok(())

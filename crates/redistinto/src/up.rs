@@ -8,6 +8,7 @@ use redistinto_net::{Endpoint, LinkError, check_address};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::Refused;
 use redistinto_protocol::console::{Answer, Command, Done, Query};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::messages::operator::Watch;
 use redistinto_protocol::text::shown;
 use redistinto_settings::ServerArgs;
@@ -87,7 +88,10 @@ impl Up {
             // In `up --web deadlock.toml`, the word after the flag is the scenario.
             if self.scenario.is_some() || !Path::new(&address).is_file() {
                 let given = shown(Path::new(&address));
-                let refusal = format!("`--web {given}` names no address and no scenario: {cause}");
+                let refusal = tr!(
+                    "`--web {given}` names no address and no scenario: {cause}",
+                    "`--web {given}` no es una dirección ni un escenario: {cause}"
+                );
                 return Err(Code::Usage.because(refusal));
             }
             let scenario = std::mem::replace(&mut address, redistinto_web::DEFAULT_ADDRESS.into());
@@ -122,7 +126,10 @@ async fn serve_trial(trial: &mut Trial, web: Option<Listener>) -> Result<(), Fat
         None => None,
     };
     announce(&trial.site, web)?;
-    screen::print("Try `crash-node 1`. To reach this cluster from another terminal, run")?;
+    screen::print(pick(
+        "Try `crash-node 1`. To reach this cluster from another terminal, run",
+        "Pruebe `crash-node 1`. Para usar este clúster desde otra terminal, ejecute",
+    ))?;
     screen::print(format!("  export REDISTINTO_COORDINATOR={}", trial.site.coordinator))?;
     let mut operator = Operator::connect(&planner, Console::watch()).await?;
     let mut console = Console::open(NODE_COMMANDS);
@@ -137,8 +144,13 @@ async fn serve_trial(trial: &mut Trial, web: Option<Listener>) -> Result<(), Fat
 fn announce(Site { coordinator, planner, .. }: &Site, web: Option<Pages>) -> Result<(), Fatal> {
     screen::drain();
     screen::print(format!("listening on {coordinator}"))?;
-    screen::print(format!("the planner is on {planner}; `help` lists the commands"))?;
-    web.map_or(Ok(()), |web| screen::print(format!("the live page is on {}", web.url())))
+    screen::print(tr!(
+        "the planner is on {planner}; `help` lists the commands",
+        "el planificador está en {planner}; `ayuda` muestra los comandos"
+    ))?;
+    web.map_or(Ok(()), |web| {
+        screen::print(tr!("the live page is on {}", "la página en vivo está en {}", web.url()))
+    })
 }
 
 /// Brings back the instances of earlier runs and takes the scenario's steps. Returns false if

@@ -2,6 +2,7 @@
 
 use redistinto_config::{FILE_BYTES, TextFile};
 use redistinto_program::{Code, Fatal};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::{decoded, shown};
 use std::{fs::File, io::Read, path::Path};
 
@@ -9,7 +10,12 @@ pub fn read_text(path: &Path) -> Result<TextFile, Fatal> {
     let (name, mut bytes) = (shown(path), Vec::new());
     File::open(path)
         .and_then(|file| decoded(file).take(FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| Code::Usage.because(format!("{name}: cannot read it: {error}")))?;
+        .map_err(|error| {
+            Code::Usage.because(tr!(
+                "{name}: cannot read it: {error}",
+                "{name}: no se puede leer: {error}"
+            ))
+        })?;
     TextFile::new(name, &bytes).map_err(|cause| Code::Usage.because(cause))
 }
 

@@ -3,6 +3,7 @@
 use clap::Args;
 use redistinto_net::{Credentials, Endpoint, Service, check_address, check_addresses};
 use redistinto_program::Fatal;
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::{DEFAULT_COORDINATOR, DEFAULT_PLANNER};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -68,6 +69,9 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
         Ok(seconds) if (0.0..=315_360_000.0).contains(&seconds) => {
             Ok(Duration::from_secs_f64(seconds))
         }
-        _ => Err("write a number of seconds from 0 to 315360000, such as 10 or 0.5".into()),
+        _ => Err(tr!(
+            "write a number of seconds from 0 to 315360000, such as 10 or 0.5",
+            "escriba un número de segundos de 0 a 315360000, como 10 o 0.5"
+        )),
     }
 }

@@ -9,6 +9,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, Parser};
 use redistinto_config::with_setting;
 use redistinto_program::{Code, Fatal};
+use redistinto_protocol::lang::tr;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use toml::{Spanned, Value};
@@ -42,9 +43,8 @@ fn with_file(command: Command, path: &Path, given: &ArgMatches) -> Result<Comman
     let file = read_text(path)?;
     let is_setting = |name: &str| command.get_arguments().any(|arg| arg.get_id() == name);
     if is_course_config(path, &file.text, is_setting) {
-        return Err(Code::Usage.because(format!(
-            "{} looks like a NAME=value file from the course, and settings here are TOML with other names. \
-             `redistinto init DIR` writes files to start from, and docs/es.md has the course's name for each setting",
+        return Err(Code::Usage.because(tr!("{} looks like a NAME=value file from the course, and settings here are TOML with other names. \
+             `redistinto init DIR` writes files to start from, and docs/es.md has the course's name for each setting", "{} parece un archivo NOMBRE=valor de la cátedra, y aquí la configuración es TOML, con otros nombres. `redistinto init DIR` escribe archivos de ejemplo, y docs/es.md tiene el nombre de cada opción",
             file.name
         )));
     }

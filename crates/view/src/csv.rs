@@ -1,7 +1,9 @@
 //! The exam's table for a spreadsheet: one row for each ESI of each run, with times in units.
+//! Formulas and scripts read it, so it is always in English.
 
 use crate::tables;
 use crate::timeline::{Column, Lane, Schedule, State, Timeline};
+use redistinto_protocol::lang::Lang;
 use strum::IntoEnumIterator;
 
 /// The most turns that are listed for one ESI. More might not fit in a spreadsheet's cell.
@@ -19,7 +21,8 @@ pub fn table(schedules: &[Schedule]) -> String {
         for (esi, lane) in &run.lanes {
             let mut cells = vec![algorithm.to_string(), esi.to_string(), as_text(&lane.name)];
             cells.extend(Column::iter().map(|column| column.cell(lane, run).unwrap_or_default()));
-            cells.push(as_text(&tables::unfinished(lane, run.scale).unwrap_or("finished".into())));
+            let outcome = Lang::English.scope(|| tables::unfinished(lane, run.scale));
+            cells.push(as_text(&outcome.unwrap_or("finished".into())));
             cells.push(quoted(turns(lane, run).unwrap_or_default()));
             text += &(cells.join(",") + "\r\n");
         }

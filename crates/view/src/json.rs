@@ -1,4 +1,6 @@
 //! Answers and events as JSON. Users rely on these names: add to them, and rename none.
+//!
+//! They also rely on its messages being English, which `--json` sees to by setting the language.
 
 use crate::describe;
 use redistinto_protocol::Figure;

@@ -1,11 +1,12 @@
 //! The table that an exam asks for, and several algorithms side by side.
 
 use crate::describe::{self, duration};
-use crate::style::{BOLD, DIM, NAME_WIDTH, PLAIN, Style, abridged, colour_of, truncate};
+use crate::style::{BOLD, DIM, NAME_WIDTH, PLAIN, Style, abridged, colour_of, fit, truncate};
 use crate::timeline::{Column, Lane, Schedule, State, Timeline};
 use comfy_table::{CellAlignment, Table, presets};
 use redistinto_protocol::event::Ending;
-use redistinto_protocol::text::{count, figure, listed};
+use redistinto_protocol::lang::{counted, pick, tr};
+use redistinto_protocol::text::{figure, listed};
 use redistinto_protocol::{Scale, Tick};
 use unicode_width::UnicodeWidthStr;
 
@@ -13,16 +14,19 @@ use unicode_width::UnicodeWidthStr;
 pub fn outcome(run: &Timeline) -> String {
     let mut text = duration(run.clock, run.scale);
     if run.idle > 0 {
-        text += &format!(" ({} idle)", run.scale.time(run.idle));
+        text += &tr!(" ({} idle)", " ({} de CPU ociosa)", run.scale.time(run.idle));
     }
     if run.preemptions > 0 {
-        text += &format!(", {}", count(run.preemptions, "preemption", "preemptions"));
+        text += &format!(
+            ", {}",
+            counted(run.preemptions, ["preemption", "preemptions"], ["desalojo", "desalojos"])
+        );
     }
     if let blocked @ [_, ..] = &run.blocked()[..] {
-        text += &format!("; left blocked: ESI {}", listed(blocked));
+        text += &tr!("; left blocked: ESI {}", "; sin desbloquear: ESI {}", listed(blocked));
     }
     if let unadmitted @ [_, ..] = &run.unadmitted()[..] {
-        text += &format!("; never admitted: ESI {}", listed(unadmitted));
+        text += &tr!("; never admitted: ESI {}", "; sin admitir: ESI {}", listed(unadmitted));
     }
     text
 }
@@ -30,10 +34,20 @@ pub fn outcome(run: &Timeline) -> String {
 /// The figures of a run as a whole, in one line.
 pub fn totals(run: &Timeline) -> String {
     let (used, rate) = (or_dash(utilization(run)), or_dash(throughput(run)));
-    let switches = count(run.switches, "context switch", "context switches");
+    let switches = counted(
+        run.switches,
+        ["context switch", "context switches"],
+        ["cambio de contexto", "cambios de contexto"],
+    );
     match run.scale {
-        Scale::Whole => format!("CPU utilisation {used}, throughput {rate} a tick, {switches}"),
-        _ => format!("CPU utilisation {used}, throughput {rate} a unit, {switches}"),
+        Scale::Whole => tr!(
+            "CPU utilisation {used}, throughput {rate} a tick, {switches}",
+            "Uso de CPU {used}, productividad {rate} por unidad, {switches}"
+        ),
+        _ => tr!(
+            "CPU utilisation {used}, throughput {rate} a unit, {switches}",
+            "Uso de CPU {used}, productividad {rate} por unidad, {switches}"
+        ),
     }
 }
 
@@ -51,10 +65,10 @@ fn throughput(run: &Timeline) -> Option<String> {
 pub fn unfinished(lane: &Lane, scale: Scale) -> Option<String> {
     match (lane.end.as_ref().map(|end| &end.ending), &lane.wait) {
         (Some(Ending::Finished), _) => None,
-        (Some(ending), _) => Some(ending.name().into()),
+        (Some(ending), _) => Some(describe::ending(ending).into()),
         (None, Some(wait)) => Some(describe::wait(wait, scale)),
-        (None, None) if lane.is_held() => Some("unadmitted".into()),
-        (None, None) => Some("unfinished".into()),
+        (None, None) if lane.is_held() => Some(tr!("unadmitted", "retenido")),
+        (None, None) => Some(tr!("unfinished", "inconcluso")),
     }
 }
 
@@ -86,7 +100,7 @@ fn table_of(columns: &[Column], run: &Timeline, full: bool) -> Vec<Vec<String>> 
             row(&run.label(*esi), columns, |column| or_dash(column.cell(lane, run)))
         }));
     }
-    rows.push(row("mean", columns, |column| mean(*column, run)));
+    rows.push(row(pick("mean", "promedio"), columns, |column| mean(*column, run)));
     rows
 }
 
@@ -96,14 +110,15 @@ fn notes(run: &Timeline, full: bool) -> Vec<Option<String>> {
     let lanes = lanes.map(|lane| unfinished(lane.ok()?, run.scale));
     let finished = run.finished().count();
     let partial = (1..run.lanes.len()).contains(&finished);
-    let means = partial.then(|| format!("of the {finished} that finished"));
+    let means =
+        partial.then(|| tr!("of the {finished} that finished", "de los finalizados: {finished}"));
     [None].into_iter().chain(lanes).chain([means]).collect()
 }
 
 pub fn comparison(schedules: &[Schedule], style: Style, full: bool) -> String {
     // Padded, so that the tables' columns line up.
     let heading =
-        |title: &str| row(&format!("{title:<11}"), schedules, |(name, _)| name.to_string());
+        |title: &str| row(&fit(title, pick(11, 13)), schedules, |(name, _)| name.to_string());
     let (first, mut text) = (schedules[0].1, String::new());
     for column in [Column::Turnaround, Column::Waiting, Column::Response] {
         let mut rows = vec![heading(column.heading())];
@@ -115,15 +130,15 @@ pub fn comparison(schedules: &[Schedule], style: Style, full: bool) -> String {
                 })
             }));
         }
-        rows.push(row("mean", schedules, |(_, run)| mean(column, run)));
+        rows.push(row(pick("mean", "promedio"), schedules, |(_, run)| mean(column, run)));
         text += &(lay_out(rows, &[], style) + "\n");
     }
     let overall = vec![
-        heading("OVERALL"),
-        row("utilisation", schedules, |(_, run)| or_dash(utilization(run))),
-        row("throughput", schedules, |(_, run)| or_dash(throughput(run))),
-        row("switches", schedules, |(_, run)| run.switches.to_string()),
-        row("mean T/CPU", schedules, |(_, run)| mean(Column::Normalized, run)),
+        heading(pick("OVERALL", "EN TOTAL")),
+        row(pick("utilisation", "uso de CPU"), schedules, |(_, run)| or_dash(utilization(run))),
+        row(pick("throughput", "productividad"), schedules, |(_, run)| or_dash(throughput(run))),
+        row(pick("switches", "cambios"), schedules, |(_, run)| run.switches.to_string()),
+        row(pick("mean T/CPU", "T/CPU medio"), schedules, |(_, run)| mean(Column::Normalized, run)),
     ];
     format!("{text}{}\n{}\n", lay_out(overall, &[], style), verdict(schedules))
 }
@@ -133,14 +148,24 @@ fn verdict(schedules: &[Schedule]) -> String {
         run.lanes.values().map(|lane| lane.finished().is_some()).collect()
     };
     if schedules.iter().any(|schedule| finished(schedule) != finished(&schedules[0])) {
-        return "Different ESIs finished (- did not), so the means are not comparable.".into();
+        return tr!(
+            "Different ESIs finished (- did not), so the means are not comparable.",
+            "No finalizaron los mismos ESI (- no finalizó), así que los promedios no son comparables."
+        );
     }
     let waiting = |(_, run): &Schedule| run.finished().map(|end| end.figures.waiting).sum::<Tick>();
     let least = schedules.iter().map(waiting).min();
     let best: Vec<_> = schedules.iter().filter(|it| Some(waiting(it)) == least).collect();
     match best.len() == schedules.len() {
-        true => "The mean waiting is the same under all of them.".into(),
-        false => format!("Least mean waiting: {}.", listed(best.iter().map(|it| it.0))),
+        true => tr!(
+            "The mean waiting is the same under all of them.",
+            "La espera promedio es la misma con todos."
+        ),
+        false => tr!(
+            "Least mean waiting: {}.",
+            "Menor espera promedio: {}.",
+            listed(best.iter().map(|it| it.0))
+        ),
     }
 }
 
@@ -153,7 +178,7 @@ fn row<T>(name: &str, columns: &[T], cell: impl Fn(&T) -> String) -> Vec<String>
 }
 
 fn left_out(more: usize) -> Vec<String> {
-    vec![format!("… {more} more")]
+    vec![tr!("… {more} more", "… {more} más")]
 }
 
 /// Names on the left, figures on the right, and each row's note after it.

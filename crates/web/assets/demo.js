@@ -1,6 +1,6 @@
 // The token demonstration: asks the server for a run, and shows it step by step.
 
-import { byId, draw, h, listenForShortcuts, post } from "./dom.js";
+import { byId, draw, h, listenForShortcuts, post, tr } from "./dom.js";
 import { stage, travel } from "./stage.js";
 
 const STEP_MS = 1700;
@@ -18,7 +18,7 @@ function act(action) {
   actions = actions.then(action).then(render, (error) => {
     pause();
     if (run) render();
-    draw(byId("caption"), `Cannot go on: ${error.message}.`);
+    draw(byId("caption"), tr(`Cannot go on: ${error.message}.`, `No se puede seguir: ${error.message}.`));
   });
 }
 
@@ -73,15 +73,17 @@ async function play() {
 function render() {
   const now = run.steps[at];
   const ids = now.states.map((_, index) => index + 1);
-  const holder = now.holder ? `P${now.holder} has the token` : "The token is free";
-  byId("stage").setAttribute("aria-label", `${holder}. Queue: ${names(now.queue) || "empty"}.`);
+  const holder = now.holder ? tr(`P${now.holder} has the token`, `P${now.holder} tiene el token`) : tr("The token is free", "El token está libre");
+  const queue = names(now.queue) || tr("empty", "vacía");
+  byId("stage").setAttribute("aria-label", tr(`${holder}. Queue: ${queue}.`, `${holder}. Cola: ${queue}.`));
   draw(byId("stage"), stage(travelling ? run.steps[at - 1] : now, now.message, travelling, hangs));
   draw(byId("caption"), h("span", {}, `${at} s`), now.caption);
-  draw(byId("play"), h("u", {}, "P"), player ? "ause" : "lay");
+  const [before, key, after] = (player ? tr("Pause", "Pausar") : tr("Play", "Reproducir")).split(/(p)/i);
+  draw(byId("play"), before, h("u", {}, key), after);
   byId("step").setAttribute("aria-disabled", ended());
   draw(byId("how-many"), plan.processes);
   draw(byId("order"), names(run.order));
-  draw(byId("limit"), `Longest hold of ${run.max_hold_s} s`);
+  draw(byId("limit"), tr(`Longest hold of ${run.max_hold_s} s`, `Retención máxima de ${run.max_hold_s} s`));
   draw(byId("hangs"), ids.map((id) =>
     h("button", { "data-hang": id, "aria-pressed": String(hangs(id)), "aria-keyshortcuts": id }, `P${id}`)));
   draw(byId("history"), run.steps.slice(1, at + 1).map(({ caption }, index) =>

@@ -4,9 +4,13 @@ const SVG = "http://www.w3.org/2000/svg";
 
 export const byId = (id) => document.getElementById(id);
 
-export const count = (n, one, many = `${one}s`) => `${figure(n)} ${n === 1 ? one : many}`;
+/** A text in the page's language. Give both as plain strings, so that a test can compare them. */
+export const tr = (english, spanish) => (document.documentElement.lang === "es" ? spanish : english);
 
-export const figure = (n) => n.toLocaleString("en");
+export const count = (n, one, many) => `${figure(n)} ${n === 1 ? one : many}`;
+
+/** Decimals follow a point in both languages, as in the reports. So Spanish groups digits with a space. */
+export const figure = (n) => n.toLocaleString("en").replaceAll(",", tr(",", "\u202f"));
 
 /** At most `most` characters of `text`, for SVG, which cannot cut text by itself. */
 export function clip(text, most) {
@@ -26,7 +30,7 @@ export function h(selector, { key, vars, ...attributes }, ...children) {
 
 /** A note that a list from the server, `{items, total}`, was cut short. */
 export function more({ items, total }, tag = "li") {
-  return total > items.length && h(`${tag}.more`, {}, `and ${figure(total - items.length)} more`);
+  return total > items.length && h(`${tag}.more`, {}, tr(`and ${figure(total - items.length)} more`, `y ${figure(total - items.length)} más`));
 }
 
 /** Makes `parent`'s children as described. Elements that stay are kept, with focus and scroll. */
@@ -84,7 +88,7 @@ export function listenForShortcuts() {
 /** The JSON that the server answers to `body`. A refusal is thrown, with its reason. */
 export async function post(path, body) {
   const response = await fetch(path, { method: "POST", body }).catch(() => {
-    throw new Error("the web server does not answer; start `redistinto web` again");
+    throw new Error(tr("the web server does not answer; start `redistinto web` again", "el servidor web no responde; inicie de nuevo `redistinto web`"));
   });
   if (!response.ok) throw new Error(await response.text());
   return response.json();

@@ -1,7 +1,7 @@
 // The Gantt chart. The server lays out the bars in ticks; this scales them to the window.
 // States differ in shape as well as colour: full, thin, hatched and dashed.
 
-import { clip, figure, h, more } from "./dom.js";
+import { clip, figure, h, more, tr } from "./dom.js";
 import { shortName } from "./queues.js";
 
 const [AXIS, CPU, RIGHT] = [22, 26, 74];
@@ -11,7 +11,7 @@ const CHARACTER = 7.4;
 const THICKNESS = { running: 0.76, switching: 0.4, held: 0.08, blocked: 0.62, io: 0.62, queued: 0.62, ready: 0.18 };
 
 export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, window, width) {
-  if (rows.total === 0) return h("p.empty", {}, "No ESI has arrived yet.");
+  if (rows.total === 0) return h("p.empty", {}, tr("No ESI has arrived yet.", "Aún no llegó ningún ESI."));
   const left = Math.min(190, width / 4);
   const from = Math.max(since, now - window);
   // Leave room ahead, so that a short chart is not rescaled at every tick.
@@ -27,7 +27,7 @@ export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, 
   const turns = rows.items.flatMap(({ esi, bars }) =>
     visible(bars).filter((bar) => bar.state === "running").map((bar) => ({ ...bar, esi })));
 
-  const row = ({ esi, name, ending, bars }, at) => {
+  const row = ({ esi, name, ending, ending_text: endingText, bars }, at) => {
     const shown = visible(bars);
     return h("g.row", { key: esi, "data-esi": esi, transform: `translate(0 ${top + pitch * (at + 0.5)})` },
       h("title", {}, `ESI ${esi}: ${name}`),
@@ -35,9 +35,9 @@ export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, 
       h("text.who", { x: 6 }, h("tspan", {}, `ESI ${esi} `), clip(shortName(name), Math.floor(left / 7) - 9)),
       Object.entries(THICKNESS).map(([state, part]) =>
         boxes(state, shown.filter((bar) => bar.state === state), Math.max(2, pitch * part))),
-      pitch >= 22 && shown.map((bar) => caption(bar, { running: bar.length, blocked: bar.key, io: "I/O", queued: "queued" }[bar.state])),
+      pitch >= 22 && shown.map((bar) => caption(bar, { running: bar.length, blocked: bar.key, io: tr("I/O", "E/S"), queued: tr("queued", "en cola") }[bar.state])),
       ending && shown.length > 0 &&
-        h("text.ending", { x: shown.at(-1).end + 4, class: ending }, ending === "finished" ? "✓" : `✕ ${ending}`),
+        h("text.ending", { x: shown.at(-1).end + 4, class: ending }, ending === "finished" ? "✓" : `✕ ${endingText}`),
     );
   };
   const cpuRow = (_, at) => {
@@ -48,7 +48,7 @@ export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, 
       own.map((turn) => caption(turn, room(turn) > `ESI ${turn.esi}`.length ? `ESI ${turn.esi}` : turn.esi)),
     );
   };
-  const label = `Gantt chart of ${rows.items.length} ESIs from tick ${from} to tick ${now}`;
+  const label = tr(`Gantt chart of ${rows.items.length} ESIs from tick ${from} to tick ${now}`, `Diagrama de Gantt de ${rows.items.length} ESI, del tick ${from} al ${now}`);
   return [
     h("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label, class: pitch < 18 && "dense" },
       h("g", {}, marks(from, to, width - left).map((tick) => [

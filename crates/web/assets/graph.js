@@ -3,7 +3,7 @@
 // A waiter has one arrow, so each connected part is a core (a cycle, or one holder who waits for
 // no one) with trees that lead into it. The core goes in the middle, and the trees fan out.
 
-import { clip, h, more } from "./dom.js";
+import { clip, h, more, tr } from "./dom.js";
 import { killButton } from "./queues.js";
 
 const RADIUS = 17;
@@ -15,15 +15,15 @@ export function cycles(list) {
   const cycle = (steps) =>
     h("div.cycle", { key: steps.items[0].esi },
       h("p", {}, h("b", {}, "⚠ Deadlock: "), steps.items.map(({ esi, key, holder }, at) => [
-        at > 0 ? "; " : "", `ESI ${esi} waits for `, h("code", {}, key), `, held by ESI ${holder}`,
+        at > 0 ? "; " : "", tr(`ESI ${esi} waits for `, `ESI ${esi} espera `), h("code", {}, key), tr(`, held by ESI ${holder}`, `, tomada por ESI ${holder}`),
       ]), " ", more(steps, "span")),
-      h("div.controls", {}, steps.items.map(({ esi }) => killButton(esi, `Kill ESI ${esi}`))),
+      h("div.controls", {}, steps.items.map(({ esi }) => killButton(esi, tr(`Kill ESI ${esi}`, `Matar ESI ${esi}`)))),
     );
   return [list.items.map(cycle), more(list, "p")];
 }
 
 export function graph(arrows) {
-  if (arrows.total === 0) return h("p.empty", {}, "No one waits for a token.");
+  if (arrows.total === 0) return h("p.empty", {}, tr("No one waits for a token.", "Nadie espera una clave."));
   // A small graph is drawn larger, to be legible on a projector.
   const zoom = arrows.total <= 4 ? 1.4 : 1;
   return [parts(arrows.items).map((core) => part(core, zoom)), more(arrows, "p")];
@@ -85,7 +85,7 @@ function part(core, zoom) {
   );
 }
 
-const sentence = (node) => `${node.name} waits for ${node.key}, held by ${node.to.name}`;
+const sentence = (node) => tr(`${node.name} waits for ${node.key}, held by ${node.to.name}`, `${node.name} espera ${node.key}, tomada por ${node.to.name}`);
 const text = (node) => (node.esi ? String(node.esi) : clip(node.name, 12));
 const halfWidth = (node) => Math.max(RADIUS, 3.8 * text(node).length + 8);
 

@@ -1,6 +1,6 @@
 // The live page: draws each snapshot that the server sends, and passes commands on.
 
-import { byId, draw, figure, h, listenForShortcuts, post } from "./dom.js";
+import { byId, draw, figure, h, listenForShortcuts, post, tr } from "./dom.js";
 import { gantt } from "./gantt.js";
 import { cycles, graph } from "./graph.js";
 import { nestedCycles } from "./nested.js";
@@ -11,7 +11,7 @@ import { withSecret } from "./secret.js";
 const REPLY_MS = 8000;
 const RETRY_MS = 1000;
 
-let snapshot = { trouble: "connecting" };
+let snapshot = { trouble: tr("connecting", "conectando") };
 let source = null;
 /** The server's number for its connection to the planner, when this page last drew. */
 let connection = null;
@@ -37,10 +37,10 @@ function render() {
 function drawTrouble() {
   draw(
     byId("trouble"),
-    h("h2", {}, "No cluster to show"),
+    h("h2", {}, tr("No cluster to show", "No hay ningún clúster que mostrar")),
     h("p", {}, snapshot.trouble[0].toUpperCase() + snapshot.trouble.slice(1)),
-    h("p", {}, "This page keeps trying. ", h("code", {}, "redistinto up"), " starts a cluster; the ",
-      h("a", { href: "/demo" }, "token demonstration"), " needs none."),
+    h("p", {}, tr("This page keeps trying. ", "Esta página sigue intentándolo. "), h("code", {}, "redistinto up"), tr(" starts a cluster; the ", " inicia un clúster; la "),
+      h("a", { href: "/demo" }, tr("token demonstration", "demostración del token")), tr(" needs none.", " no necesita ninguno.")),
   );
 }
 
@@ -49,8 +49,9 @@ function drawCluster() {
     byId("clock"),
     snapshot.cycles.total + snapshot.nested.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
     h("span.pill", { key: "algorithm" }, snapshot.algorithm),
-    h("span.pill", { key: "pace", class: snapshot.paused ? "" : "go" }, snapshot.paused ? "paused" : "running"),
-    h("strong", { key: "tick" }, snapshot.ticks_per_unit > 1 ? `time ${figure(snapshot.tick / snapshot.ticks_per_unit)}` : `tick ${figure(snapshot.tick)}`),
+    h("span.pill", { key: "pace", class: snapshot.paused ? "" : "go" }, snapshot.paused ? tr("paused", "en pausa") : tr("running", "en marcha")),
+    h("strong", { key: "tick" }, snapshot.ticks_per_unit > 1 ? tr("time ", "instante ") : tr("tick ", "instante "),
+      figure(snapshot.tick / snapshot.ticks_per_unit)),
   );
   draw(byId("choice"), snapshot.choice);
   draw(byId("queues"), queues(snapshot.queues, snapshot.figure));
@@ -63,7 +64,7 @@ function drawCluster() {
 }
 
 function say(text, refused = false) {
-  draw(byId("reply"), h("span", { class: refused && "refused" }, refused ? `Refused: ${text}` : text));
+  draw(byId("reply"), h("span", { class: refused && "refused" }, refused ? tr(`Refused: ${text}`, `Rechazado: ${text}`) : text));
   clearTimeout(replyTimer);
   replyTimer = setTimeout(() => draw(byId("reply")), REPLY_MS);
 }
@@ -72,7 +73,7 @@ function show(next) {
   snapshot = next;
   if (!next.trouble) {
     if (connection !== null && connection !== next.connection) {
-      say("Connected to the planner again. If it was restarted, ids and ticks have started over.");
+      say(tr("Connected to the planner again. If it was restarted, ids and ticks have started over.", "Conectado de nuevo al planificador. Si se reinició, los números de ESI y el reloj volvieron a empezar."));
     }
     connection = next.connection;
   }
@@ -91,7 +92,7 @@ function listen() {
     if (refused) setTimeout(listen, RETRY_MS);
     if (connection !== null) connection = 0;
     const reason = refused && (await whyRefused(own.url).catch(() => null));
-    if (own === source) show({ trouble: reason || "the web server does not answer." });
+    if (own === source) show({ trouble: reason || tr("the web server does not answer.", "el servidor web no responde.") });
   };
 }
 
@@ -100,14 +101,14 @@ async function whyRefused(url) {
   const response = await fetch(url);
   if (!response.ok) return response.text();
   await response.body.cancel();
-  return "connecting";
+  return tr("connecting", "conectando");
 }
 
 addEventListener("click", async (event) => {
   const command = event.target.closest("[data-command]")?.dataset.command;
   if (!command) return;
-  const reply = await post(withSecret("/command"), command).catch(({ message }) => ({ ok: false, message }));
-  say(reply.message, !reply.ok);
+  const reply = await post(withSecret("/command"), command).catch(({ message }) => ({ ok: false, text: message }));
+  say(reply.text, !reply.ok);
 });
 addEventListener("input", ({ target }) => {
   if (target.dataset.instance) firstEntries.set(target.dataset.instance, Number(target.value));

@@ -1,31 +1,34 @@
 // Each instance's entries: a strip for the whole memory, and a grid for as much as fits.
 
-import { count, figure, h, more } from "./dom.js";
+import { count, figure, h, more, tr } from "./dom.js";
 
 /** A memory this small is shown whole. Of a larger one, `WINDOW` entries are. */
 const [WHOLE, WINDOW] = [64, 24];
 
 export function instances(list, firstEntries) {
-  if (list.total === 0) return h("p.empty", {}, "No instance has joined.");
+  if (list.total === 0) return h("p.empty", {}, tr("No instance has joined.", "No se ha conectado ninguna instancia."));
   return [list.items.map((one) => instance(one, firstEntries.get(one.name) ?? 0)), more(list, "p")];
 }
 
 function instance({ name, connected, keys, table, evictions, compactions, victim, recent }, first) {
-  const facts = table ? `${table.replacement}, ${count(table.layout.entries, "entry", "entries")} of ${table.layout.entry_size} B` : "";
+  const facts = table ? `${table.replacement}, ${entryCount(table.layout.entries)} ${tr("of", "de")} ${table.layout.entry_size} B` : "";
   return h("article.instance", { key: name, "data-name": name },
-    h("h3", {}, name, connected ? h("span", {}, facts) : h("span.pill.alarm", {}, "⚠ down")),
+    h("h3", {}, name, connected ? h("span", {}, facts) : h("span.pill.alarm", {}, tr("⚠ down", "⚠ desconectada"))),
     table && memory(name, table, victim, first),
     h("dl", { key: "figures" },
-      fact("keys", table && table.in_memory < keys ? `${figure(keys)}, ${figure(table.in_memory)} in memory` : figure(keys)),
-      table && fact("free", table.free === 0 ? "none" : `${figure(table.free)} in ${count(table.free_runs, "run")}`),
-      table && fact("pointer", figure(table.pointer)),
-      fact("evictions", figure(evictions)),
-      fact("compactions", figure(compactions)),
+      fact(tr("keys", "claves"), table && table.in_memory < keys ? tr(`${figure(keys)}, ${figure(table.in_memory)} in memory`, `${figure(keys)}, ${figure(table.in_memory)} en memoria`) : figure(keys)),
+      table && fact(tr("free", "libres"), table.free === 0 ? tr("none", "ninguna") : tr(`${figure(table.free)} in ${runCount(table.free_runs)}`, `${figure(table.free)} en ${runCount(table.free_runs)}`)),
+      table && fact(tr("pointer", "puntero"), figure(table.pointer)),
+      fact(tr("evictions", "reemplazos"), figure(evictions)),
+      fact(tr("compactions", "compactaciones"), figure(compactions)),
     ),
     h("ul.evictions", { key: "evictions" }, recent.map((text) => h("li", {}, text))),
   );
 }
 
+const entryCount = (n) => count(n, tr("entry", "entrada"), tr("entries", "entradas"));
+const runCount = (n) => count(n, tr("run", "hueco"), tr("runs", "huecos"));
+const byteCount = (n) => count(n, "byte", "bytes");
 const fact = (term, value) => h("div", { key: term }, h("dt", {}, term), h("dd", {}, value));
 
 function memory(name, table, victim, first) {
@@ -42,11 +45,11 @@ function memory(name, table, victim, first) {
   return [
     strip(table, known, full, from, to),
     h("label.range", {},
-      `Entries ${figure(from)} to ${figure(to - 1)}`,
+      tr(`Entries ${figure(from)} to ${figure(to - 1)}`, `Entradas ${figure(from)} a ${figure(to - 1)}`),
       h("input", { type: "range", min: 0, max: most, step: 8, value: 0, "data-instance": name }),
     ),
     grid(table, victim, from, to, 8),
-    known < entries && h("p.more", {}, `The first ${figure(table.values.length)} values are listed; the memory past them is ${Math.round(100 * full)}% full.`),
+    known < entries && h("p.more", {}, tr(`The first ${figure(table.values.length)} values are listed; the memory past them is ${Math.round(100 * full)}% full.`, `Se muestran los primeros ${figure(table.values.length)} valores; el resto de la memoria está ocupado al ${Math.round(100 * full)}%.`)),
   ];
 }
 
@@ -54,7 +57,7 @@ function strip({ layout: { entries }, values, pointer }, known, full, from, to) 
   const x = (entry) => (entry * 1000) / entries;
   const box = (first, end) => `M${x(first)} 0h${Math.max(3, x(end - first))}v20H${x(first)}z`;
   return h("div.strip", { vars: { pointer: pointer / entries, full } },
-    h("svg", { viewBox: "0 0 1000 20", preserveAspectRatio: "none", role: "img", "aria-label": "The whole memory" },
+    h("svg", { viewBox: "0 0 1000 20", preserveAspectRatio: tr("none", "ninguna"), role: "img", "aria-label": tr("The whole memory", "Toda la memoria") },
       h("path.used", { d: values.map((value) => box(value.first, value.first + value.count)).join("") }),
       known < entries && h("path.unlisted", { d: box(known, entries) }),
       h("path.window", { d: box(from, to) }),
@@ -70,7 +73,7 @@ function grid({ layout, values, pointer }, victim, from, to, columns) {
   for (let entry = from; entry < to; entry++) {
     const evicted = victim !== null && entry >= victim.first && entry < victim.first + victim.count;
     cells.push(h("span.entry", { vars: place(entry), class: entry === pointer && "pointer" },
-      entry === pointer ? "▼" : "", entry, evicted && h("i", { title: `${victim.key} was evicted from here` }, "✕")));
+      entry === pointer ? "▼" : "", entry, evicted && h("i", { title: tr(`${victim.key} was evicted from here`, `Aquí se reemplazó ${victim.key}`) }, "✕")));
   }
   // A value that runs over the end of a row is drawn in pieces.
   for (const { key, first, count: length, bytes } of values) {
@@ -78,7 +81,7 @@ function grid({ layout, values, pointer }, victim, from, to, columns) {
     for (let entry = Math.max(first, from), span; entry < end; entry += span) {
       span = Math.min(end - entry, columns - ((entry - from) % columns));
       const fill = Math.min(1, (bytes / layout.entry_size - (entry - first)) / span);
-      const title = `${key}: ${count(bytes, "byte")} in ${count(length, "entry", "entries")} from ${first}`;
+      const title = tr(`${key}: ${byteCount(bytes)} in ${entryCount(length)} from ${first}`, `${key}: ${byteCount(bytes)} en ${entryCount(length)}, desde la ${first}`);
       cells.push(h("span.value", { vars: { ...place(entry, span), fill }, title }, entry > first ? `…${key}` : key));
     }
   }

@@ -1,19 +1,24 @@
 // The picture of one step: the processes around the coordinator, and a message between them.
 
-import { byId, h } from "./dom.js";
+import { byId, h, tr } from "./dom.js";
 
 const TRAVEL_MS = 900;
 const RADIUS = 36;
 /** Half the width and height of the coordinator's box, and of the ring of processes. */
 const [BOX, RING] = [{ x: 146, y: 74 }, { x: 395, y: 240 }];
+/** For each state of a process, and each kind of message. */
 const WORDS = {
-  idle: "idle",
-  waiting: "waiting",
-  working: "critical section",
-  hanging: "hanging on",
-  revoked: "told to let go",
-  done: "done",
-  lost: "lost the token",
+  idle: tr("idle", "inactivo"),
+  waiting: tr("waiting", "espera"),
+  working: tr("critical section", "sección crítica"),
+  hanging: tr("hanging on", "lo retiene"),
+  revoked: tr("told to let go", "debe soltarlo"),
+  done: tr("done", "terminó"),
+  lost: tr("lost the token", "perdió el token"),
+  request: tr("request", "pedido"),
+  grant: tr("grant", "concesión"),
+  release: tr("release", "liberación"),
+  revoke: tr("revoke", "revocación"),
 };
 
 function position(id, processes) {
@@ -62,12 +67,12 @@ function coordinator({ holder, queue, deadline_s, states }, hasToken) {
   const [places, pitch] = [states.length - 1, 38];
   const slot = (place) => `translate(${(place - (places - 1) / 2) * pitch} 46)`;
   const box = h("rect", { x: -17, y: -15, width: 34, height: 30, rx: 6 });
-  const left = deadline_s === null ? "" : ` · ${deadline_s} s left`;
+  const left = deadline_s === null ? "" : tr(` · ${deadline_s} s left`, ` · vence en ${deadline_s} s`);
   return h("g.coordinator", { key: "coordinator" },
     h("rect.box", { x: -BOX.x, y: -BOX.y, width: 2 * BOX.x, height: 2 * BOX.y, rx: 16 }),
-    h("text.name", { y: -49 }, "Coordinator"),
-    h("text.holder", { id: "holder", y: -17 }, holder ? `holder: P${holder}${left}` : "the token is free"),
-    h("text.hint", { y: 16 }, "queue, first to last"),
+    h("text.name", { y: -49 }, tr("Coordinator", "Coordinador")),
+    h("text.holder", { id: "holder", y: -17 }, holder ? tr(`holder: P${holder}${left}`, `dueño: P${holder}${left}`) : tr("the token is free", "el token está libre")),
+    h("text.hint", { y: 16 }, tr("queue, first to last", "cola, del primero al último")),
     h("g", {}, states.slice(1).map((_, place) => h("g.slot", { transform: slot(place) }, box))),
     h("g", { id: "queue" }, queue.map((id, place) =>
       h("g.queued", { key: id, transform: slot(place) }, box, h("text", {}, `P${id}`)))),
@@ -85,9 +90,9 @@ function letter(message, processes, carried) {
     h("path.line", { d: `M${from.x} ${from.y}L${to.x} ${to.y}` }),
     h("path.head", { d: "M3 0l-18-9v18z", transform: `translate(${to.x} ${to.y}) rotate(${degrees})` }),
     h("g", { id: "letter", vars: { x: `${middle.x}px`, y: `${middle.y}px` } },
-      h("rect", { x: -46, y: -15, width: 92, height: 30, rx: 15 }),
-      h("text", {}, message[0]),
-      carried && token(54, -10),
+      h("rect", { x: -54, y: -15, width: 108, height: 30, rx: 15 }),
+      h("text", {}, WORDS[message[0]]),
+      carried && token(62, -10),
     ),
   );
 }

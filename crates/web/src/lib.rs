@@ -3,6 +3,7 @@
 //! The pages only draw. The live page shows what a planner says, and the demonstration what the real
 //! coordinator's state machine does; no script in a page restates a rule.
 
+mod assets;
 mod demo;
 mod guard;
 mod live;

@@ -1,7 +1,7 @@
-//! The routes, and the static files that are embedded in the program.
+//! The routes.
 
 use crate::secret::{self, Secret};
-use crate::{demo, guard::guard, live::Live};
+use crate::{assets, demo, guard::guard, live::Live};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, header::CONTENT_TYPE};
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -10,6 +10,7 @@ use axum::routing::{get, post};
 use axum::{Router, middleware};
 use futures_util::stream;
 use redistinto_protocol::console::Command;
+use redistinto_protocol::lang::{Lang, pick};
 use redistinto_view::{grammar, json};
 use serde_json::Value;
 use std::{convert::Infallible, time::Duration};
@@ -18,17 +19,12 @@ const BODY_BYTES: usize = 8192;
 /// How soon a browser tries again when this server has gone.
 const RETRY: Duration = Duration::from_secs(1);
 
-#[derive(rust_embed::Embed)]
-#[folder = "assets"]
-struct Assets;
-
 pub fn router(live: Live, secret: Option<Secret>) -> Router {
-    let files = Assets::iter().fold(Router::new(), |router, name| {
+    let files = assets::all().fold(Router::new(), |router, (name, contents)| {
         let path = match &*name {
             "live.html" => "",
             name => name.trim_end_matches(".html"),
         };
-        let contents = Assets::get(&name).expect("it is listed").data;
         router.route(&format!("/{path}"), get(([(CONTENT_TYPE, media_type(&name))], contents)))
     });
     // Only these routes have the cluster as their state, so no other can show or change it.
@@ -40,7 +36,10 @@ pub fn router(live: Live, secret: Option<Secret>) -> Router {
     files
         .merge(cluster)
         .route("/demo/run", post(demonstrate))
-        .fallback((StatusCode::NOT_FOUND, "no such page; there are / and /demo"))
+        .fallback((
+            StatusCode::NOT_FOUND,
+            pick("no such page; there are / and /demo", "no existe esa página; existen / y /demo"),
+        ))
         .layer(DefaultBodyLimit::max(BODY_BYTES))
         .layer(middleware::from_fn(guard))
 }
@@ -66,14 +65,20 @@ async fn events(State(live): State<Live>) -> Result<Response, Refusal> {
     Ok(Sse::new(snapshots).keep_alive(KeepAlive::default()).into_response())
 }
 
-/// The body is a console command, and the answer its `reply` object.
+/// The body is a console command. The answer is its `reply` object, with `text` for the page to show.
 async fn command(State(live): State<Live>, line: String) -> Result<Response, Refusal> {
     use Command::{Kill, Pause, Resume, Settle, Step, Unblock};
     match grammar::parse(&line, &[]).map_err(bad_request)? {
         Some(command @ (Pause | Resume | Step(_) | Settle | Unblock(_) | Kill(_))) => {
-            Ok(as_json(json::reply(command.name(), &live.command(command).await)))
+            let (name, reply) = (command.name(), live.command(command).await);
+            let mut object = Lang::English.scope(|| json::reply(name, &reply));
+            object["text"] = json::reply(name, &reply)["message"].take();
+            Ok(as_json(object))
         }
-        _ => Err(bad_request("a page may only pause, resume, step, settle, unblock and kill")),
+        _ => Err(bad_request(pick(
+            "a page may only pause, resume, step, settle, unblock and kill",
+            "una página solo puede usar pause, resume, step, settle, unblock y kill",
+        ))),
     }
 }
 

@@ -8,9 +8,7 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-
-const REFUSAL: &str = "this cluster has credentials. Open the whole address that `redistinto` \
-    printed, which ends in #secret=… and changes at each start.";
+use redistinto_protocol::lang::tr;
 
 /// A number, so that comparing does not stop at the first wrong digit as it would with text.
 #[derive(Clone, Copy)]
@@ -39,6 +37,14 @@ pub async fn require(
 ) -> Response {
     match secret.is_none_or(|secret| secret.is_in(request.uri().query().unwrap_or_default())) {
         true => next.run(request).await,
-        false => (StatusCode::FORBIDDEN, REFUSAL).into_response(),
+        false => {
+            let refusal = tr!(
+                "this cluster has credentials. Open the whole address that `redistinto` printed, \
+                 which ends in #secret=… and changes at each start.",
+                "este clúster tiene credenciales. Abra la dirección completa que mostró `redistinto`, \
+                 que termina en #secret=… y cambia en cada inicio."
+            );
+            (StatusCode::FORBIDDEN, refusal).into_response()
+        }
     }
 }

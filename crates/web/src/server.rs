@@ -4,6 +4,7 @@ use crate::{live::Live, routes, secret::Secret};
 use clap::Args;
 use redistinto_net::{Endpoint, ListenAddresses, check_address};
 use redistinto_program::{Code, Fatal, Stop, screen};
+use redistinto_protocol::lang::tr;
 use redistinto_settings::ServerArgs;
 use std::{io, net::SocketAddr};
 use tokio::net::TcpListener;
@@ -34,8 +35,12 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     };
     screen::print(format!("listening on {}", pages.address))?;
     if screen::is_watched() || pages.secret.is_some() {
-        screen::print(format!("the live page is on {}", pages.url()))?;
-        screen::print(format!("the demonstration is on http://{}/demo", pages.address))?;
+        screen::print(tr!("the live page is on {}", "la página en vivo está en {}", pages.url()))?;
+        screen::print(tr!(
+            "the demonstration is on http://{}/demo",
+            "la demostración está en http://{}/demo",
+            pages.address
+        ))?;
     }
     stop.requested().await;
     Ok(Code::Done)
@@ -51,15 +56,13 @@ impl Listener {
     /// `flag` is how the user gives another address.
     pub async fn bind(address: &str, flag: &str) -> Result<Self, Fatal> {
         let failed = |cause: io::Error| {
-            Code::Usage.because(format!(
-                "cannot serve the pages on {address}: {cause}. Stop what uses that address, or choose another with `{flag}`"
+            Code::Usage.because(tr!("cannot serve the pages on {address}: {cause}. Stop what uses that address, or choose another with `{flag}`", "no se pueden servir las páginas en {address}: {cause}. Detenga lo que usa esa dirección, o elija otra con `{flag}`"
             ))
         };
         let found = ListenAddresses::resolve(address).await.map_err(failed)?;
         if !found.are_loopback() {
-            return Err(Code::Usage.because(format!(
-                "{address} can be reached from other machines, and the pages are not encrypted, so they are served on loopback only. \
-                 Use `{flag} {DEFAULT_ADDRESS}`, and from another machine `ssh -L 8002:{DEFAULT_ADDRESS} HOST`"
+            return Err(Code::Usage.because(tr!("{address} can be reached from other machines, and the pages are not encrypted, so they are served on loopback only. \
+                 Use `{flag} {DEFAULT_ADDRESS}`, and from another machine `ssh -L 8002:{DEFAULT_ADDRESS} HOST`", "{address} es accesible desde otras máquinas, y las páginas no van cifradas, así que solo se sirven en loopback. Use `{flag} {DEFAULT_ADDRESS}`, y desde otra máquina `ssh -L 8002:{DEFAULT_ADDRESS} HOST`"
             )));
         }
         let sockets = found.bind().map_err(failed)?;

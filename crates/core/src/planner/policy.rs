@@ -2,6 +2,7 @@
 
 use super::algorithm::{Algorithm, Quanta};
 use super::algorithms::CLASSIC;
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::limits::{CPUS, TICKS};
 use redistinto_protocol::{
     AlgorithmInfo, Criterion, Figure, Group, IoMode, MostUrgent, PolicyInfo, Priority, Scale, Tick,
@@ -37,21 +38,38 @@ pub struct Policy {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PolicyError {
-    #[error("{0} needs the setting `quantum`, such as quantum = 2")]
+    #[error("{}", tr!(
+        "{0} needs the setting `quantum`, such as quantum = 2",
+        "{0} necesita la opción `quantum`, como quantum = 2",
+        .0
+    ))]
     NoQuantum(&'static str),
-    #[error("{0} takes one `quantum`; a list is for the levels of FB and MLFQ")]
+    #[error("{}", tr!(
+        "{0} takes one `quantum`; a list is for the levels of FB and MLFQ",
+        "{0} lleva un solo `quantum`; una lista es para los niveles de FB y MLFQ",
+        .0
+    ))]
     SeveralQuanta(&'static str),
-    #[error("a `quantum` must be more than 0")]
+    #[error("{}", tr!("a `quantum` must be more than 0", "un `quantum` debe ser mayor que 0"))]
     ZeroQuantum,
-    #[error("`{0}` may have decimals only in a scenario; here a tick is one statement")]
+    #[error("{}", tr!(
+        "`{0}` may have decimals only in a scenario; here a tick is one statement",
+        "`{0}` solo puede tener decimales en un escenario; aquí un tick es una sentencia",
+        .0
+    ))]
     BetweenTicks(&'static str),
-    #[error("`{0}` is at most {TICKS} ticks")]
+    #[error("{}", tr!(
+        "`{0}` is at most {TICKS} ticks",
+        "`{0}` es como máximo de {TICKS} ticks",
+        .0
+    ))]
     TooLong(&'static str),
-    #[error(
-        "`ties` names each of io, new and quantum once, in the order in which they enter the queue"
-    )]
+    #[error("{}", tr!(
+        "`ties` names each of io, new and quantum once, in the order in which they enter the queue",
+        "`ties` nombra una vez a io, new y quantum, en el orden en que entran a la cola de listos"
+    ))]
     Ties,
-    #[error("`cpus` is a number from 1 to {CPUS}")]
+    #[error("{}", tr!("`cpus` is a number from 1 to {CPUS}", "`cpus` es un número de 1 a {CPUS}"))]
     Cpus,
 }
 

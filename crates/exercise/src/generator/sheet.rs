@@ -4,6 +4,7 @@ use super::draw::{Draft, Random};
 use super::request::{JOBS, MOST_EXERCISES, Request};
 use crate::scenario::{Overrides, Scenario};
 use crate::schedule::{Row, Slot};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::text::listed;
 use redistinto_protocol::{EsiId, Figure};
 use redistinto_view::report::{Format, Report};
@@ -22,11 +23,22 @@ pub struct Exercise {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum GenerateError {
-    #[error("an exercise has {} to {} jobs", JOBS.start(), JOBS.end())]
+    #[error("{}", tr!(
+        "an exercise has {} to {} jobs",
+        "un ejercicio tiene de {} a {} trabajos",
+        JOBS.start(), JOBS.end()
+    ))]
     Jobs,
-    #[error("a set has 1 to {MOST_EXERCISES} exercises")]
+    #[error("{}", tr!(
+        "a set has 1 to {MOST_EXERCISES} exercises",
+        "un conjunto tiene de 1 a {MOST_EXERCISES} ejercicios"
+    ))]
     Count,
-    #[error("found only {0} different exercises of this kind; ask for more jobs, or for I/O")]
+    #[error("{}", tr!(
+        "found only {0} different exercises of this kind; ask for more jobs, or for I/O",
+        "solo se encontraron {0} ejercicios distintos de este tipo; pida más trabajos, o E/S",
+        .0
+    ))]
     Found(usize),
 }
 
@@ -59,7 +71,12 @@ impl Exercise {
         let format = Format { explain: explained, brief: !explained, style, ..Format::default() };
         let played = scenario.expect("a generated exercise can be read").report(format);
         let (story, report) = played.expect("a generated exercise is short");
-        format!("Answer: {}\n\n{story}{}", self.answer, Report::conclusion(&[report]))
+        tr!(
+            "Answer: {}\n\n{story}{}",
+            "Respuesta: {}\n\n{story}{}",
+            self.answer,
+            Report::conclusion(&[report])
+        )
     }
 
     /// The scenario file, with a short solution in a comment at its end.
@@ -83,14 +100,19 @@ fn text(request: &Request, number: usize, draft: &Draft) -> String {
     let flags = [(request.io, " --io"), (request.ties, " --ties")];
     let flags: String = flags.iter().filter(|(given, _)| *given).map(|(_, flag)| *flag).collect();
     let mut notes = vec![
-        format!(
-            "Exercise {number} of `redistinto generate --seed {seed} --algorithm {name} --jobs {jobs}{flags}`."
+        tr!(
+            "Exercise {number} of `redistinto generate --seed {seed} --algorithm {name} --jobs {jobs}{flags}`.",
+            "Ejercicio {number} de `redistinto generate --seed {seed} --algorithm {name} --jobs {jobs}{flags}`."
         ),
         String::new(),
-        format!(
-            "Draw the Gantt chart under {name}, and work out each job's turnaround and waiting time."
+        tr!(
+            "Draw the Gantt chart under {name}, and work out each job's turnaround and waiting time.",
+            "Dibuje el diagrama de Gantt con {name}, y calcule los tiempos de retorno y de espera de cada trabajo."
         ),
-        "`job A 5 at 2` arrives at time 2, and needs 5 units of CPU.".into(),
+        tr!(
+            "`job A 5 at 2` arrives at time 2, and needs 5 units of CPU.",
+            "`job A 5 at 2` llega en el instante 2, y necesita 5 unidades de CPU."
+        ),
     ];
     let mut settings = vec![format!("algorithm = \"{name}\"")];
     match &draft.policy.quantum[..] {
@@ -99,17 +121,25 @@ fn text(request: &Request, number: usize, draft: &Draft) -> String {
         levels => settings.push(format!("quantum = [{}]", listed(levels))),
     }
     if draft.has_io() {
-        notes.push("`3,2,1` is 3 of CPU, 2 of I/O and 1 of CPU. One device serves I/O in order of arrival.".into());
+        notes.push(tr!("`3,2,1` is 3 of CPU, 2 of I/O and 1 of CPU. One device serves I/O in order of arrival.", "`3,2,1` son 3 de CPU, 2 de E/S y 1 de CPU. Un solo dispositivo atiende la E/S por orden de llegada."));
     }
-    notes.extend(conventions(name).iter().map(|note| note.to_string()));
+    notes.extend(conventions(name).into_iter().map(String::from));
     if request.ties {
-        notes
-            .push("Jobs that become ready together enter the queue in the order of `ties`.".into());
-        notes.push("Between equals, the first in the queue runs.".into());
+        notes.push(tr!(
+            "Jobs that become ready together enter the queue in the order of `ties`.",
+            "Los trabajos que pasan a listos a la vez entran a la cola en el orden de `ties`."
+        ));
+        notes.push(tr!(
+            "Between equals, the first in the queue runs.",
+            "En caso de empate, se ejecuta el primero de la cola."
+        ));
         settings.push("ties = [\"io\", \"new\", \"quantum\"]".into());
     }
     notes.push(String::new());
-    notes.push("To mark your chart: redistinto check FILE \"A 0-2 B 2-5 ...\"".into());
+    notes.push(tr!(
+        "To mark your chart: redistinto check FILE \"A 0-2 B 2-5 ...\"",
+        "Para corregir su diagrama: redistinto check ARCHIVO \"A 0-2 B 2-5 ...\""
+    ));
     let steps = draft.jobs.iter().map(|(name, job)| {
         let bursts: Vec<_> = job.bursts.iter().map(ToString::to_string).collect();
         let priority =
@@ -125,23 +155,41 @@ fn text(request: &Request, number: usize, draft: &Draft) -> String {
 }
 
 /// What a student must be told, because books differ on it.
-fn conventions(algorithm: &str) -> &'static [&'static str] {
-    const LEVELS: &str = "Each level has a quantum, top first. A job that uses one up drops a level, even if it blocks then.";
+fn conventions(algorithm: &str) -> Vec<&'static str> {
+    let levels = pick(
+        "Each level has a quantum, top first. A job that uses one up drops a level, even if it blocks then.",
+        "Cada nivel tiene un quantum, desde el más alto. El trabajo que agota uno baja de nivel, aunque se bloquee justo entonces.",
+    );
     match algorithm {
-        "SJF-SD" | "SJF-CD" | "HRRN" => &["The scheduler knows the length of each CPU burst."],
-        "PRIORITY-SD" | "PRIORITY-CD" => &["The lowest priority number is the most urgent."],
+        "SJF-SD" | "SJF-CD" | "HRRN" => vec![pick(
+            "The scheduler knows the length of each CPU burst.",
+            "El planificador conoce la duración de cada ráfaga de CPU.",
+        )],
+        "PRIORITY-SD" | "PRIORITY-CD" => vec![pick(
+            "The lowest priority number is the most urgent.",
+            "El menor número de prioridad es el más urgente.",
+        )],
         "VRR" => {
-            &["A job back from I/O with some quantum left runs that rest from the auxiliary queue."]
+            vec![pick(
+                "A job back from I/O with some quantum left runs that rest from the auxiliary queue.",
+                "El trabajo que vuelve de E/S sin agotar su quantum ejecuta el resto desde la cola auxiliar.",
+            )]
         }
-        "FB" => &[
-            LEVELS,
-            "But it keeps its level if it goes on and no one else is ready. No quantum is cut short.",
+        "FB" => vec![
+            levels,
+            pick(
+                "But it keeps its level if it goes on and no one else is ready. No quantum is cut short.",
+                "Pero conserva su nivel si continúa y no hay nadie más listo. Ningún quantum se interrumpe.",
+            ),
         ],
-        "MLFQ" => &[
-            LEVELS,
-            "A higher level takes the CPU at once. A job keeps the rest of its quantum, also through I/O.",
+        "MLFQ" => vec![
+            levels,
+            pick(
+                "A higher level takes the CPU at once. A job keeps the rest of its quantum, also through I/O.",
+                "Un nivel más alto desaloja de inmediato. Un trabajo conserva el resto de su quantum, incluso tras una E/S.",
+            ),
         ],
-        _ => &[],
+        _ => vec![],
     }
 }
 

@@ -2,6 +2,8 @@
 
 use crate::scenario::PlayError;
 use redistinto_protocol::Time;
+use redistinto_protocol::lang::tr;
+use std::fmt;
 
 /// The longest answer.
 pub const ANSWER_BYTES: usize = 256 << 10;
@@ -9,148 +11,298 @@ pub const ANSWER_BYTES: usize = 256 << 10;
 /// Why an answer got no mark. Text from the answer is safe to print.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unmarkable {
-    #[error(transparent)]
     Play(#[from] PlayError),
-    #[error("nothing runs in this exercise, so there is no timeline to mark")]
     NothingRuns,
-    #[error("the answer is over the limit of {} KiB", ANSWER_BYTES >> 10)]
     TooLong,
-    #[error("the answer is empty. Write it as `A B A - C` or as `A 0-1 B 1-2 A 2-4`")]
     Empty,
-    #[error("the answer has `{word}`, which is no job of this exercise. Its jobs are {names}")]
     UnknownName { word: String, names: String },
-    #[error("the answer has `{0}`, which is no time. Write a number with at most three decimals")]
     BadTime(String),
-    #[error(
-        "cannot read the answer at `{0}`. Write a name for each unit, as in `A B A - C`, or each turn with its start and end, as in `A 0-1 B 1-2 A 2-4`"
-    )]
     Form(String),
-    #[error("the answer has a turn from {from} to {to}. A turn must end after it starts")]
     Backwards { from: Time, to: Time },
-    #[error("the answer has two turns on one CPU at time {0}")]
     Overlap(Time),
-    #[error("the exercise has {cpus} CPUs. Write one line for each, not {lines}")]
     Lines { cpus: usize, lines: usize },
-    #[error("the answer has a line for a CPU that the exercise does not have. It has {0}")]
     NoSuchCpu(usize),
 }
 
-#[derive(Debug, strum::Display)]
+impl fmt::Display for Unmarkable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&match self {
+            Self::Play(error) => error.to_string(),
+            Self::NothingRuns => tr!(
+                "nothing runs in this exercise, so there is no timeline to mark",
+                "en este ejercicio no se ejecuta nada, así que no hay diagrama que corregir"
+            ),
+            Self::TooLong => tr!(
+                "the answer is over the limit of {} KiB",
+                "la respuesta supera el límite de {} KiB",
+                ANSWER_BYTES >> 10
+            ),
+            Self::Empty => tr!(
+                "the answer is empty. Write it as `A B A - C` or as `A 0-1 B 1-2 A 2-4`",
+                "la respuesta está vacía. Escríbala como `A B A - C` o como `A 0-1 B 1-2 A 2-4`"
+            ),
+            Self::UnknownName { word, names } => tr!(
+                "the answer has `{word}`, which is no job of this exercise. Its jobs are {names}",
+                "la respuesta tiene `{word}`, que no es un trabajo de este ejercicio. Sus trabajos son {names}"
+            ),
+            Self::BadTime(text) => tr!(
+                "the answer has `{text}`, which is no time. Write a number with at most three decimals",
+                "la respuesta tiene `{text}`, que no es un tiempo. Escriba un número con tres decimales como máximo"
+            ),
+            Self::Form(text) => tr!(
+                "cannot read the answer at `{text}`. Write a name for each unit, as in `A B A - C`, or each turn with its start and end, as in `A 0-1 B 1-2 A 2-4`",
+                "no se entiende la respuesta en `{text}`. Escriba un nombre por unidad, como en `A B A - C`, o cada turno con su inicio y su fin, como en `A 0-1 B 1-2 A 2-4`"
+            ),
+            Self::Backwards { from, to } => tr!(
+                "the answer has a turn from {from} to {to}. A turn must end after it starts",
+                "la respuesta tiene un turno de {from} a {to}. Un turno debe terminar después de empezar"
+            ),
+            Self::Overlap(time) => tr!(
+                "the answer has two turns on one CPU at time {time}",
+                "la respuesta tiene dos turnos en una misma CPU en el instante {time}"
+            ),
+            Self::Lines { cpus, lines } => tr!(
+                "the exercise has {cpus} CPUs. Write one line for each, not {lines}",
+                "el ejercicio tiene {cpus} CPU. Escriba una línea por cada una, no {lines}"
+            ),
+            Self::NoSuchCpu(cpus) => tr!(
+                "the answer has a line for a CPU that the exercise does not have. It has {cpus}",
+                "la respuesta tiene una línea para una CPU que el ejercicio no tiene. Tiene {cpus}"
+            ),
+        })
+    }
+}
+
+#[derive(Debug)]
 pub enum Sentence {
-    #[strum(to_string = "Right: that is the schedule under {algorithm}.")]
     Right { algorithm: &'static str },
-    #[strum(to_string = "Wrong at time {time}.")]
     Wrong { time: Time },
-    #[strum(to_string = "Wrong at time {time}, on CPU {cpu}.")]
     WrongOnCpu { time: Time, cpu: usize },
 
     // What differs.
-    #[strum(to_string = "Your answer has {said}, but {job} runs.")]
     OtherRuns { said: String, job: String },
-    #[strum(to_string = "Your answer has {said}, but the CPU is idle.")]
     NoOneRuns { said: String },
-    #[strum(
-        to_string = "Your answer has {said}, but the CPU is in a context switch until time {to}."
-    )]
     Switches { said: String, to: Time },
-    #[strum(to_string = "Your answer leaves the CPU idle, but {job} runs.")]
     NotIdle { job: String },
-    #[strum(to_string = "Your answer stops there, but {job} has still to run.")]
     StopsEarly { job: String },
-    #[strum(to_string = "Your answer has a context switch, but {job} runs.")]
     RunsWithoutSwitch { job: String },
-    #[strum(to_string = "Your answer has a context switch, but the CPU is idle.")]
     IdleWithoutSwitch,
 
     // Why the answer's job does not run.
-    #[strum(to_string = "{job} does not arrive until time {time}.")]
     NotArrived { job: String, time: Time },
-    #[strum(to_string = "{job} does not arrive in this run.")]
     NeverArrives { job: String },
-    #[strum(to_string = "{job} waits for admission, as `multiprogramming` is {limit}.")]
     Held { job: String, limit: usize },
-    #[strum(to_string = "{job} finished at time {time}.")]
     Finished { job: String, time: Time },
-    #[strum(to_string = "{job} was killed or aborted at time {time}.")]
     Stopped { job: String, time: Time },
-    #[strum(to_string = "{job} is in I/O from time {from} to {to}.")]
     InIo { job: String, from: Time, to: Time },
-    #[strum(
-        to_string = "{job} has been queued for I/O since time {since}: the device serves one job at a time."
-    )]
     QueuedForIo { job: String, since: Time },
-    #[strum(to_string = "{job} has been blocked on the key {key} since time {since}.")]
     Blocked { job: String, key: String, since: Time },
-    #[strum(to_string = "{job} is still being loaded, and a context switch takes {cost}.")]
     Loading { job: String, cost: Time },
-    #[strum(to_string = "{job} is on CPU {cpu}.")]
     OnOtherCpu { job: String, cpu: usize },
-    #[strum(
-        to_string = "{job} used up its quantum at time {time}, and went back to the ready queue."
-    )]
     QuantumEnded { job: String, time: Time },
-    #[strum(to_string = "{job} was preempted at time {time}.")]
     Preempted { job: String, time: Time },
-    #[strum(to_string = "The scenario stops at time {time}.")]
     RunIsOver { time: Time },
 
     // Why the other job does.
-    #[strum(to_string = "The planner chose {job} at time {time}:")]
     Chosen { job: String, time: Time },
-    #[strum(to_string = "A CPU is never idle while a job is ready.")]
     NeverIdle,
-    #[strum(
-        to_string = "A switch takes time only if `switch_time` is set and the CPU last had a different job."
-    )]
     SwitchRule,
-    #[strum(to_string = "{job} has had the CPU since time {since}, and keeps it until {to}.")]
     GoesOn { job: String, since: Time, to: Time },
-    #[strum(to_string = "{algorithm} never takes the CPU from a job that is running.")]
     NeverPreempts { algorithm: &'static str },
-    #[strum(to_string = "{job} has {left} of its quantum left, and {algorithm} lets it use that.")]
     QuantumLeft { job: String, left: Time, algorithm: &'static str },
-    #[strum(
-        to_string = "Only a job with strictly less remaining takes the CPU: {said} has {theirs}, and {job} has {ours}."
-    )]
     NotShorter { said: String, theirs: String, job: String, ours: String },
-    #[strum(
-        to_string = "Only a strictly more urgent job takes the CPU: {said} has priority {theirs}, and {job} has {ours}."
-    )]
     NotMoreUrgent { said: String, theirs: i32, job: String, ours: i32 },
-    #[strum(
-        to_string = "Before a quantum ends, only a job of a higher level takes the CPU: {said} is at level {theirs}, {job} is at level {ours}, and 0 is the top."
-    )]
     NotHigher { said: String, theirs: usize, job: String, ours: usize },
-    #[strum(
-        to_string = "The right jobs run then, but on other CPUs. A job keeps its CPU while it runs. When chosen, it takes the free CPU on which it is still loaded, or else the lowest."
-    )]
     CpuRule,
 
     // Hints.
-    #[strum(
-        to_string = "The order of your jobs is right. Write a name for each unit of time, or give each turn's times, as in `A 0-3 B 3-5`."
-    )]
     OrderOnly,
-    #[strum(
-        to_string = "A name stands for one whole unit, and this schedule has fractions. Give each turn's times, as in `A 0-0.5 B 0.5-2`."
-    )]
     NeedsTimes,
-    #[strum(to_string = "It would be right with ties = {ties}, the default, as in Stallings.")]
     DefaultTies { ties: String },
-    #[strum(to_string = "It would be right with ties = {ties}, as in UTN's exams.")]
     UtnTies { ties: String },
-    #[strum(to_string = "It would be right with ties = {ties}, as in OSTEP.")]
     OstepTies { ties: String },
-    #[strum(to_string = "It would be right with {setting} = {value}.")]
     OtherSetting { setting: &'static str, value: String },
-    #[strum(to_string = "It would be right under {algorithm}.")]
     OtherAlgorithm { algorithm: &'static str },
-    #[strum(to_string = "It would be right under any of {algorithms}.")]
     OtherAlgorithms { algorithms: String },
-    #[strum(to_string = "It would be right under {algorithm} with a quantum of {quantum}.")]
     OtherQuantum { algorithm: &'static str, quantum: Time },
-    #[strum(
-        to_string = "Changing only the tie convention or the algorithm would not make it right."
-    )]
     NoAlternative,
+}
+
+impl fmt::Display for Sentence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&match self {
+            Self::Right { algorithm } => tr!(
+                "Right: that is the schedule under {algorithm}.",
+                "Correcto: esa es la planificación con {algorithm}."
+            ),
+            Self::Wrong { time } => tr!(
+                "Wrong at time {time}.",
+                "Incorrecto en el instante {time}."
+            ),
+            Self::WrongOnCpu { time, cpu } => tr!(
+                "Wrong at time {time}, on CPU {cpu}.",
+                "Incorrecto en el instante {time}, en la CPU {cpu}."
+            ),
+            Self::OtherRuns { said, job } => tr!(
+                "Your answer has {said}, but {job} runs.",
+                "Su respuesta tiene a {said}, pero se ejecuta {job}."
+            ),
+            Self::NoOneRuns { said } => tr!(
+                "Your answer has {said}, but the CPU is idle.",
+                "Su respuesta tiene a {said}, pero la CPU está ociosa."
+            ),
+            Self::Switches { said, to } => tr!(
+                "Your answer has {said}, but the CPU is in a context switch until time {to}.",
+                "Su respuesta tiene a {said}, pero la CPU está en un cambio de contexto hasta el instante {to}."
+            ),
+            Self::NotIdle { job } => tr!(
+                "Your answer leaves the CPU idle, but {job} runs.",
+                "Su respuesta deja la CPU ociosa, pero se ejecuta {job}."
+            ),
+            Self::StopsEarly { job } => tr!(
+                "Your answer stops there, but {job} has still to run.",
+                "Su respuesta termina ahí, pero {job} aún debe ejecutarse."
+            ),
+            Self::RunsWithoutSwitch { job } => tr!(
+                "Your answer has a context switch, but {job} runs.",
+                "Su respuesta tiene un cambio de contexto, pero se ejecuta {job}."
+            ),
+            Self::IdleWithoutSwitch => tr!(
+                "Your answer has a context switch, but the CPU is idle.",
+                "Su respuesta tiene un cambio de contexto, pero la CPU está ociosa."
+            ),
+            Self::NotArrived { job, time } => tr!(
+                "{job} does not arrive until time {time}.",
+                "{job} no llega hasta el instante {time}."
+            ),
+            Self::NeverArrives { job } => tr!(
+                "{job} does not arrive in this run.",
+                "{job} no llega en esta ejecución."
+            ),
+            Self::Held { job, limit } => tr!(
+                "{job} waits for admission, as `multiprogramming` is {limit}.",
+                "{job} espera su admisión, porque `multiprogramming` es {limit}."
+            ),
+            Self::Finished { job, time } => tr!(
+                "{job} finished at time {time}.",
+                "{job} finalizó en el instante {time}."
+            ),
+            Self::Stopped { job, time } => tr!(
+                "{job} was killed or aborted at time {time}.",
+                "{job} fue matado o abortado en el instante {time}."
+            ),
+            Self::InIo { job, from, to } => tr!(
+                "{job} is in I/O from time {from} to {to}.",
+                "{job} está en E/S del instante {from} al {to}."
+            ),
+            Self::QueuedForIo { job, since } => tr!(
+                "{job} has been queued for I/O since time {since}: the device serves one job at a time.",
+                "{job} está en la cola de E/S desde el instante {since}: el dispositivo atiende un trabajo a la vez."
+            ),
+            Self::Blocked { job, key, since } => tr!(
+                "{job} has been blocked on the key {key} since time {since}.",
+                "{job} está bloqueado por la clave {key} desde el instante {since}."
+            ),
+            Self::Loading { job, cost } => tr!(
+                "{job} is still being loaded, and a context switch takes {cost}.",
+                "{job} aún se está cargando, y un cambio de contexto dura {cost}."
+            ),
+            Self::OnOtherCpu { job, cpu } => tr!(
+                "{job} is on CPU {cpu}.",
+                "{job} está en la CPU {cpu}."
+            ),
+            Self::QuantumEnded { job, time } => tr!(
+                "{job} used up its quantum at time {time}, and went back to the ready queue.",
+                "{job} agotó su quantum en el instante {time}, y volvió a la cola de listos."
+            ),
+            Self::Preempted { job, time } => tr!(
+                "{job} was preempted at time {time}.",
+                "{job} fue desalojado en el instante {time}."
+            ),
+            Self::RunIsOver { time } => tr!(
+                "The scenario stops at time {time}.",
+                "El escenario termina en el instante {time}."
+            ),
+            Self::Chosen { job, time } => tr!(
+                "The planner chose {job} at time {time}:",
+                "El planificador eligió a {job} en el instante {time}:"
+            ),
+            Self::NeverIdle => tr!(
+                "A CPU is never idle while a job is ready.",
+                "Una CPU nunca está ociosa mientras hay un trabajo listo."
+            ),
+            Self::SwitchRule => tr!(
+                "A switch takes time only if `switch_time` is set and the CPU last had a different job.",
+                "Un cambio de contexto lleva tiempo solo si se fijó `switch_time` y la CPU tenía antes otro trabajo."
+            ),
+            Self::GoesOn { job, since, to } => tr!(
+                "{job} has had the CPU since time {since}, and keeps it until {to}.",
+                "{job} tiene la CPU desde el instante {since}, y la conserva hasta el {to}."
+            ),
+            Self::NeverPreempts { algorithm } => tr!(
+                "{algorithm} never takes the CPU from a job that is running.",
+                "{algorithm} nunca desaloja a un trabajo en ejecución."
+            ),
+            Self::QuantumLeft { job, left, algorithm } => tr!(
+                "{job} has {left} of its quantum left, and {algorithm} lets it use that.",
+                "A {job} le resta {left} de su quantum, y {algorithm} le permite usarlo."
+            ),
+            Self::NotShorter { said, theirs, job, ours } => tr!(
+                "Only a job with strictly less remaining takes the CPU: {said} has {theirs}, and {job} has {ours}.",
+                "Solo desaloja un trabajo con un restante estrictamente menor: el de {said} es {theirs}, y el de {job} es {ours}."
+            ),
+            Self::NotMoreUrgent { said, theirs, job, ours } => tr!(
+                "Only a strictly more urgent job takes the CPU: {said} has priority {theirs}, and {job} has {ours}.",
+                "Solo desaloja un trabajo estrictamente más urgente: {said} tiene prioridad {theirs}, y {job} tiene {ours}."
+            ),
+            Self::NotHigher { said, theirs, job, ours } => tr!(
+                "Before a quantum ends, only a job of a higher level takes the CPU: {said} is at level {theirs}, {job} is at level {ours}, and 0 is the top.",
+                "Antes del fin de un quantum, solo desaloja un trabajo de un nivel más alto: {said} está en el nivel {theirs}, {job} está en el {ours}, y el 0 es el más alto."
+            ),
+            Self::CpuRule => tr!(
+                "The right jobs run then, but on other CPUs. A job keeps its CPU while it runs. When chosen, it takes the free CPU on which it is still loaded, or else the lowest.",
+                "En ese instante se ejecutan los trabajos correctos, pero en otras CPU. Un trabajo conserva su CPU mientras se ejecuta. Al ser elegido, toma la CPU libre en la que sigue cargado o, si no, la de menor número."
+            ),
+            Self::OrderOnly => tr!(
+                "The order of your jobs is right. Write a name for each unit of time, or give each turn's times, as in `A 0-3 B 3-5`.",
+                "El orden de sus trabajos es correcto. Escriba un nombre por cada unidad de tiempo, o indique los tiempos de cada turno, como en `A 0-3 B 3-5`."
+            ),
+            Self::NeedsTimes => tr!(
+                "A name stands for one whole unit, and this schedule has fractions. Give each turn's times, as in `A 0-0.5 B 0.5-2`.",
+                "Un nombre vale una unidad entera, y esta planificación tiene fracciones. Indique los tiempos de cada turno, como en `A 0-0.5 B 0.5-2`."
+            ),
+            Self::DefaultTies { ties } => tr!(
+                "It would be right with ties = {ties}, the default, as in Stallings.",
+                "Sería correcta con ties = {ties}, el valor por omisión, como en Stallings."
+            ),
+            Self::UtnTies { ties } => tr!(
+                "It would be right with ties = {ties}, as in UTN's exams.",
+                "Sería correcta con ties = {ties}, como en los exámenes de la UTN."
+            ),
+            Self::OstepTies { ties } => tr!(
+                "It would be right with ties = {ties}, as in OSTEP.",
+                "Sería correcta con ties = {ties}, como en OSTEP."
+            ),
+            Self::OtherSetting { setting, value } => tr!(
+                "It would be right with {setting} = {value}.",
+                "Sería correcta con {setting} = {value}."
+            ),
+            Self::OtherAlgorithm { algorithm } => tr!(
+                "It would be right under {algorithm}.",
+                "Sería correcta con {algorithm}."
+            ),
+            Self::OtherAlgorithms { algorithms } => tr!(
+                "It would be right under any of {algorithms}.",
+                "Sería correcta con cualquiera de estos: {algorithms}."
+            ),
+            Self::OtherQuantum { algorithm, quantum } => tr!(
+                "It would be right under {algorithm} with a quantum of {quantum}.",
+                "Sería correcta con {algorithm} y un quantum de {quantum}."
+            ),
+            Self::NoAlternative => tr!(
+                "Changing only the tie convention or the algorithm would not make it right.",
+                "Cambiar solo el criterio de desempate o el algoritmo no la haría correcta."
+            ),
+        })
+    }
 }

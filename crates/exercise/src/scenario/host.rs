@@ -1,6 +1,7 @@
 //! What a scenario takes from the place where it is read: its scripts, and the settings it may have.
 
 use redistinto_config::{CoordinatorRules, InstanceRules, PlannerRules, from_table};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::{excerpt, suggestion};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -46,7 +47,11 @@ impl Host for Inline {
     fn find(&self, name: &str) -> Result<Self::Script, String> {
         self.0.get(name).cloned().ok_or_else(|| {
             let hint = suggestion(name, self.0.keys().map(String::as_str));
-            format!("there is no script `{}` in [scripts].{hint}", excerpt(name, 60))
+            tr!(
+                "there is no script `{}` in [scripts].{hint}",
+                "no hay ningún script `{}` en [scripts].{hint}",
+                excerpt(name, 60)
+            )
         })
     }
 

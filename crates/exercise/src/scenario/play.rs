@@ -6,6 +6,7 @@ use super::read::Scenario;
 use redistinto_core::cluster::{Cluster, EsiNode, Output, Settings};
 use redistinto_core::planner::{Config, Policy};
 use redistinto_protocol::console::{Answer, Command, Done, Reply};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::{Job, Label, Refused};
 use redistinto_view::grammar::{Action, Step};
 use redistinto_view::report::{Entry, Format, Report};
@@ -19,9 +20,10 @@ const ESIS: usize = 1000;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PlayError {
-    #[error(
-        "the scenario is too long for an exercise: it has over {ENTRIES} ticks and events, or over {ESIS} ESIs"
-    )]
+    #[error("{}", tr!(
+        "the scenario is too long for an exercise: it has over {ENTRIES} ticks and events, or over {ESIS} ESIs",
+        "el escenario es demasiado largo para un ejercicio: tiene más de {ENTRIES} ticks y eventos, o más de {ESIS} ESI"
+    ))]
     TooLong,
     #[error("{0}")]
     Script(String),
@@ -41,11 +43,15 @@ impl<H: Host> Scenario<H> {
     pub fn handling(&self, action: &Action<H::Script>) -> Handling {
         match action {
             Action::Console(Command::Quit) => Handling::Quit(Ok(Answer::Done(Done::Stopping))),
-            Action::Console(Command::Resume) => Handling::Answer(done(
-                "in a scenario, time passes only in `step` and `settle`".into(),
-            )),
+            Action::Console(Command::Resume) => Handling::Answer(done(tr!(
+                "in a scenario, time passes only in `step` and `settle`",
+                "en un escenario, el tiempo solo avanza con `step` y `settle`"
+            ))),
             Action::StartInstance(name) if self.instances.iter().all(|(it, _)| it != name) => {
-                Handling::Answer(refused(format!("the scenario has no [[instance]] called {name}")))
+                Handling::Answer(refused(tr!(
+                    "the scenario has no [[instance]] called {name}",
+                    "el escenario no tiene ninguna [[instance]] llamada {name}"
+                )))
             }
             _ => Handling::Perform,
         }
@@ -108,9 +114,10 @@ impl<H: Host> Scenario<H> {
                 Handling::Perform => match self.perform(step, cluster) {
                     Ok(own) => match drain(cluster, emit)? {
                         // These are the words with which a real ESI exits.
-                        Some(Err(cause)) if !step.is_console_command() => {
-                            refused(format!("the planner refused: {cause}"))
-                        }
+                        Some(Err(cause)) if !step.is_console_command() => refused(tr!(
+                            "the planner refused: {cause}",
+                            "el planificador lo rechazó: {cause}"
+                        )),
                         reply => reply.unwrap_or(own),
                     },
                     Err(error) => return ControlFlow::Break(Err(error)),
@@ -137,12 +144,18 @@ impl<H: Host> Scenario<H> {
             }
             Action::StartInstance(name) => {
                 if !cluster.start_instance(name) {
-                    return Ok(refused(format!("{name} is running already")));
+                    return Ok(refused(tr!(
+                        "{name} is running already",
+                        "{name} ya está en ejecución"
+                    )));
                 }
             }
             Action::StopInstance(name) | Action::CrashInstance(name) => {
                 if !cluster.stop_instance(name, matches!(step.action, Action::StopInstance(_))) {
-                    return Ok(refused(format!("no instance called {name} is running here")));
+                    return Ok(refused(tr!(
+                        "no instance called {name} is running here",
+                        "aquí no se ejecuta ninguna instancia llamada {name}"
+                    )));
                 }
             }
         }

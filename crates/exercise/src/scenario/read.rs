@@ -2,10 +2,11 @@
 
 use super::host::{Host, Inline};
 use super::sections::{BadSetting, Sections};
-use redistinto_config::{NOT_UTF8, TextFile};
+use redistinto_config::{TextFile, not_utf8};
 use redistinto_core::esi::Script;
 use redistinto_core::planner::{Policy, PolicyError, algorithm::Algorithm};
 use redistinto_protocol::console::Command;
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::{excerpt, printable};
 use redistinto_protocol::{InstanceName, Job, Prediction, Scale, Statement, WorkError};
 use redistinto_view::grammar::{Action, JobStep, Step, split};
@@ -134,7 +135,11 @@ impl<H: Host> Scenario<H> {
         for (name, text) in scripts.iter().filter(|(_, text)| source.is_garbled(text)) {
             if let Some(line) = garbled_statement(text, source) {
                 let (file, name) = (&source.name, excerpt(name, 60));
-                return Err(format!("{file}: in line {line} of the script `{name}`, {NOT_UTF8}"));
+                return Err(tr!(
+                    "{file}: in line {line} of the script `{name}`, {}",
+                    "{file}: en la línea {line} del script `{name}`, {}",
+                    not_utf8()
+                ));
             }
         }
         let mut scenario = Self::new(sections, host(Inline::new(scripts)), title, overrides)?;
@@ -148,7 +153,7 @@ impl<H: Host> Scenario<H> {
         for (number, line) in (first..).zip(steps.get_ref().lines()) {
             let number = number.min(last);
             if split(line).iter().any(|word| source.is_garbled(word)) {
-                return Err(refuse(number, NOT_UTF8.into()));
+                return Err(refuse(number, not_utf8()));
             }
             scenario.add_step(line, Origin::Line(source.name.clone(), number))?;
         }
@@ -186,10 +191,9 @@ impl<H: Host> Scenario<H> {
                 {
                     let name = excerpt(name, 60);
                     return Err(origin.refuse(match earlier {
-                        Origin::Line(_, line) => format!(
-                            "the name {name} is in use by the job on line {line}; give each job its own"
+                        Origin::Line(_, line) => tr!("the name {name} is in use by the job on line {line}; give each job its own", "el trabajo de la línea {line} ya usa el nombre {name}; cada trabajo necesita el suyo"
                         ),
-                        Origin::Flag(_) => format!("the name {name} is in use; give each job its own"),
+                        Origin::Flag(_) => tr!("the name {name} is in use; give each job its own", "el nombre {name} ya está en uso; cada trabajo necesita el suyo"),
                     }));
                 }
                 Action::Job(step) => step.job.check(scale),

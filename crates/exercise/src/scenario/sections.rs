@@ -4,6 +4,7 @@ use super::host::Host;
 use redistinto_config::{InstanceRules, TextFile, from_table};
 use redistinto_core::planner::{Policy, PolicyError};
 use redistinto_protocol::InstanceName;
+use redistinto_protocol::lang::{pick, tr};
 use toml::de::DeTable;
 use toml::{Table, Value};
 
@@ -42,7 +43,10 @@ impl Sections {
             let section = ("instance", Some(at));
             let name = read(section, table, H::instance)?.name;
             if names.contains(&name) {
-                let cause = format!("two instances are called {name}; give each its own `name`");
+                let cause = tr!(
+                    "two instances are called {name}; give each its own `name`",
+                    "dos instancias se llaman {name}; cada una necesita su propio `name`"
+                );
                 return Err(bad(section, "name", cause));
             }
             names.push(name);
@@ -52,7 +56,10 @@ impl Sections {
 
     /// Applies `PROGRAM.SETTING=VALUE`, unchecked: a later one may make it right.
     pub fn set(&mut self, set: &str) -> Result<(), String> {
-        let usage = "write PROGRAM.SETTING=VALUE, where PROGRAM is planner, coordinator, instance or instance.NAME";
+        let usage = pick(
+            "write PROGRAM.SETTING=VALUE, where PROGRAM is planner, coordinator, instance or instance.NAME",
+            "escriba PROGRAMA.OPCIÓN=VALOR, donde PROGRAMA es planner, coordinator, instance o instance.NOMBRE",
+        );
         let (path, value) = set.split_once('=').ok_or(usage)?;
         let (program, setting) = path.trim().rsplit_once('.').ok_or(usage)?;
         let tables: Vec<&mut Table> = match (program, program.strip_prefix("instance.")) {
@@ -61,7 +68,10 @@ impl Sections {
             ("instance", _) => self.instance.iter_mut().collect(),
             (_, Some(name)) => {
                 let named = self.instance.iter_mut().find(|table| is_called(table, name));
-                vec![named.ok_or("the scenario has no such instance")?]
+                vec![named.ok_or(pick(
+                    "the scenario has no such instance",
+                    "el escenario no tiene esa instancia",
+                ))?]
             }
             _ => return Err(usage.into()),
         };
@@ -96,7 +106,11 @@ fn read<T>(
 
 fn bad(section @ (name, index): Section, setting: &str, cause: String) -> BadSetting {
     let heading = if index.is_some() { format!("[[{name}]]") } else { format!("[{name}]") };
-    BadSetting { section, setting: setting.into(), message: format!("in {heading}, {cause}") }
+    BadSetting {
+        section,
+        setting: setting.into(),
+        message: tr!("in {heading}, {cause}", "en {heading}, {cause}"),
+    }
 }
 
 impl From<PolicyError> for BadSetting {

@@ -4,6 +4,7 @@ use super::scripts::Scripts;
 use clap::Args;
 use redistinto_exercise::scenario::{self, Inline, Overrides};
 use redistinto_program::{Code, Fatal};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::{listed, shown};
 use redistinto_settings::{has_extension, read_text};
 use redistinto_view::grammar::{Action, Step};
@@ -30,21 +31,23 @@ impl Options {
         let refuse = |cause: String| Code::Usage.because(cause);
         let overrides = Overrides { set: &self.set, jobs };
         let title = match files {
-            [] if !jobs.is_empty() => "jobs".into(),
+            [] if !jobs.is_empty() => tr!("jobs", "trabajos"),
             _ => listed(files.iter().map(|path| shown(path.file_name().map_or(path, Path::new)))),
         };
         if files.iter().any(|path| has_extension(path, "toml")) {
             let [path] = files else {
-                return Err(refuse(
-                    "give either one scenario (.toml) or any number of scripts".into(),
-                ));
+                return Err(refuse(tr!(
+                    "give either one scenario (.toml) or any number of scripts",
+                    "indique un solo escenario (.toml), o bien cualquier cantidad de scripts"
+                )));
             };
             let scripts = |inline| self.scripts(inline, path.parent().unwrap_or(path));
             return Scenario::read(title, &read_text(path)?, scripts, overrides).map_err(refuse);
         }
         if let Some(path) = files.iter().find(|path| has_extension(path, "cfg")) {
-            return Err(refuse(format!(
+            return Err(refuse(tr!(
                 "{} looks like a settings file from the course. Give scripts, or a scenario (.toml) with the settings in it; `redistinto init DIR` writes examples",
+                "{} parece un archivo de configuración de la cátedra. Indique scripts, o un escenario (.toml) con la configuración; `redistinto init DIR` escribe ejemplos",
                 shown(path)
             )));
         }

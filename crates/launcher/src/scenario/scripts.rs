@@ -3,6 +3,7 @@
 use redistinto_config::{CoordinatorRules, FILE_BYTES, InstanceRules, PlannerRules, from_table};
 use redistinto_esi::spool;
 use redistinto_exercise::scenario::{Host, Inline};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::{listed, printable};
 use redistinto_protocol::text::{shown, suggestion};
 use std::fs::File;
@@ -30,8 +31,13 @@ impl Scripts {
     /// The name and source of a script given on the command line, where `-` is standard input.
     pub(super) fn given(&self, path: &Path) -> Result<(String, Source), String> {
         let spooled = |name: String, copy: io::Result<File>| {
-            let copy =
-                copy.map_err(|e| format!("cannot read the script {}: {e}", printable(&name)))?;
+            let copy = copy.map_err(|e| {
+                tr!(
+                    "cannot read the script {}: {e}",
+                    "no se puede leer el script {}: {e}",
+                    printable(&name)
+                )
+            })?;
             Ok((name, Source::Spooled(copy.into())))
         };
         if path == "-" {
@@ -58,8 +64,9 @@ impl Scripts {
                 .filter(|_| !self.inline.0.is_empty())
                 .into_iter()
                 .chain(places);
-            return Err(format!(
+            return Err(tr!(
                 "there is no script `{}` in {}.{} Check its name, or give its folder with `--scripts DIR`",
+                "no hay ningún script `{}` en {}.{} Revise su nombre, o indique su carpeta con `--scripts DIR`",
                 shown(path),
                 listed(places),
                 suggestion(&name, self.inline.0.keys().map(String::as_str)),
@@ -67,8 +74,13 @@ impl Scripts {
         };
         // Check only regular files: a pipe can be opened and read only once.
         if found.is_file() {
-            File::open(&found)
-                .map_err(|e| format!("cannot read the script {}: {e}", shown(&found)))?;
+            File::open(&found).map_err(|e| {
+                tr!(
+                    "cannot read the script {}: {e}",
+                    "no se puede leer el script {}: {e}",
+                    shown(&found)
+                )
+            })?;
         }
         Ok(Source::File(found))
     }
@@ -90,10 +102,17 @@ impl Host for Scripts {
             Source::File(path) => File::open(path).and_then(|file| read(&file)),
             Source::Spooled(file) => (&**file).rewind().and_then(|()| read(file)),
         };
-        match length.map_err(|error| format!("cannot read the script {name}: {error}"))? as u64 {
+        match length.map_err(|error| {
+            tr!(
+                "cannot read the script {name}: {error}",
+                "no se puede leer el script {name}: {error}"
+            )
+        })? as u64
+        {
             0..=FILE_BYTES => Ok(bytes),
-            _ => Err(format!(
+            _ => Err(tr!(
                 "the script {name} is over {} MiB, the limit for an exercise",
+                "el script {name} supera los {} MiB, que es el límite para un ejercicio",
                 FILE_BYTES >> 20
             )),
         }

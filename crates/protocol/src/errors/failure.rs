@@ -1,6 +1,7 @@
 //! The ways in which a statement, a read or a write can fail.
 
 use super::cause::Cause;
+use crate::lang::pick;
 use crate::text::printable;
 use serde::{Deserialize, Serialize};
 
@@ -31,23 +32,47 @@ impl FailureKind {
     /// What the user can do about it.
     pub fn remedy(self) -> &'static str {
         match self {
-            Self::Syntax => "Write `GET key`, `SET key value` or `STORE key`",
-            Self::KeyTooLong => "Use a shorter key",
-            Self::ValueTooLarge => "Split the value over several keys",
-            Self::UnknownKey => "Check its spelling, and GET it first",
-            Self::KeyNotLocked => "GET it first; a STORE gives the token back",
-            Self::KeyEvicted => "GET it again, or run the coordinator with `--evicted keep`",
-            Self::KeyUnreachable => {
-                "Start that instance; if it is gone for good, give up its keys with `redistinto forget NAME`"
+            Self::Syntax => pick(
+                "Write `GET key`, `SET key value` or `STORE key`",
+                "Escriba `GET clave`, `SET clave valor` o `STORE clave`",
+            ),
+            Self::KeyTooLong => pick("Use a shorter key", "Use una clave más corta"),
+            Self::ValueTooLarge => {
+                pick("Split the value over several keys", "Reparta el valor entre varias claves")
             }
-            Self::NoInstance => "Start one with `instance`",
-            Self::NoSpace => {
-                "Raise the coordinator's `entries` or `entry_size`; if keys of an earlier run fill it, restart the instance with `--fresh`"
+            Self::UnknownKey => pick(
+                "Check its spelling, and GET it first",
+                "Revise cómo está escrita, y haga antes un GET",
+            ),
+            Self::KeyNotLocked => pick(
+                "GET it first; a STORE gives the token back",
+                "Haga antes un GET; un STORE libera la clave",
+            ),
+            Self::KeyEvicted => pick(
+                "GET it again, or run the coordinator with `--evicted keep`",
+                "Repita el GET, o inicie el coordinador con `--evicted keep`",
+            ),
+            Self::KeyUnreachable => pick(
+                "Start that instance; if it is gone for good, give up its keys with `redistinto forget NAME`",
+                "Inicie esa instancia; si no va a volver, renuncie a sus claves con `redistinto forget NOMBRE`",
+            ),
+            Self::NoInstance => pick("Start one with `instance`", "Inicie una con `instance`"),
+            Self::NoSpace => pick(
+                "Raise the coordinator's `entries` or `entry_size`; if keys of an earlier run fill it, restart the instance with `--fresh`",
+                "Aumente `entries` o `entry_size` en el coordinador; si la ocupan claves de una prueba anterior, reinicie la instancia con `--fresh`",
+            ),
+            Self::ValueLost => pick("Run the update again", "Repita la actualización"),
+            Self::StorageFailed => pick(
+                "Make room on that disk, or make it writable",
+                "Libere espacio en ese disco, o permita escribir en él",
+            ),
+            Self::OutcomeUnknown => pick(
+                "Either value may stand, whole: read the key before you retry",
+                "Puede haber quedado cualquiera de los dos valores, entero: lea la clave antes de reintentar",
+            ),
+            Self::TooManyTokens => {
+                pick("Give some tokens back first", "Libere antes algunas claves")
             }
-            Self::ValueLost => "Run the update again",
-            Self::StorageFailed => "Make room on that disk, or make it writable",
-            Self::OutcomeUnknown => "Either value may stand, whole: read the key before you retry",
-            Self::TooManyTokens => "Give some tokens back first",
         }
     }
 

@@ -1,5 +1,5 @@
-//! What can go wrong, as data. Each error's `Display` is its message in English, so that the client
-//! library's errors need no other crate.
+//! What can go wrong, as data. Each error's `Display` is its message in the current
+//! language, so that the client library's errors need no other crate.
 
 mod cause;
 mod failure;

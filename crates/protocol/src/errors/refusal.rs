@@ -1,139 +1,272 @@
 //! Why a server turned down a hello or a command.
 
 use super::failure::Failure;
+use crate::lang::{counted, tr};
 use crate::limits::{TICKS, TTL};
-use crate::text::{count, listed};
+use crate::text::listed;
 use crate::{EsiId, Fence, InstanceName, Key, Label, Moment, Term, Who, WorkError};
 use serde::{Deserialize, Serialize};
+use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Refused {
-    #[error("it already has a planner, and there can be only one. Stop the other first")]
     SecondPlanner,
-    #[error("it is a standby")]
     Standby,
-    #[error("this session has been resumed on a newer connection")]
     ResumedSince,
-    #[error("an instance called {0} is already connected. Choose another `--name`")]
     NameTaken(InstanceName),
-    #[error(
-        "the folder of {0} belongs to another cluster. Check this `--mount` and the coordinator's \
-         `--data-dir`, which depend on the working directory. Or, to give up this instance's keys, \
-         start it with `--fresh`"
-    )]
     OtherCluster(InstanceName),
     /// With the number of its keys, if that is known.
-    #[error(
-        "it knows {} with another folder, which {}. Start it with that `--mount` (or from the same \
-         directory as before), or with `--fresh` to give those keys up",
-        .0,
-        .1.map_or("may have keys".into(), |keys| format!("has {}", count(keys, "key", "keys")))
-    )]
     OtherFolder(InstanceName, Option<usize>),
-    #[error("{0} has been replaced by the instance that was elected for term {1}")]
     InstanceDeposed(InstanceName, Term),
-    #[error(
-        "this instance has joined a coordinator of the later term {0}. If the coordinator's keys in \
-         etcd were deleted or restored, restart the instance"
-    )]
     CoordinatorDeposed(Term),
 
-    #[error("the planner's coordinator does not know this ESI; give both the same `--coordinator`")]
     UnknownConnection,
-    #[error(transparent)]
     BadWork(#[from] WorkError),
-    #[error("the name {0} is in use by ESI {1}; give each job its own")]
     JobNameTaken(Label, EsiId),
-    #[error("{arrival} is past: the clock is at {}", now.scale.time(now.tick))]
-    ArrivalPast { arrival: Moment, now: Moment },
+    ArrivalPast {
+        arrival: Moment,
+        now: Moment,
+    },
 
-    #[error("the planner is waiting for the coordinator")]
     NotJoined,
-    #[error("the coordinator was lost")]
     CoordinatorLost,
-    #[error("a step has at most {TICKS} ticks")]
     StepTooLong,
     /// A `step` or `settle` was ended early by the command with this name.
-    #[error("`{0}` cut it short at {1}")]
     Interrupted(String, Moment),
-    #[error("there is no ESI {0}")]
     NoSuchEsi(EsiId),
-    #[error("ESI {0} has ended and left no token")]
     NothingToKill(EsiId),
-    #[error("{0}; only a ready or running ESI can be blocked")]
     CannotBlock(NotRunnable),
 
-    #[error("{0} is not blocked: its token is free")]
     TokenFree(Key),
-    #[error(
-        "a client may still hold {0} from before the coordinator restarted; try again when `redistinto locks` shows no one awaited"
-    )]
     InGrace(Key),
-    #[error(
-        "the coordinator has restarted, and grants nothing until its earlier sessions are back or over"
-    )]
     Recovering,
-    #[error(
-        "{key} is not held under fence {wanted}: {holder} has it, with {}",
-        .present.map_or("no fencing number".into(), |fence| format!("fence {fence}"))
-    )]
-    OtherFence { key: Key, wanted: Fence, holder: Who, present: Option<Fence> },
-    #[error("a delegated grant cannot release the lock on {0}")]
+    OtherFence {
+        key: Key,
+        wanted: Fence,
+        holder: Who,
+        present: Option<Fence>,
+    },
     DelegatedRelease(Key),
-    #[error("the grant of {0} belongs to a connection, which renews and releases it by itself")]
     NotDetached(Key),
-    #[error("a ttl is from {} to {} seconds", TTL.start().as_secs(), TTL.end().as_secs())]
     TtlOutOfRange,
 
-    #[error("no instance has joined")]
     NoInstances,
-    #[error("no instance is called {}; there are: {}", .0, listed(.1))]
     NoSuchInstance(InstanceName, Vec<InstanceName>),
-    #[error("{0} is down")]
     InstanceDown(InstanceName),
-    #[error("{0} is connected. Stop it first")]
     InstanceConnected(InstanceName),
 
-    #[error(
-        "the cluster serves nothing until its restore has finished. If that was interrupted, run \
-         `redistinto restore` again"
-    )]
     Restoring,
-    #[error("a restore needs an empty cluster, and this one has {}", count(*.0, "key", "keys"))]
     NotEmpty(usize),
-    #[error("a restore needs a cluster in which no token is held; see `redistinto locks`")]
     TokensHeld,
-    #[error("this backup has been restored here already, and the cluster is in service")]
     RestoredAlready,
-    #[error(
-        "the cluster is half restored from another backup. Finish that one, or start an empty cluster"
-    )]
     OtherRestore,
-    #[error("the cluster has been cleared since this restore began; run it again")]
     RestoreNotBegun,
-    #[error(
-        "the cluster has {found} of the backup's {wanted} keys: an instance lost its folder, or \
-         `--evicted drop` dropped some. Mend that, and run the restore again"
-    )]
-    RestoreIncomplete { found: u64, wanted: u64 },
+    RestoreIncomplete {
+        found: u64,
+        wanted: u64,
+    },
 
-    #[error(transparent)]
     Failed(#[from] Failure),
     /// A message that the console or the launcher made itself. No server sends it.
-    #[error("{0}")]
     Locally(String),
+}
+
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&match self {
+            Self::SecondPlanner => tr!(
+                "it already has a planner, and there can be only one. Stop the other first",
+                "ya tiene un planificador, y solo puede haber uno. Detenga primero el otro"
+            ),
+            Self::Standby => tr!("it is a standby", "es un servidor de reserva"),
+            Self::ResumedSince => tr!(
+                "this session has been resumed on a newer connection",
+                "esta sesión se reanudó en una conexión más nueva"
+            ),
+            Self::NameTaken(name) => tr!(
+                "an instance called {name} is already connected. Choose another `--name`",
+                "ya hay una instancia conectada que se llama {name}. Elija otro `--name`"
+            ),
+            Self::OtherCluster(name) => tr!(
+                "the folder of {name} belongs to another cluster. Check this `--mount` and the coordinator's \
+                 `--data-dir`, which depend on the working directory. Or, to give up this instance's keys, \
+                 start it with `--fresh`",
+                "la carpeta de {name} es de otro clúster. Revise este `--mount` y el `--data-dir` del \
+                 coordinador, que dependen del directorio de trabajo. O, para renunciar a las claves de \
+                 esta instancia, iníciela con `--fresh`"
+            ),
+            Self::OtherFolder(name, keys) => {
+                let keys = keys.map(|keys| counted(keys, ["key", "keys"], ["clave", "claves"]));
+                let has = match keys {
+                    Some(keys) => tr!("has {keys}", "tiene {keys}"),
+                    None => tr!("may have keys", "puede tener claves"),
+                };
+                tr!(
+                    "it knows {name} with another folder, which {has}. Start it with that `--mount` (or \
+                     from the same directory as before), or with `--fresh` to give those keys up",
+                    "conoce a {name} con otra carpeta, que {has}. Iníciela con ese `--mount` (o desde el \
+                     mismo directorio que antes), o con `--fresh` para renunciar a esas claves"
+                )
+            }
+            Self::InstanceDeposed(name, term) => tr!(
+                "{name} has been replaced by the instance that was elected for term {term}",
+                "{name} fue sustituida por la instancia elegida para el mandato {term}"
+            ),
+            Self::CoordinatorDeposed(term) => tr!(
+                "this instance has joined a coordinator of the later term {term}. If the coordinator's keys in \
+                 etcd were deleted or restored, restart the instance",
+                "esta instancia se unió a un coordinador del mandato {term}, que es posterior. Si se borraron \
+                 o restauraron las claves del coordinador en etcd, reinicie la instancia"
+            ),
+            Self::UnknownConnection => tr!(
+                "the planner's coordinator does not know this ESI; give both the same `--coordinator`",
+                "el coordinador del planificador no conoce a este ESI; use el mismo `--coordinator` en ambos"
+            ),
+            Self::BadWork(error) => error.to_string(),
+            Self::JobNameTaken(name, esi) => tr!(
+                "the name {name} is in use by ESI {esi}; give each job its own",
+                "el ESI {esi} ya usa el nombre {name}; cada trabajo necesita el suyo"
+            ),
+            Self::ArrivalPast { arrival, now } => tr!(
+                "{arrival} is past: the clock is at {}",
+                "el {arrival} ya pasó: el reloj marca {}",
+                now.scale.time(now.tick)
+            ),
+            Self::NotJoined => tr!(
+                "the planner is waiting for the coordinator",
+                "el planificador está esperando al coordinador"
+            ),
+            Self::CoordinatorLost => tr!(
+                "the coordinator was lost",
+                "se perdió la conexión con el coordinador"
+            ),
+            Self::StepTooLong => tr!(
+                "a step has at most {TICKS} ticks",
+                "un paso tiene como máximo {TICKS} ticks"
+            ),
+            Self::Interrupted(command, now) => tr!(
+                "`{command}` cut it short at {now}",
+                "`{command}` lo interrumpió en el {now}"
+            ),
+            Self::NoSuchEsi(esi) => tr!("there is no ESI {esi}", "no existe el ESI {esi}"),
+            Self::NothingToKill(esi) => tr!(
+                "ESI {esi} has ended and left no token",
+                "el ESI {esi} ya terminó y no dejó claves tomadas"
+            ),
+            Self::CannotBlock(why) => tr!(
+                "{why}; only a ready or running ESI can be blocked",
+                "{why}; solo se puede bloquear un ESI listo o en ejecución"
+            ),
+            Self::TokenFree(key) => tr!(
+                "{key} is not blocked: its token is free",
+                "{key} no está bloqueada: nadie la tiene tomada"
+            ),
+            Self::InGrace(key) => tr!(
+                "a client may still hold {key} from before the coordinator restarted; try again when `redistinto locks` shows no one awaited",
+                "un cliente aún puede tener {key} desde antes del reinicio del coordinador; reintente cuando `redistinto locks` no espere a nadie"
+            ),
+            Self::OtherFence { key, wanted, holder, present } => {
+                let fence = match present {
+                    Some(fence) => tr!("fence {fence}", "con el número {fence}"),
+                    None => tr!("no fencing number", "sin número"),
+                };
+                tr!(
+                    "{key} is not held under fence {wanted}: {holder} has it, with {fence}",
+                    "{key} no está tomada con el número de fencing {wanted}: la tiene {holder}, {fence}"
+                )
+            }
+            Self::DelegatedRelease(key) => tr!(
+                "a delegated grant cannot release the lock on {key}",
+                "una concesión delegada no puede liberar {key}"
+            ),
+            Self::NotDetached(key) => tr!(
+                "the grant of {key} belongs to a connection, which renews and releases it by itself",
+                "la concesión de {key} es de una conexión, que la renueva y la libera por sí misma"
+            ),
+            Self::TtlOutOfRange => {
+                let [least, most] = [TTL.start(), TTL.end()].map(|ttl| ttl.as_secs());
+                tr!("a ttl is from {least} to {most} seconds", "un ttl va de {least} a {most} segundos")
+            }
+            Self::NoInstances => tr!(
+                "no instance has joined",
+                "no se ha conectado ninguna instancia"
+            ),
+            Self::NoSuchInstance(name, all) => tr!(
+                "no instance is called {name}; there are: {}",
+                "ninguna instancia se llama {name}; existen: {}",
+                listed(all)
+            ),
+            Self::InstanceDown(name) => tr!("{name} is down", "{name} está desconectada"),
+            Self::InstanceConnected(name) => tr!(
+                "{name} is connected. Stop it first",
+                "{name} está conectada. Deténgala primero"
+            ),
+            Self::Recovering => tr!(
+                "the coordinator has restarted, and grants nothing until its earlier sessions are back or over",
+                "el coordinador se reinició, y no concede nada hasta que sus sesiones anteriores vuelvan o venzan"
+            ),
+            Self::Restoring => tr!(
+                "the cluster serves nothing until its restore has finished. If that was interrupted, run \
+                 `redistinto restore` again",
+                "el clúster no atiende hasta que termine su restauración. Si se interrumpió, ejecute de \
+                 nuevo `redistinto restore`"
+            ),
+            Self::NotEmpty(keys) => tr!(
+                "a restore needs an empty cluster, and this one has {}",
+                "una restauración necesita un clúster vacío, y este tiene {}",
+                counted(*keys, ["key", "keys"], ["clave", "claves"])
+            ),
+            Self::TokensHeld => tr!(
+                "a restore needs a cluster in which no token is held; see `redistinto locks`",
+                "una restauración necesita un clúster sin claves tomadas; vea `redistinto locks`"
+            ),
+            Self::RestoredAlready => tr!(
+                "this backup has been restored here already, and the cluster is in service",
+                "este respaldo ya se restauró aquí, y el clúster está en servicio"
+            ),
+            Self::OtherRestore => tr!(
+                "the cluster is half restored from another backup. Finish that one, or start an empty cluster",
+                "el clúster está a medio restaurar de otro respaldo. Termine ese, o inicie un clúster vacío"
+            ),
+            Self::RestoreNotBegun => tr!(
+                "the cluster has been cleared since this restore began; run it again",
+                "el clúster se vació después de que empezó esta restauración; ejecútela de nuevo"
+            ),
+            Self::RestoreIncomplete { found, wanted } => tr!(
+                "the cluster has {found} of the backup's {wanted} keys: an instance lost its folder, or \
+                 `--evicted drop` dropped some. Mend that, and run the restore again",
+                "el clúster tiene {found} de las {wanted} claves del respaldo: una instancia perdió su \
+                 carpeta, o `--evicted drop` descartó algunas. Corríjalo, y repita la restauración"
+            ),
+            Self::Failed(failure) => failure.to_string(),
+            Self::Locally(message) => message.to_string(),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum NotRunnable {
-    #[error("there is no ESI {0}")]
     Unknown(EsiId),
-    #[error("ESI {0} arrives at {1}")]
     Expected(EsiId, Moment),
-    #[error("ESI {0} waits for admission")]
     Held(EsiId),
-    #[error("ESI {0} is blocked already")]
     Blocked(EsiId),
-    #[error("ESI {0} has ended")]
     Ended(EsiId),
+}
+
+impl fmt::Display for NotRunnable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&match self {
+            Self::Unknown(esi) => tr!("there is no ESI {esi}", "no existe el ESI {esi}"),
+            Self::Expected(esi, at) => {
+                tr!("ESI {esi} arrives at {at}", "el ESI {esi} llega en el {at}")
+            }
+            Self::Held(esi) => {
+                tr!("ESI {esi} waits for admission", "el ESI {esi} espera su admisión")
+            }
+            Self::Blocked(esi) => {
+                tr!("ESI {esi} is blocked already", "el ESI {esi} ya está bloqueado")
+            }
+            Self::Ended(esi) => tr!("ESI {esi} has ended", "el ESI {esi} ya terminó"),
+        })
+    }
 }

@@ -8,6 +8,7 @@ use redistinto_console::Operator;
 use redistinto_launcher::{Cluster, Scenario, Site, Source, events_to, play};
 use redistinto_program::{Code, Fatal, Stop};
 use redistinto_protocol::console::Command;
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::messages::operator::Watch;
 use redistinto_view::report::{Entry, Format, Report};
 use std::{path::PathBuf, pin::pin, sync::mpsc, time::Duration};
@@ -61,7 +62,10 @@ impl Run {
             self.compare.as_deref().map(|list| compare::algorithms(list, &mut self.files));
         let compared = compared.transpose()?;
         if self.files.is_empty() && self.job.is_empty() {
-            return Err(Code::Usage.because("give a scenario, some scripts or a `--job` to run"));
+            return Err(Code::Usage.because(pick(
+                "give a scenario, some scripts or a `--job` to run",
+                "indique qué ejecutar: un escenario, scripts o un `--job`",
+            )));
         }
         let scenario = self.flags.load(&self.files, &self.job)?;
         let variants = match compared {
@@ -122,7 +126,7 @@ async fn until_stopped(
 ) -> Result<(), EarlyExit> {
     tokio::select! {
         ended = work => ended,
-        () = stop.requested() => Err(Code::Failed.because("interrupted").into()),
+        () = stop.requested() => Err(Code::Failed.because(pick("interrupted", "interrumpido")).into()),
     }
 }
 
@@ -160,6 +164,11 @@ async fn drive(cluster: &mut Cluster, mut emit: impl FnMut(Entry<Source>)) -> Re
     }
     let settled =
         operator.call(Command::Settle, events_to(&mut emit)).await.map_err(planner_lost)?;
-    let refused = |cause| Code::Unreachable.because(format!("the run could not finish: {cause}"));
+    let refused = |cause| {
+        Code::Unreachable.because(tr!(
+            "the run could not finish: {cause}",
+            "la ejecución no pudo terminar: {cause}"
+        ))
+    };
     settled.map(drop).map_err(refused)
 }

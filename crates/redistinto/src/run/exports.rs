@@ -2,6 +2,7 @@
 
 use clap::Args;
 use redistinto_program::{Code, Fatal};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::shown;
 use redistinto_settings::has_extension;
 use redistinto_view::report::Report;
@@ -42,7 +43,11 @@ impl Exports {
         for (at, (kind, path)) in self.wanted().enumerate() {
             let shared = self.wanted().take(at).find(|(_, other)| *other == path);
             let checked = match shared {
-                Some((other, _)) => Err(format!("{} writes there; give another name", other.flag)),
+                Some((other, _)) => Err(tr!(
+                    "{} writes there; give another name",
+                    "{} escribe ahí; indique otro nombre",
+                    other.flag
+                )),
                 None => kind.check(path),
             };
             checked.map_err(|cause| {
@@ -56,7 +61,11 @@ impl Exports {
     pub fn write(&self, title: &str, reports: &[Report]) -> Result<(), Fatal> {
         let write = |(kind, path): (Kind, &Path)| {
             fs::write(path, (kind.render)(title, reports)).map_err(|error| {
-                Code::Failed.because(format!("cannot write {}: {error}", shown(path)))
+                Code::Failed.because(tr!(
+                    "cannot write {}: {error}",
+                    "no se puede escribir {}: {error}",
+                    shown(path)
+                ))
             })
         };
         let results: Vec<_> = self.wanted().map(write).collect();
@@ -76,19 +85,24 @@ impl Kind {
         let tried = match fs::metadata(path) {
             // `--svg writer.esi reader.esi` must not overwrite a script.
             Ok(old) if old.is_file() && old.len() > 0 && !fits => {
-                return Err(format!(
-                    "that would overwrite a file; give a name that ends in .{usual}"
+                return Err(tr!(
+                    "that would overwrite a file; give a name that ends in .{usual}",
+                    "eso sobrescribiría un archivo; indique un nombre que termine en .{usual}"
                 ));
             }
             // A name with no extension, such as /dev/stdout, promises no other format.
             _ if !fits && path.extension().is_some() => {
-                return Err(format!("the file is {name}; give a name that ends in .{usual}"));
+                return Err(tr!(
+                    "the file is {name}; give a name that ends in .{usual}",
+                    "el archivo es {name}; indique un nombre que termine en .{usual}"
+                ));
             }
             // `--tikz exam.tex` must not overwrite the exam.
             Ok(old) if old.is_file() && old.len() > 0 && usual == "tex" && !is_our_chart(path) => {
-                return Err(
-                    "that would overwrite a document that is not a chart; give a new name".into()
-                );
+                return Err(tr!(
+                    "that would overwrite a document that is not a chart; give a new name",
+                    "eso sobrescribiría un documento que no es un diagrama; indique un nombre nuevo"
+                ));
             }
             Ok(old) if old.is_file() || old.is_dir() => {
                 File::options().append(true).open(path).map(drop)
@@ -97,7 +111,12 @@ impl Kind {
             Ok(_) => Ok(()),
             Err(_) => File::create_new(path).and_then(|_| fs::remove_file(path)),
         };
-        tried.map_err(|error| format!("cannot write it: {error}. Give another path"))
+        tried.map_err(|error| {
+            tr!(
+                "cannot write it: {error}. Give another path",
+                "no se puede escribir: {error}. Indique otra ruta"
+            )
+        })
     }
 }
 

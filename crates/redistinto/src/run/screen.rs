@@ -1,6 +1,7 @@
 //! Standard output, and a line of progress on standard error.
 
 use redistinto_program::{Code, Fatal};
+use redistinto_protocol::lang::tr;
 use redistinto_view::style::{Style, truncate};
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
@@ -59,7 +60,12 @@ impl Screen {
         let written = tokio::task::spawn_blocking(write).await.expect("nothing cancels it");
         written.map_err(|error| match error.kind() {
             io::ErrorKind::BrokenPipe => EarlyExit::ReaderLeft,
-            _ => Code::Failed.because(format!("cannot write to standard output: {error}")).into(),
+            _ => Code::Failed
+                .because(tr!(
+                    "cannot write to standard output: {error}",
+                    "no se puede escribir en la salida estándar: {error}"
+                ))
+                .into(),
         })
     }
 

@@ -6,23 +6,23 @@ use redistinto_protocol::text::{excerpt, listed, printable};
 use redistinto_protocol::{EsiId, FailureKind};
 
 pub fn activity(activity: &Activity) -> String {
-    let request = pick("request", "pide");
+    let request = pick("request", "pedido");
     match activity {
         Activity::Request(key, who, None) => {
-            line(request, tr!("{key}  from {who}", "{key}  {who}"))
+            line(request, tr!("{key}  from {who}", "{key}  de {who}"))
         }
         Activity::Request(key, who, Some(place)) => line(
             request,
             tr!(
                 "{key}  from {who}, number {place} in the queue",
-                "{key}  {who}, que queda número {place} en la cola"
+                "{key}  de {who}, que queda número {place} en la cola"
             ),
         ),
         Activity::Grant(key, who) => {
-            line(pick("grant", "obtiene"), tr!("{key}  to {who}", "{key}  {who}"))
+            line(pick("grant", "concede"), tr!("{key}  to {who}", "{key}  a {who}"))
         }
         Activity::Release(key, who) => {
-            line(pick("release", "libera"), tr!("{key}  by {who}", "{key}  {who}"))
+            line(pick("release", "libera"), tr!("{key}  by {who}", "{key}  de {who}"))
         }
         Activity::Placed(key, instance, why) => {
             let why = placement(why);
@@ -34,14 +34,14 @@ pub fn activity(activity: &Activity) -> String {
         Activity::Set { key, value, durable, by, on } => {
             let verb = if *durable { pick("write", "escribe") } else { "SET" };
             let value = excerpt(value.as_str(), 40);
-            line(verb, tr!("{key}  by {by}, on {on}: {value}", "{key}  {by}, en {on}: {value}"))
+            line(verb, tr!("{key}  by {by}, on {on}: {value}", "{key}  de {by}, en {on}: {value}"))
         }
         Activity::Store { key, by, on: Some(on) } => {
-            line("STORE", tr!("{key}  by {by}, on {on}", "{key}  {by}, en {on}"))
+            line("STORE", tr!("{key}  by {by}, on {on}", "{key}  de {by}, en {on}"))
         }
         Activity::Store { key, by, on: None } => line(
             "STORE",
-            tr!("{key}  by {by}, with no value to save", "{key}  {by}, sin valor que guardar"),
+            tr!("{key}  by {by}, with no value to save", "{key}  de {by}, sin valor que guardar"),
         ),
         Activity::Delete { key, by, on } => {
             line(pick("delete", "borra"), tr!("{key}  by {by}, on {on}", "{key}  de {by}, en {on}"))
@@ -98,12 +98,12 @@ fn placement(why: &Placement) -> String {
             let (first, last) = (letters.start(), letters.end());
             tr!(
                 "KE: `{letter}` is among its letters, {first} to {last}",
-                "KE: la `{letter}` está entre sus letras, de la {first} a la {last}"
+                "KE: la `{letter}` está entre sus letras, {first}-{last}"
             )
         }
         Placement::NoLetter(initial) => tr!(
             "KE: `{}` is no letter from a to z, so EL decides, and it is its turn",
-            "KE: `{}` no es una letra de la a a la z, así que decide EL, y es su turno",
+            "KE: `{}` no es una letra del rango a-z, así que decide EL, y es su turno",
             printable(&initial.to_string())
         ),
     }

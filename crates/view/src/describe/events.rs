@@ -4,7 +4,8 @@ use super::scheduling::{self, duration, score};
 use redistinto_protocol::event::{
     Choice, ClusterEvent, Ending, Event, Outcome, Reason, Wait, WaitsFor,
 };
-use redistinto_protocol::text::{count, listed};
+use redistinto_protocol::lang::{counted, pick, tr};
+use redistinto_protocol::text::listed;
 use redistinto_protocol::{EsiId, Label, Scale, Tick};
 
 /// The console's line for an event. Some have none: joining or losing the coordinator is logged,
@@ -32,44 +33,62 @@ pub struct Sentence {
 pub fn sentence(event: &Event, scale: Scale) -> Option<Sentence> {
     let of = |tick: &Tick, esi: &EsiId, text| Sentence { tick: Some(*tick), esi: Some(*esi), text };
     Some(match event {
-        Event::Admitted { tick, esi, name, .. } => of(tick, esi, format!("is {name}")),
+        Event::Admitted { tick, esi, name, .. } => of(tick, esi, tr!("is {name}", "es {name}")),
         Event::Ready { tick, esi, reason, estimate, standing, .. } => {
             let figures = match standing.is_empty() {
-                true => format!("estimate {}", scheduling::estimate(*estimate, scale)),
+                true => tr!("estimate {}", "estimación {}", scheduling::estimate(*estimate, scale)),
                 false => scheduling::standing(standing, scale),
             };
-            let text = match reason {
-                Reason::Quantum => format!("ready (quantum used up, {figures})"),
-                reason => format!("ready ({reason}, {figures})"),
+            let reason = match reason {
+                Reason::New => pick("new", "nuevo"),
+                Reason::Woken => pick("woken", "desbloqueado"),
+                Reason::Preempted => pick("preempted", "desalojado"),
+                Reason::Quantum => pick("quantum used up", "fin de quantum"),
             };
-            of(tick, esi, text)
+            of(tick, esi, tr!("ready ({reason}, {figures})", "listo ({reason}, {figures})"))
         }
-        Event::Held { tick, esi } => of(tick, esi, "waits for admission".into()),
+        Event::Held { tick, esi } => {
+            of(tick, esi, tr!("waits for admission", "espera su admisión"))
+        }
         Event::Dispatch(choice) => of(&choice.tick, &choice.winner.esi, dispatch(choice, scale)),
-        Event::Loaded { tick, esi } => of(tick, esi, "running, now that it is loaded".into()),
+        Event::Loaded { tick, esi } => of(
+            tick,
+            esi,
+            tr!("running, now that it is loaded", "en ejecución, tras el cambio de contexto"),
+        ),
         Event::Boost { tick } => {
-            let text = "boost: everyone returns to the top level".into();
+            let text = tr!(
+                "boost: everyone returns to the top level",
+                "promoción: todos vuelven al nivel más alto"
+            );
             Sentence { tick: Some(*tick), esi: None, text }
         }
         Event::Statement { tick, esi, line, what, outcome } => {
-            let what = what.as_ref().map_or("a bad line".into(), |(op, key)| format!("{op} {key}"));
+            let what =
+                what.as_ref().map_or(tr!("a bad line", "una línea inválida"), |(op, key)| {
+                    format!("{op} {key}")
+                });
             let how = match outcome {
                 Outcome::Ok => "",
-                Outcome::Blocked => " must wait",
-                Outcome::Error => " failed",
+                Outcome::Blocked => pick(" must wait", " debe esperar"),
+                Outcome::Error => pick(" failed", " falló"),
             };
-            of(tick, esi, format!("  line {line}: {what}{how}"))
+            of(tick, esi, tr!("  line {line}: {what}{how}", "  línea {line}: {what}{how}"))
         }
         Event::Blocked { tick, esi, on } => of(tick, esi, wait(on, scale)),
         Event::IoStarted { queued: 0, .. } | Event::Idle { switching: true, .. } => return None,
         Event::IoStarted { tick, esi, queued, .. } => of(
             tick,
             esi,
-            format!("begins its I/O, after {} in the queue", duration(*queued, scale)),
+            tr!(
+                "begins its I/O, after {} in the queue",
+                "comienza su E/S, tras {} en la cola",
+                duration(*queued, scale)
+            ),
         ),
         Event::End { tick, esi, name, ending, .. } => of(tick, esi, end(*esi, name, ending)),
         Event::Idle { tick, ticks, .. } => {
-            let text = format!("idle for {}", duration(*ticks, scale));
+            let text = tr!("idle for {}", "CPU ociosa durante {}", duration(*ticks, scale));
             Sentence { tick: Some(*tick), esi: None, text }
         }
         Event::Cluster(event) => Sentence { tick: None, esi: None, text: cluster(event) },
@@ -79,16 +98,37 @@ pub fn sentence(event: &Event, scale: Scale) -> Option<Sentence> {
 
 pub fn cluster(event: &ClusterEvent) -> String {
     match event {
-        ClusterEvent::Placed { key, instance } => format!("{key} placed on {instance}"),
-        ClusterEvent::Evicted { victim, instance } => {
-            let fate = if victim.kept { "to disk" } else { "and dropped" };
-            format!("{} evicted from {instance} {fate}", victim.key)
+        ClusterEvent::Placed { key, instance } => {
+            tr!("{key} placed on {instance}", "{key} se ubica en {instance}")
         }
-        ClusterEvent::Compacted { instance } => format!("every instance compacted, for {instance}"),
-        ClusterEvent::Instance { instance, connected: true } => format!("{instance} joined"),
-        ClusterEvent::Instance { instance, connected: false } => format!("{instance} left"),
+        ClusterEvent::Evicted { victim, instance } => {
+            let fate = if victim.kept {
+                pick("to disk", "pasa al disco")
+            } else {
+                pick("and dropped", "se pierde")
+            };
+            tr!(
+                "{} evicted from {instance} {fate}",
+                "{} se reemplaza en {instance} y {fate}",
+                victim.key
+            )
+        }
+        ClusterEvent::Compacted { instance } => tr!(
+            "every instance compacted, for {instance}",
+            "todas las instancias compactan, a pedido de {instance}"
+        ),
+        ClusterEvent::Instance { instance, connected: true } => {
+            tr!("{instance} joined", "{instance} se conectó")
+        }
+        ClusterEvent::Instance { instance, connected: false } => {
+            tr!("{instance} left", "{instance} se desconectó")
+        }
         ClusterEvent::Deadlock(steps) => {
-            format!("deadlock: {}. `kill` one of them", listed(steps.iter().map(edge)))
+            tr!(
+                "deadlock: {}. `kill` one of them",
+                "deadlock: {}. Finalice uno con `kill`",
+                listed(steps.iter().map(edge))
+            )
         }
     }
 }
@@ -96,35 +136,62 @@ pub fn cluster(event: &ClusterEvent) -> String {
 fn dispatch(Choice { algorithm, winner, cpu, switch, .. }: &Choice, scale: Scale) -> String {
     let score = score(algorithm, winner, scale);
     match (cpu, switch.filter(|ticks| *ticks > 0).map(|ticks| duration(ticks, scale))) {
-        (None, None) => format!("running ({score})"),
-        (Some(cpu), None) => format!("running on CPU {cpu} ({score})"),
-        (None, Some(time)) => format!("switching in for {time} ({score})"),
-        (Some(cpu), Some(time)) => format!("switching in on CPU {cpu} for {time} ({score})"),
+        (None, None) => tr!("running ({score})", "en ejecución ({score})"),
+        (Some(cpu), None) => {
+            tr!("running on CPU {cpu} ({score})", "en ejecución en la CPU {cpu} ({score})")
+        }
+        (None, Some(time)) => {
+            tr!("switching in for {time} ({score})", "cambio de contexto de {time} ({score})")
+        }
+        (Some(cpu), Some(time)) => tr!(
+            "switching in on CPU {cpu} for {time} ({score})",
+            "cambio de contexto de {time} en la CPU {cpu} ({score})"
+        ),
     }
 }
 
 fn end(esi: EsiId, name: &Label, ending: &Ending) -> String {
     let Ending::Aborted { line, failure, tokens } = ending else {
-        return ending.name().into();
+        return self::ending(ending).into();
     };
-    let mut text = format!("aborted at {name}:{line}: {failure}");
+    let mut text =
+        tr!("aborted at {name}:{line}: {failure}", "abortado en {name}:{line}: {failure}");
     if *tokens > 0 {
-        let tokens = count(*tokens, "token", "tokens");
-        text += &format!(
-            " The console keeps its {tokens}: `unblock KEY` frees one, `kill {esi}` frees all."
+        let tokens = counted(*tokens, ["token", "tokens"], ["clave", "claves"]);
+        text += &tr!(
+            " The console keeps its {tokens}: `unblock KEY` frees one, `kill {esi}` frees all.",
+            " La consola se queda con {tokens}: `desbloquear CLAVE` libera una, y `kill {esi}`, todas."
         );
     }
     text
 }
 
+/// How an ESI ended, in a word.
+pub fn ending(ending: &Ending) -> &'static str {
+    match ending {
+        Ending::Finished => pick("finished", "finalizado"),
+        Ending::Aborted { .. } => pick("aborted", "abortado"),
+        Ending::Killed => pick("killed", "matado"),
+        Ending::Lost => pick("lost", "perdido"),
+    }
+}
+
 pub fn wait(on: &Wait, scale: Scale) -> String {
     match on {
-        Wait::Token(key) => format!("blocked on {key}"),
-        Wait::Parked(key) => format!("parked on {key}"),
-        Wait::Io(ticks) => format!("blocked on I/O of {}", duration(*ticks, scale)),
+        Wait::Token(key) => tr!("blocked on {key}", "bloqueado por la clave {key}"),
+        Wait::Parked(key) => tr!("parked on {key}", "bloqueado desde la consola en {key}"),
+        Wait::Io(ticks) => {
+            tr!("blocked on I/O of {}", "bloqueado por E/S de {}", duration(*ticks, scale))
+        }
     }
 }
 
 pub fn edge(step: &WaitsFor) -> String {
-    format!("ESI {} waits for {} (held by ESI {})", step.esi, step.key, step.holder)
+    tr!(
+        "ESI {} waits for {} (held by ESI {})",
+        "ESI {} espera {} (tomada por ESI {})",
+        step.esi,
+        step.key,
+        step.holder
+    )
 }

@@ -12,7 +12,7 @@ mod table;
 
 pub use coordinator::{abort, activity};
 pub(crate) use events::{Sentence, cluster, sentence, wait};
-pub use events::{event, own_change};
+pub use events::{ending, event, own_change};
 pub(crate) use instance::{compaction, eviction};
 pub use instance::{dumped, entries, served};
 pub use notices::notice;

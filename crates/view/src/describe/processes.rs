@@ -1,10 +1,11 @@
 //! The replies to `ps` and `why`. Their columns are the figures that the algorithm uses.
 
-use super::events::wait;
+use super::events::{self, wait};
 use super::scheduling::{criterion, estimate, tie};
 use super::table::table;
 use redistinto_protocol::console::{EsiState, EsiView, Processes};
 use redistinto_protocol::event::{Candidate, Choice, Ending, Standing, Wait};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::text::{figure, listed};
 use redistinto_protocol::{Scale, Tick};
 
@@ -12,20 +13,29 @@ use redistinto_protocol::{Scale, Tick};
 type Row = Vec<(&'static str, String)>;
 
 pub fn ps(Processes { tick, algorithm, cpus, scale, paused, esis }: &Processes) -> String {
-    let (now, pace) = (scale.moment(*tick), if *paused { "paused" } else { "running" });
+    let (now, pace) = (
+        scale.moment(*tick),
+        if *paused { pick("paused", "en pausa") } else { pick("running", "en ejecución") },
+    );
     let head = match cpus {
         1 => format!("{now}, {algorithm}, {pace}"),
-        _ => format!("{now}, {algorithm} on {cpus} CPUs, {pace}"),
+        _ => tr!(
+            "{now}, {algorithm} on {cpus} CPUs, {pace}",
+            "{now}, {algorithm} en {cpus} CPU, {pace}"
+        ),
     };
     let row = |view: &EsiView| {
         let name = view.name.to_string();
-        let who =
-            vec![("ESI", view.esi.to_string()), ("SCRIPT", name), ("STATE", state(view, *scale))];
+        let who = vec![
+            ("ESI", view.esi.to_string()),
+            ("SCRIPT", name),
+            (pick("STATE", "ESTADO"), state(view, *scale)),
+        ];
         let figures = figures(&view.standing, [view.estimate, view.remaining], view.waited, *scale);
-        [who, figures, vec![("TOKENS", listed(&view.tokens))]].concat()
+        [who, figures, vec![(pick("TOKENS", "CLAVES"), listed(&view.tokens))]].concat()
     };
     match esis[..] {
-        [] => format!("{head}; no ESI yet"),
+        [] => tr!("{head}; no ESI yet", "{head}; aún no hay ningún ESI"),
         _ => format!("{head}\n{}", lay_out(esis.iter().map(row).collect())),
     }
 }
@@ -40,10 +50,14 @@ pub fn why(choice: &Choice, scale: Scale) -> String {
     let table = lay_out([winner].into_iter().chain(rivals).map(row).collect());
     let (when, esi, criterion) = (scale.moment(*tick), winner.esi, criterion(algorithm));
     let head = match cpu {
-        None => format!("at {when} {algorithm} chose ESI {esi} of {ready} ready: {criterion}"),
+        None => tr!(
+            "at {when} {algorithm} chose ESI {esi} of {ready} ready: {criterion}",
+            "en el {when} {algorithm} eligió al ESI {esi}, de {ready} en la cola de listos: {criterion}"
+        ),
         Some(cpu) => {
-            format!(
-                "at {when} {algorithm} chose ESI {esi} of {ready} ready for CPU {cpu}: {criterion}"
+            tr!(
+                "at {when} {algorithm} chose ESI {esi} of {ready} ready for CPU {cpu}: {criterion}",
+                "en el {when} {algorithm} eligió al ESI {esi}, de {ready} en la cola de listos, para la CPU {cpu}: {criterion}"
             )
         }
     };
@@ -54,21 +68,28 @@ pub fn why(choice: &Choice, scale: Scale) -> String {
 fn state(view: &EsiView, scale: Scale) -> String {
     let until = scale.time(view.until.unwrap_or_default());
     match (&view.state, view.cpu) {
-        (EsiState::Expected(at), _) => format!("arrives at {}", scale.time(*at)),
-        (EsiState::Held, _) => "waits for admission".into(),
-        (EsiState::Ready(_), _) => "ready".into(),
-        (EsiState::Switching, None) => format!("switching in until {until}"),
-        (EsiState::Switching, Some(cpu)) => format!("switching in on CPU {cpu} until {until}"),
-        (EsiState::Running, None) => "running".into(),
-        (EsiState::Running, Some(cpu)) => format!("running on CPU {cpu}"),
+        (EsiState::Expected(at), _) => tr!("arrives at {}", "llega en {}", scale.time(*at)),
+        (EsiState::Held, _) => tr!("waits for admission", "espera su admisión"),
+        (EsiState::Ready(_), _) => tr!("ready", "listo"),
+        (EsiState::Switching, None) => {
+            tr!("switching in until {until}", "cambio de contexto hasta {until}")
+        }
+        (EsiState::Switching, Some(cpu)) => tr!(
+            "switching in on CPU {cpu} until {until}",
+            "cambio de contexto en la CPU {cpu} hasta {until}"
+        ),
+        (EsiState::Running, None) => tr!("running", "en ejecución"),
+        (EsiState::Running, Some(cpu)) => {
+            tr!("running on CPU {cpu}", "en ejecución en la CPU {cpu}")
+        }
         (EsiState::Blocked(Wait::Io(_)), _) if view.until.is_some() => {
-            format!("blocked on I/O until {until}")
+            tr!("blocked on I/O until {until}", "bloqueado por E/S hasta {until}")
         }
         (EsiState::Blocked(on), _) => wait(on, scale),
         (EsiState::Ended(Ending::Aborted { failure, .. }), _) => {
-            format!("aborted ({})", failure.kind.name())
+            tr!("aborted ({})", "abortado ({})", failure.kind.name())
         }
-        (EsiState::Ended(ending), _) => ending.name().into(),
+        (EsiState::Ended(ending), _) => events::ending(ending).into(),
     }
 }
 
@@ -84,18 +105,23 @@ fn figures(
     if standing.is_empty() {
         let [whole, remaining] = estimates.map(|ticks| estimate(ticks, scale));
         return vec![
-            ("ESTIMATE", whole),
-            ("REMAINING", remaining),
-            ("WAIT", waited),
-            ("RATIO", ratio),
+            (pick("ESTIMATE", "ESTIMACIÓN"), whole),
+            (pick("REMAINING", "RESTANTE"), remaining),
+            (pick("WAIT", "ESPERA"), waited),
+            (pick("RATIO", "TASA"), ratio),
         ];
     }
     let cells = [
-        standing.priority.map(|priority| ("PRIORITY", priority.to_string())),
-        standing.level.map(|level| ("LEVEL", level.to_string())),
-        standing.auxiliary.map(|it| ("QUEUE", if it { "auxiliary" } else { "main" }.into())),
+        standing.priority.map(|priority| (pick("PRIORITY", "PRIORIDAD"), priority.to_string())),
+        standing.level.map(|level| (pick("LEVEL", "NIVEL"), level.to_string())),
+        standing.auxiliary.map(|it| {
+            (
+                pick("QUEUE", "COLA"),
+                if it { pick("auxiliary", "auxiliar") } else { pick("main", "principal") }.into(),
+            )
+        }),
         standing.quantum.map(|left| ("QUANTUM", scale.time(left).to_string())),
-        Some(("WAIT", waited)),
+        Some((pick("WAIT", "ESPERA"), waited)),
     ];
     cells.into_iter().flatten().collect()
 }

@@ -7,7 +7,9 @@ use super::layout::{Bar, Frame, Turn, bars, caption, cpu_rows, digits, join, rou
 use crate::style::{NAME_WIDTH, truncate};
 use crate::tables;
 use crate::timeline::{Column, Lane, Schedule, State, Timeline};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::{Scale, Tick};
+use unicode_width::UnicodeWidthStr;
 
 const MARGIN: f64 = 24.0;
 /// The width of the bars' area. No cell is narrower than one unit.
@@ -52,7 +54,7 @@ pub fn draw(title: &str, schedules: &[Schedule]) -> String {
     // The bars show these two.
     columns.retain(|column| !matches!(column, Column::Running | Column::Blocked));
     let columns = columns.into_iter().scan(left + PLOT + 20.0, |edge, column| {
-        *edge += 14.0 + CHARACTER * column.heading().len().max(digits(ticks, units) + 1) as f64;
+        *edge += 14.0 + CHARACTER * column.heading().width().max(digits(ticks, units) + 1) as f64;
         Some((column, *edge))
     });
     let (y, columns) = (MARGIN + 16.0, columns.collect());
@@ -64,10 +66,11 @@ pub fn draw(title: &str, schedules: &[Schedule]) -> String {
     canvas.legend(&states);
 
     let (width, height) = (canvas.right() + MARGIN, (canvas.y + MARGIN).ceil());
+    let title = tr!("Gantt chart of {title}", "Diagrama de Gantt de {title}");
     let (title, style, body) = (escaped(&title), include_str!("svg.css"), canvas.body);
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" role="img">
-<title>Gantt chart of {title}</title>
+<title>{title}</title>
 <style>
 {style}</style>
 {PATTERNS}
@@ -99,7 +102,7 @@ impl Canvas {
         self.y = top;
         self.lanes(run, row);
         self.figures(self.y + 20.0, "strong", |column| match column {
-            Column::Finish => "mean".into(),
+            Column::Finish => pick("mean", "prom.").into(),
             _ => tables::mean(column, run),
         });
         cpus.iter().for_each(|(label, turns)| self.cpu(label, turns, run));
@@ -152,8 +155,14 @@ impl Canvas {
             let (from, to, x) = (bar.from, bar.to, self.x(bar.from));
             let (width, length) = (self.x(to) - x, self.units.time(to - from).to_string());
             let (from, to) = (self.units.time(from), self.units.time(to));
-            let about = if self.scale > 1 { "about " } else { "" };
-            let tip = |state: State| format!("{label}: {}, {about}{from} to {to}", state.label());
+            let about = if self.scale > 1 { pick("about ", "aprox. ") } else { "" };
+            let tip = |state: State| {
+                tr!(
+                    "{label}: {}, {about}{from} to {to}",
+                    "{label}: {}, {about}de {from} a {to}",
+                    state.label()
+                )
+            };
             if let Some(state) = bar.other {
                 self.rect(state.into(), (x, top), (width, height), &tip(state));
             }
@@ -180,7 +189,12 @@ impl Canvas {
         {
             let (x, width) = (self.x(from), self.x(to) - self.x(from));
             let (from, to) = (self.units.time(from), self.units.time(to));
-            let tip = format!("{label}, {}: {}, {from} to {to}", run.label(esi), state.label());
+            let tip = tr!(
+                "{label}, {}: {}, {from} to {to}",
+                "{label}, {}: {}, de {from} a {to}",
+                run.label(esi),
+                state.label()
+            );
             // A gap tells neighbours apart, where there is room for one.
             self.rect(
                 state.into(),
@@ -202,7 +216,7 @@ impl Canvas {
         for &state in states {
             self.rect(state.into(), (x, self.y - 12.0), (26.0, 15.0), "");
             self.text((x + 33.0, self.y), "start", "", state.label());
-            x += 56.0 + 6.6 * state.label().len() as f64;
+            x += 56.0 + 6.6 * state.label().width() as f64;
         }
     }
 

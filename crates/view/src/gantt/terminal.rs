@@ -7,6 +7,7 @@ use super::layout::{Bar, Frame, Turn, bars, caption, cpu_rows, digits, join, rou
 use crate::describe::duration;
 use crate::style::{DIM, NAME_WIDTH, PLAIN, Style, abridged, colour_of, fit};
 use crate::timeline::{Schedule, State, Timeline};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::{Scale, Tick};
 use textwrap::{WordSeparator, core::Word};
 use unicode_width::UnicodeWidthStr;
@@ -67,7 +68,10 @@ impl Gantt {
                     let bars = join(bars(lane, run.clock, self.scale), look);
                     self.line(&run.label(**esi), &self.row(&bars, first, last))
                 }
-                Err(more) => self.line("", &format!("… {more} more; --full shows them")),
+                Err(more) => self.line(
+                    "",
+                    &tr!("… {more} more; --full shows them", "… {more} más; --full los muestra"),
+                ),
             });
             let cpus = cpus
                 .iter()
@@ -85,8 +89,16 @@ impl Gantt {
         let mut entries: Vec<_> =
             self.states.iter().map(|&state| entry(state, glyph(state), state.label())).collect();
         if self.scale > 1 {
-            entries.push(entry(State::Running, PARTLY_RUNNING, "running in part"));
-            entries.push(format!("a column is {}", duration(self.scale, self.units)));
+            entries.push(entry(
+                State::Running,
+                PARTLY_RUNNING,
+                pick("running in part", "en ejecución, en parte"),
+            ));
+            entries.push(tr!(
+                "a column is {}",
+                "una columna son {}",
+                duration(self.scale, self.units)
+            ));
         }
         let gaps =
             WordSeparator::Custom(|line| Box::new(line.split_inclusive(GAP).map(Word::from)));

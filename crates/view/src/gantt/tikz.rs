@@ -8,6 +8,7 @@ use crate::style::{NAME_WIDTH, abridged, truncate};
 use crate::tables;
 use crate::timeline::{Column, Lane, Schedule, State, Timeline};
 use redistinto_protocol::Tick;
+use redistinto_protocol::lang::{pick, tr};
 
 /// How the file begins.
 pub const MARK: &str = "% A Gantt chart by Re Distinto.";
@@ -87,7 +88,7 @@ fn chart(run: &Timeline, frame: &Frame) -> String {
     for (row, lane) in lanes.iter().enumerate() {
         text += &match lane {
             Ok((esi, lane)) => label(row, &run.label(**esi)) + &lane_bars(lane, row, run, frame),
-            Err(more) => label(row, &format!("… {more} more")),
+            Err(more) => label(row, &tr!("… {more} more", "… {more} más")),
         };
     }
     for (row, (name, turns)) in (lanes.len()..).zip(&cpus) {
@@ -167,10 +168,11 @@ fn table(run: &Timeline, columns: &[Column]) -> String {
                     _ => tables::or_dash(column.cell(lane, run)),
                 }
             }),
-            Err(more) => row(&format!("… {more} more"), &|_| String::new()),
+            Err(more) => row(&tr!("… {more} more", "… {more} más"), &|_| String::new()),
         };
     }
-    let (means, totals) = (row("mean", &|it| tables::mean(it, run)), escaped(&tables::totals(run)));
+    let (means, totals) =
+        (row(pick("mean", "promedio"), &|it| tables::mean(it, run)), escaped(&tables::totals(run)));
     format!(
         "{text}\\hline\n{means}\\end{{tabular}}\\par\\smallskip\\noindent {totals}\\par}}\\bigskip\n"
     )

@@ -1,6 +1,7 @@
 //! The console's commands as people type them. Parsing, `help` and completion share one table.
 
 use redistinto_protocol::console::{Command, Query};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::limits::TICKS;
 use redistinto_protocol::text::{excerpt, suggestion};
 use redistinto_protocol::{EsiId, InstanceName, Key, Time};
@@ -11,75 +12,139 @@ pub enum Argument {
     Key,
     Esi,
     Instance,
-    /// Anything else, with its placeholder in `help`.
-    Other(&'static str),
+    /// Anything else, with its placeholder in `help` in English and in Spanish.
+    Other(&'static str, &'static str),
 }
 
 /// One command's row in `help`.
 #[derive(Debug)]
 pub struct Syntax {
-    /// The English name first.
-    pub names: &'static [&'static str],
+    /// Its names in English and in Spanish. Each works in either language, and `help` shows the first.
+    pub names: [&'static [&'static str]; 2],
     pub arguments: &'static [Argument],
-    pub about: &'static str,
+    /// In English and in Spanish.
+    pub about: [&'static str; 2],
 }
 
 impl Syntax {
-    pub(super) const fn new(
-        names: &'static [&str],
+    pub const fn new(
+        names: [&'static [&str]; 2],
         arguments: &'static [Argument],
-        about: &'static str,
+        about: [&'static str; 2],
     ) -> Self {
         Self { names, arguments, about }
+    }
+
+    /// Its main name in English.
+    pub fn name(&self) -> &'static str {
+        self.names[0][0]
+    }
+
+    /// All its names, those of the current language first.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let [english, spanish] = self.names;
+        pick([english, spanish], [spanish, english]).into_iter().flatten().copied()
     }
 
     /// The row of `table` for the command that `line` starts with.
     pub fn of<'a>(line: &str, table: &'a [Self]) -> Option<&'a Self> {
         let word = line.split_whitespace().next()?;
-        table.iter().find(|row| row.names.iter().any(|name| name.eq_ignore_ascii_case(word)))
+        table.iter().find(|row| row.names().any(|name| name.eq_ignore_ascii_case(word)))
     }
 
     pub(super) fn usage(&self) -> String {
         let arguments = self.arguments.iter().map(|argument| match argument {
-            Argument::Key => "KEY",
+            Argument::Key => pick("KEY", "CLAVE"),
             Argument::Esi => "ID",
-            Argument::Instance => "NAME",
-            Argument::Other(placeholder) => placeholder,
+            Argument::Instance => pick("NAME", "NOMBRE"),
+            Argument::Other(english, spanish) => pick(*english, *spanish),
         });
-        [self.names[0]].into_iter().chain(arguments).collect::<Vec<_>>().join(" ")
+        self.names().take(1).chain(arguments).collect::<Vec<_>>().join(" ")
     }
 }
 
 pub const COMMANDS: &[Syntax] = &[
-    Syntax::new(&["pause", "pausar"], &[], "give no new order"),
-    Syntax::new(&["resume", "continue", "continuar"], &[], "give orders again"),
-    Syntax::new(&["step"], &[Argument::Other("[N]")], "let exactly N ticks pass, then pause"),
-    Syntax::new(&["settle"], &[], "run until nothing is ready, then pause"),
+    Syntax::new([&["pause"], &["pausar"]], &[], ["give no new order", "no dar más órdenes"]),
     Syntax::new(
-        &["block", "bloquear"],
-        &[Argument::Key, Argument::Esi],
-        "park an ESI in a key's queue",
+        [&["resume", "continue"], &["continuar", "reanudar"]],
+        &[],
+        ["give orders again", "volver a dar órdenes"],
     ),
-    Syntax::new(&["unblock", "desbloquear"], &[Argument::Key], "hand the token on, or free it"),
-    Syntax::new(&["list", "listar"], &[Argument::Key], "a key's queue"),
-    Syntax::new(&["kill"], &[Argument::Esi], "end an ESI and release its tokens"),
-    Syntax::new(&["status"], &[Argument::Key], "a key's value, instance, holder and queue"),
-    Syntax::new(&["deadlock"], &[], "cycles of ESIs that wait for each other"),
-    Syntax::new(&["ps"], &[], "every ESI"),
-    Syntax::new(&["why"], &[], "the last choice, with its figures"),
-    Syntax::new(&["locks"], &[], "every held token"),
-    Syntax::new(&["instances"], &[], "every instance"),
-    Syntax::new(&["entries"], &[Argument::Instance], "an instance's entry table"),
-    Syntax::new(&["help", "ayuda"], &[], "this list"),
-    Syntax::new(&["quit", "exit", "salir"], &[], "stop the planner"),
+    Syntax::new(
+        [&["step"], &[]],
+        &[Argument::Other("[N]", "[N]")],
+        ["let exactly N ticks pass, then pause", "avanzar exactamente N unidades, y pausar"],
+    ),
+    Syntax::new(
+        [&["settle"], &[]],
+        &[],
+        [
+            "run until nothing is ready, then pause",
+            "ejecutar hasta que no quede nadie listo, y pausar",
+        ],
+    ),
+    Syntax::new(
+        [&["block"], &["bloquear"]],
+        &[Argument::Key, Argument::Esi],
+        ["park an ESI in a key's queue", "bloquear un ESI en la cola de una clave"],
+    ),
+    Syntax::new(
+        [&["unblock"], &["desbloquear"]],
+        &[Argument::Key],
+        ["hand the token on, or free it", "pasar la clave al siguiente, o liberarla"],
+    ),
+    Syntax::new(
+        [&["list"], &["listar"]],
+        &[Argument::Key],
+        ["a key's queue", "la cola de una clave"],
+    ),
+    Syntax::new(
+        [&["kill"], &["matar"]],
+        &[Argument::Esi],
+        ["end an ESI and release its tokens", "finalizar un ESI y liberar sus claves"],
+    ),
+    Syntax::new(
+        [&["status"], &["estado"]],
+        &[Argument::Key],
+        [
+            "a key's value, instance, holder and queue",
+            "valor, instancia, dueño y cola de una clave",
+        ],
+    ),
+    Syntax::new(
+        [&["deadlock"], &[]],
+        &[],
+        ["cycles of ESIs that wait for each other", "ciclos de ESI que se esperan entre sí"],
+    ),
+    Syntax::new([&["ps"], &[]], &[], ["every ESI", "todos los ESI"]),
+    Syntax::new(
+        [&["why"], &[]],
+        &[],
+        ["the last choice, with its figures", "la última elección, con sus cifras"],
+    ),
+    Syntax::new([&["locks"], &[]], &[], ["every held token", "todas las claves tomadas"]),
+    Syntax::new([&["instances"], &[]], &[], ["every instance", "todas las instancias"]),
+    Syntax::new(
+        [&["entries"], &[]],
+        &[Argument::Instance],
+        ["an instance's entry table", "la tabla de entradas de una instancia"],
+    ),
+    Syntax::new([&["help"], &["ayuda"]], &[], ["this list", "esta lista"]),
+    Syntax::new(
+        [&["quit", "exit"], &["salir"]],
+        &[],
+        ["stop the planner", "detener el planificador"],
+    ),
 ];
 
 /// One line for each command, followed by the caller's `extra` ones.
 pub fn help(extra: &[Syntax]) -> String {
     let line = |syntax: &Syntax| {
-        let (usage, aliases) = (syntax.usage(), syntax.names[1..].join(", "));
+        let (usage, aliases) =
+            (syntax.usage(), syntax.names().skip(1).collect::<Vec<_>>().join(", "));
         let aliases = if aliases.is_empty() { aliases } else { format!(" ({aliases})") };
-        format!("{usage:<20} {}{aliases}", syntax.about)
+        let (width, about) = pick((20, syntax.about[0]), (21, syntax.about[1]));
+        format!("{usage:<width$} {about}{aliases}")
     };
     COMMANDS.iter().chain(extra).map(line).collect::<Vec<_>>().join("\n")
 }
@@ -99,18 +164,25 @@ pub fn parse(line: &str, extra: &[Syntax]) -> Result<Option<Command>, String> {
     let words = split(line);
     let Some((word, arguments)) = words.split_first() else { return Ok(None) };
     let Some(syntax) = Syntax::of(word, COMMANDS) else {
-        let names = COMMANDS.iter().chain(extra).flat_map(|syntax| syntax.names).copied();
+        let names = COMMANDS.iter().chain(extra).flat_map(Syntax::names);
         let (word, hint) = (excerpt(word, 40), suggestion(word, names));
-        return Err(format!("unknown command `{word}`.{hint} `help` lists them all"));
+        return Err(tr!(
+            "unknown command `{word}`.{hint} `help` lists them all",
+            "comando desconocido: `{word}`.{hint} `ayuda` los muestra todos"
+        ));
     };
-    let command = command(syntax.names[0], arguments);
-    command.map(Some).map_err(|cause| format!("{cause}. Write `{}`", syntax.usage()))
+    let command = command(syntax.name(), arguments);
+    command
+        .map(Some)
+        .map_err(|cause| tr!("{cause}. Write `{}`", "{cause}. Escriba `{}`", syntax.usage()))
 }
 
 fn command(name: &str, arguments: &[&str]) -> Result<Command, String> {
     let key = |word: &str| word.parse::<Key>().map_err(|error| error.to_string());
     let esi = |word: &str| {
-        word.parse().map(EsiId).map_err(|_| format!("`{}` is no ESI's number", excerpt(word, 40)))
+        word.parse().map(EsiId).map_err(|_| {
+            tr!("`{}` is no ESI's number", "`{}` no es el número de un ESI", excerpt(word, 40))
+        })
     };
     Ok(match (name, arguments) {
         ("pause", []) => Command::Pause,
@@ -118,8 +190,12 @@ fn command(name: &str, arguments: &[&str]) -> Result<Command, String> {
         ("step", []) => Command::Step(Time::whole(1)),
         ("step", [time]) => {
             let time = time.parse().ok().filter(|time| *time <= Time::whole(TICKS));
-            let cause =
-                || format!("N is a time that makes a whole number of ticks, at most {TICKS}");
+            let cause = || {
+                tr!(
+                    "N is a time that makes a whole number of ticks, at most {TICKS}",
+                    "N es un tiempo que da un número entero de ticks, {TICKS} como máximo"
+                )
+            };
             Command::Step(time.ok_or_else(cause)?)
         }
         ("settle", []) => Command::Settle,
@@ -139,7 +215,12 @@ fn command(name: &str, arguments: &[&str]) -> Result<Command, String> {
         }
         ("help", _) => Command::Help,
         ("quit", []) => Command::Quit,
-        _ => return Err(format!("`{name}` does not take those arguments")),
+        _ => {
+            return Err(tr!(
+                "`{name}` does not take those arguments",
+                "`{name}` no lleva esos argumentos"
+            ));
+        }
     })
 }
 
@@ -150,10 +231,10 @@ mod tests {
     #[test]
     fn every_name_in_the_table_parses_to_its_command() {
         for syntax in COMMANDS {
-            for name in syntax.names {
+            for name in syntax.names() {
                 let arguments = "1 ".repeat(syntax.arguments.len());
                 let line = format!(" {}\t{arguments} # why\r", name.to_uppercase());
-                assert_eq!(parse(&line, &[]).unwrap().unwrap().name(), syntax.names[0]);
+                assert_eq!(parse(&line, &[]).unwrap().unwrap().name(), syntax.name());
             }
         }
     }

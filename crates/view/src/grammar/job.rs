@@ -1,11 +1,14 @@
 //! A textbook job, as in `A 5,2,3 at 4`.
 
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::excerpt;
 use redistinto_protocol::{Job, Key, Prediction, Priority, Scale, Time};
 
 /// The key that a job asks for on each of its ticks.
 pub fn job_key(name: &str) -> Result<Key, String> {
-    Job::key(name).map_err(|error| format!("`job:NAME` must be a key: {error}"))
+    Job::key(name).map_err(|error| {
+        tr!("`job:NAME` must be a key: {error}", "`job:NOMBRE` debe ser una clave: {error}")
+    })
 }
 
 pub(super) fn parse_estimate(text: &str) -> Result<f64, String> {
@@ -15,8 +18,9 @@ pub(super) fn parse_estimate(text: &str) -> Result<f64, String> {
 pub fn parse_priority(text: &str) -> Result<Priority, String> {
     let (text, least, most) = (text.trim(), Priority::MIN, Priority::MAX);
     text.parse().map_err(|_| {
-        format!(
+        tr!(
             "`{}` is no priority; write a whole number from {least} to {most}",
+            "`{}` no es una prioridad; escriba un número entero de {least} a {most}",
             excerpt(text, 40)
         )
     })
@@ -30,7 +34,10 @@ pub fn parse_job(text: &str) -> Result<(String, Job), String> {
     let text = text.split(',').map(str::trim).collect::<Vec<_>>().join(",");
     let words: Vec<_> = text.split_whitespace().collect();
     let [name, bursts, options @ ..] = &words[..] else {
-        return Err("a job needs a name and its bursts, as in `A 5` or `A 5,2,3 at 4`".into());
+        return Err(tr!(
+            "a job needs a name and its bursts, as in `A 5` or `A 5,2,3 at 4`",
+            "un trabajo necesita un nombre y sus ráfagas, como en `A 5` o `A 5,2,3 at 4`"
+        ));
     };
     job_key(name)?;
     let bursts = bursts.split(',').map(time).collect::<Result<_, _>>()?;
@@ -53,8 +60,9 @@ pub fn parse_job(text: &str) -> Result<(String, Job), String> {
                 job.prediction = Prediction::Previous { estimate, burst };
             }
             _ => {
-                return Err(format!(
+                return Err(tr!(
                     "cannot read `{}`; after the bursts may come `at TIME`, `priority P`, and either `estimate E` or `previous E,BURST`",
+                    "no se entiende `{}`; tras las ráfagas pueden ir `at TIEMPO`, `priority P`, y `estimate E` o `previous E,RÁFAGA`",
                     excerpt(&option.join(" "), 40)
                 ));
             }

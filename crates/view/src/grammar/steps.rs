@@ -3,23 +3,42 @@
 use super::commands::{Argument, Syntax, parse, split};
 use super::job::{parse_estimate, parse_job, parse_priority};
 use redistinto_protocol::console::Command;
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::text::printable;
 use redistinto_protocol::{InstanceName, Job, Priority};
 
 pub const STEPS: &[Syntax] = &[
     Syntax::new(
-        &["start"],
-        &[Argument::Other("SCRIPT [EST]")],
-        "start an ESI, perhaps with its own estimate, and then `priority P`",
+        [&["start"], &[]],
+        &[Argument::Other("SCRIPT [EST]", "SCRIPT [EST]")],
+        [
+            "start an ESI, perhaps with its own estimate, and then `priority P`",
+            "iniciar un ESI; pueden seguir su estimación y `priority P`",
+        ],
     ),
     Syntax::new(
-        &["job"],
-        &[Argument::Other("NAME BURSTS")],
-        "start a textbook job: `job A 5` or `job A 5,2,3 at 4 priority 1`",
+        [&["job"], &[]],
+        &[Argument::Other("NAME BURSTS", "NOMBRE RÁFAGAS")],
+        [
+            "start a textbook job: `job A 5` or `job A 5,2,3 at 4 priority 1`",
+            "iniciar un trabajo: `job A 5` o `job A 5,2,3 at 4 priority 1`",
+        ],
     ),
-    Syntax::new(&["stop-instance"], &[Argument::Instance], "stop an instance cleanly"),
-    Syntax::new(&["crash-instance"], &[Argument::Instance], "kill an instance"),
-    Syntax::new(&["start-instance"], &[Argument::Instance], "start an instance"),
+    Syntax::new(
+        [&["stop-instance"], &[]],
+        &[Argument::Instance],
+        ["stop an instance cleanly", "detener una instancia ordenadamente"],
+    ),
+    Syntax::new(
+        [&["crash-instance"], &[]],
+        &[Argument::Instance],
+        ["kill an instance", "matar una instancia"],
+    ),
+    Syntax::new(
+        [&["start-instance"], &[]],
+        &[Argument::Instance],
+        ["start an instance", "iniciar una instancia"],
+    ),
 ];
 
 /// `S` is the caller's handle to a script's contents, such as a file.
@@ -91,7 +110,7 @@ fn action<S>(
     find: impl Fn(&str) -> Result<S, String>,
 ) -> Result<Action<S>, String> {
     let instance = |name: &str| name.parse::<InstanceName>().map_err(|error| error.to_string());
-    let (arguments, priority) = match (syntax.names[0], arguments) {
+    let (arguments, priority) = match (syntax.name(), arguments) {
         ("start", [rest @ .., word, number])
             if !rest.is_empty() && word.eq_ignore_ascii_case("priority") =>
         {
@@ -106,7 +125,7 @@ fn action<S>(
         let estimate = estimate.map(parse_estimate).transpose()?;
         Ok(Action::Start { name, source, estimate, priority })
     };
-    match (syntax.names[0], arguments) {
+    match (syntax.name(), arguments) {
         ("start", [name @ .., last]) if !name.is_empty() && last.parse::<f64>().is_ok() => {
             start(name, Some(last))
         }
@@ -119,6 +138,6 @@ fn action<S>(
         ("stop-instance", [name]) => instance(name).map(Action::StopInstance),
         ("crash-instance", [name]) => instance(name).map(Action::CrashInstance),
         ("start-instance", [name]) => instance(name).map(Action::StartInstance),
-        _ => Err(format!("write `{}`", syntax.usage())),
+        _ => Err(tr!("write `{}`", "escriba `{}`", syntax.usage())),
     }
 }

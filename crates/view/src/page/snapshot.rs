@@ -8,6 +8,7 @@ use crate::json::nested_wait;
 use crate::timeline::{State, Timeline};
 use redistinto_protocol::console::{EsiState, EsiView, InstanceView, TokenView};
 use redistinto_protocol::event::{Choice, Ending, Wait, WaitsFor};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::text::figure;
 use redistinto_protocol::{Scale, Who};
 use serde_json::{Value, json};
@@ -26,7 +27,10 @@ impl Model {
         if let Some(refusal) = &self.refusal {
             return Err(refusal);
         }
-        let processes = self.processes.as_ref().ok_or("the planner has not answered yet")?;
+        let processes = self
+            .processes
+            .as_ref()
+            .ok_or(pick("the planner has not answered yet", "el planificador aún no respondió"))?;
         let scale = processes.scale;
         let instances = self.instances.iter().map(|view| self.instance(view));
         let cycles = self.deadlocks.cycles.iter();
@@ -79,7 +83,7 @@ impl Model {
         // Clients may share a label, so each of their requests is a node of its own.
         let node = |who: &Who, key, place: usize| match who {
             Who::Esi(esi) => json!({"id": who.to_string(), "esi": esi, "name": who.to_string()}),
-            Who::Console if place == 0 => json!({"id": "console", "name": "console"}),
+            Who::Console if place == 0 => json!({"id": "console", "name": who.to_string()}),
             _ => json!({"id": format!("{key} {place}"), "name": who.to_string()}),
         };
         limited(
@@ -117,8 +121,9 @@ fn limited<T>(
 fn choice(Choice { tick, algorithm, winner, ready, .. }: &Choice, scale: Scale) -> String {
     let (criterion, score) =
         (describe::criterion(algorithm), describe::score(algorithm, winner, scale));
-    format!(
+    tr!(
         "At {}, of {ready} ready, ESI {} was chosen: {criterion} ({score}).",
+        "En el {}, de {ready} en la cola de listos, se eligió al ESI {}: {criterion} ({score}).",
         scale.moment(*tick),
         winner.esi
     )
@@ -144,23 +149,26 @@ fn queues(esis: &[EsiView], scale: Scale) -> Value {
 
 fn esi(view: &EsiView, scale: Scale) -> Value {
     let status = match &view.state {
-        EsiState::Expected(at) => Some(format!("arrives at {}", scale.time(*at))),
-        EsiState::Held => Some("waits for admission".into()),
-        EsiState::Switching => Some("context switch".into()),
-        EsiState::Blocked(Wait::Parked(key)) => Some(format!("parked on {}", key.as_str())),
-        EsiState::Blocked(Wait::Token(key)) => Some(format!("waits for {}", key.as_str())),
-        EsiState::Blocked(Wait::Io(_)) => Some("waits for I/O".into()),
-        EsiState::Ended(ending) => Some(ending.name().into()),
+        EsiState::Expected(at) => Some(tr!("arrives at {}", "llega en {}", scale.time(*at))),
+        EsiState::Held => Some(tr!("waits for admission", "espera su admisión")),
+        EsiState::Switching => Some(tr!("context switch", "cambio de contexto")),
+        EsiState::Blocked(Wait::Parked(key)) => {
+            Some(tr!("parked on {}", "bloqueado desde la consola en {}", key.as_str()))
+        }
+        EsiState::Blocked(Wait::Token(key)) => Some(tr!("waits for {}", "espera {}", key.as_str())),
+        EsiState::Blocked(Wait::Io(_)) => Some(tr!("waits for I/O", "espera una E/S")),
+        EsiState::Ended(ending) => Some(describe::ending(ending).into()),
         EsiState::Ready(_) | EsiState::Running => None,
     };
     let cause = match &view.state {
         EsiState::Ended(Ending::Aborted { line, failure, .. }) => {
-            Some(format!("line {line}: {failure}"))
+            Some(tr!("line {line}: {failure}", "línea {line}: {failure}"))
         }
         _ => None,
     };
     json!({
         "esi": view.esi, "name": view.name, "status": status, "cause": cause,
+        "finished": view.state == EsiState::Ended(Ending::Finished),
         "estimate": describe::estimate(view.estimate, scale),
         "remaining": describe::estimate(view.remaining, scale),
         "standing": describe::standing(&view.standing, scale), "cpu": view.cpu,
@@ -191,10 +199,13 @@ fn chart(esis: &[EsiView], timeline: &Timeline) -> Value {
         }
     };
     let row = |view: &EsiView| {
-        let ending = if let EsiState::Ended(how) = &view.state { Some(how.name()) } else { None };
+        let ending = if let EsiState::Ended(how) = &view.state { Some(how) } else { None };
         let lane = timeline.lanes.get(&view.esi).into_iter();
         let bars: Value = lane.flat_map(|lane| bars(lane, now, 1)).map(bar).collect();
-        json!({"esi": view.esi, "name": view.name, "ending": ending, "bars": bars})
+        json!({
+            "esi": view.esi, "name": view.name, "ending": ending.map(Ending::name),
+            "ending_text": ending.map(describe::ending), "bars": bars,
+        })
     };
     json!({
         "since": timeline.since.unwrap_or(0), "now": now, "cpus": timeline.cpus,

@@ -5,6 +5,7 @@ use crate::style::{NAME_WIDTH, fit};
 use crate::timeline::Timeline;
 use redistinto_protocol::Scale;
 use redistinto_protocol::event::{Average, Candidate, Choice, ClusterEvent, Event, Preempted};
+use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::text::figure;
 use unicode_width::UnicodeWidthStr;
 
@@ -34,8 +35,14 @@ fn arithmetic(
     let ([alpha, rest], burst) = ([alpha, 100.0 - alpha].map(figure), scale.time(burst));
     let [previous, estimate] = [previous, estimate].map(|ticks| describe::estimate(ticks, scale));
     vec![
-        format!("its last burst was {burst}, against an estimate of {previous}"),
-        format!("estimate = ({alpha} × {burst} + {rest} × {previous}) / 100 = {estimate}"),
+        tr!(
+            "its last burst was {burst}, against an estimate of {previous}",
+            "su última ráfaga fue de {burst}, y su estimación era {previous}"
+        ),
+        tr!(
+            "estimate = ({alpha} × {burst} + {rest} × {previous}) / 100 = {estimate}",
+            "estimación = ({alpha} × {burst} + {rest} × {previous}) / 100 = {estimate}"
+        ),
     ]
 }
 
@@ -44,24 +51,40 @@ fn preemption(choice: &Choice, run: &Timeline) -> Option<String> {
     let loser = match choice.preempted? {
         Preempted::Displaced(loser) => loser,
         Preempted::Quantum(esi) => {
-            return Some(format!("{name} preempts {}, whose quantum has ended", run.label(esi)));
+            return Some(tr!(
+                "{name} preempts {}, whose quantum has ended",
+                "{name} desaloja a {}, cuyo quantum terminó",
+                run.label(esi)
+            ));
         }
     };
     let (other, ours, theirs) = (run.label(loser.esi), winner.standing, loser.standing);
     Some(match (ours.priority.zip(theirs.priority), ours.level.zip(theirs.level)) {
         (Some((ours, theirs)), _) => {
-            format!("{name} preempts {other}: priority {ours} is more urgent than {theirs}")
+            tr!(
+                "{name} preempts {other}: priority {ours} is more urgent than {theirs}",
+                "{name} desaloja a {other}: la prioridad {ours} es más urgente que la {theirs}"
+            )
         }
         (_, Some((ours, theirs))) if ours == theirs => {
-            format!("{name} preempts {other}: it is ahead in the queue of level {ours}")
+            tr!(
+                "{name} preempts {other}: it is ahead in the queue of level {ours}",
+                "{name} desaloja a {other}: está antes en la cola del nivel {ours}"
+            )
         }
         (_, Some((ours, theirs))) => {
-            format!("{name} preempts {other}: level {ours} is above level {theirs}")
+            tr!(
+                "{name} preempts {other}: level {ours} is above level {theirs}",
+                "{name} desaloja a {other}: el nivel {ours} está por encima del nivel {theirs}"
+            )
         }
         (None, None) => {
             let [ours, theirs] =
                 [winner, loser].map(|it| describe::estimate(it.remaining, run.scale));
-            format!("{name} preempts {other}: {ours} < {theirs} remaining")
+            tr!(
+                "{name} preempts {other}: {ours} < {theirs} remaining",
+                "{name} desaloja a {other}: restante {ours} < {theirs}"
+            )
         }
     })
 }
@@ -69,7 +92,7 @@ fn preemption(choice: &Choice, run: &Timeline) -> Option<String> {
 fn rivals(choice: &Choice, run: &Timeline) -> Vec<String> {
     let Choice { algorithm, winner, rivals, ready, tie, .. } = choice;
     if rivals.is_empty() {
-        return vec!["no one else is ready".into()];
+        return vec![tr!("no one else is ready", "no hay nadie más en la cola de listos")];
     }
     let names =
         [winner].into_iter().chain(rivals).map(|candidate| run.label(candidate.esi).width());
@@ -79,12 +102,23 @@ fn rivals(choice: &Choice, run: &Timeline) -> Vec<String> {
         format!("  {}  {score}{note}", fit(&name, width))
     };
     let mut lines = vec![
-        format!("of {ready} ready, {algorithm} picks {}:", criterion(algorithm)),
-        row(winner, if tie.is_some() { "  ← tied, and first in the queue" } else { "  ←" }),
+        tr!(
+            "of {ready} ready, {algorithm} picks {}:",
+            "de {ready} listos, {algorithm} elige {}:",
+            criterion(algorithm)
+        ),
+        row(
+            winner,
+            if tie.is_some() {
+                pick("  ← tied, and first in the queue", "  ← empata, y está primero en la cola")
+            } else {
+                "  ←"
+            },
+        ),
     ];
     lines.extend(rivals.iter().map(|rival| row(rival, "")));
     if *ready > 1 + rivals.len() {
-        lines.push(format!("  and {} more", ready - 1 - rivals.len()));
+        lines.push(tr!("  and {} more", "  y {} más", ready - 1 - rivals.len()));
     }
     lines
 }

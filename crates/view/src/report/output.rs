@@ -8,7 +8,7 @@ use crate::timeline::{Column, Schedule, Timeline};
 use crate::{csv, describe, json, tables};
 use redistinto_protocol::PolicyInfo;
 use redistinto_protocol::event::Event;
-use redistinto_protocol::text::count;
+use redistinto_protocol::lang::{counted, tr};
 use serde_json::{Value, json};
 
 /// The flags of `redistinto run` with these names, and what its output device can show.
@@ -93,8 +93,13 @@ impl Report {
     pub fn progress(&self) -> String {
         let Timeline { clock, lanes, scale, .. } = &self.timeline;
         let ended = lanes.values().filter(|lane| lane.end.is_some()).count();
-        let all = count(lanes.len(), "ESI", "ESIs");
-        format!("{}: {}, {ended} of {all} ended", self.algorithm, scale.moment(*clock))
+        let all = counted(lanes.len(), ["ESI", "ESIs"], ["ESI", "ESI"]);
+        tr!(
+            "{}: {}, {ended} of {all} ended",
+            "{}: {}, terminaron {ended} de {all}",
+            self.algorithm,
+            scale.moment(*clock)
+        )
     }
 
     /// The charts and the table of one run, or of several to compare.
@@ -107,7 +112,11 @@ impl Report {
             return if compare { format!("{comparison}\n") } else { String::new() };
         }
         if first.lanes.is_empty() {
-            return format!("{}; no ESI was started\n", tables::outcome(first));
+            return tr!(
+                "{}; no ESI was started\n",
+                "{}; no se inició ningún ESI\n",
+                tables::outcome(first)
+            );
         }
         let schedules = schedules(reports);
         let gantt = Gantt::new(&schedules, style, full);

@@ -8,7 +8,7 @@ use crate::timeline::{State, Timeline};
 use redistinto_protocol::Tick;
 use redistinto_protocol::console::{Answer, Reply};
 use redistinto_protocol::event::{ClusterEvent, Ending, Event, Outcome, Wait};
-use redistinto_protocol::text::count;
+use redistinto_protocol::lang::{counted, pick, tr};
 use unicode_width::UnicodeWidthStr;
 
 /// How many events and steps are printed before a long story is cut short.
@@ -93,7 +93,14 @@ impl Story {
     pub fn end(&mut self, run: &Timeline) -> String {
         self.flush_deferred(run);
         if self.left_out > 0 {
-            self.line(BOLD, &format!("… {} left out", count(self.left_out, "line", "lines")));
+            self.line(
+                BOLD,
+                &tr!(
+                    "… {} left out",
+                    "… sin mostrar: {}",
+                    counted(self.left_out, ["line", "lines"], ["línea", "líneas"])
+                ),
+            );
         }
         std::mem::take(&mut self.out) + if self.heading.is_none() { "\n" } else { "" }
     }
@@ -156,7 +163,7 @@ impl Story {
         }
         if !self.quiet && !std::mem::replace(&mut self.in_step, true) {
             self.wants_gap = true;
-            self.echo("settle (implied)");
+            self.echo(pick("settle (implied)", "settle (implícito)"));
         }
         // Room for the decimals.
         let tick_width = TICK_WIDTH + run.scale.ticks_per_unit().ilog10() as usize;
@@ -187,7 +194,10 @@ impl Story {
             return true;
         }
         if self.left_out == 0 {
-            let note = "… from here on only replies, aborts and deadlocks; --full shows everything";
+            let note = pick(
+                "… from here on only replies, aborts and deadlocks; --full shows everything",
+                "… desde aquí, solo respuestas, abortos y deadlocks; --full muestra todo",
+            );
             self.line(BOLD, note);
         }
         self.left_out += 1;

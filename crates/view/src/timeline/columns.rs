@@ -4,6 +4,7 @@ use super::lane::{Lane, State};
 use super::schedule::Timeline;
 use redistinto_protocol::Tick;
 use redistinto_protocol::event::Figures;
+use redistinto_protocol::lang::pick;
 use strum::IntoEnumIterator;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
@@ -31,14 +32,14 @@ impl Column {
 
     pub fn heading(self) -> &'static str {
         match self {
-            Self::Arrival => "ARRIVAL",
-            Self::Finish => "FINISH",
-            Self::Turnaround => "TURNAROUND",
-            Self::Waiting => "WAITING",
-            Self::Running => "RUNNING",
-            Self::Blocked => "BLOCKED",
-            Self::Admission => "ADMISSION",
-            Self::Response => "RESPONSE",
+            Self::Arrival => pick("ARRIVAL", "LLEGADA"),
+            Self::Finish => pick("FINISH", "FIN"),
+            Self::Turnaround => pick("TURNAROUND", "RETORNO"),
+            Self::Waiting => pick("WAITING", "ESPERA"),
+            Self::Running => pick("RUNNING", "EJECUCIÓN"),
+            Self::Blocked => pick("BLOCKED", "BLOQUEO"),
+            Self::Admission => pick("ADMISSION", "ADMISIÓN"),
+            Self::Response => pick("RESPONSE", "RESPUESTA"),
             Self::Normalized => "T/CPU",
         }
     }

@@ -5,6 +5,7 @@
 //! A merged span is still narrower than a column of any chart.
 
 use redistinto_protocol::event::{Ending, Figures, Wait};
+use redistinto_protocol::lang::pick;
 use redistinto_protocol::{Key, Tick};
 use strum::EnumCount;
 
@@ -31,12 +32,13 @@ pub enum State {
 impl State {
     pub fn label(self) -> &'static str {
         match self {
-            Self::Blocked => "blocked on a key",
-            Self::Io => "I/O",
-            Self::QueuedForIo => "queued for I/O",
-            Self::Switching => "context switch",
-            Self::Held => "waiting for admission",
-            Self::Running | Self::Ready => self.into(),
+            Self::Blocked => pick("blocked on a key", "bloqueado por una clave"),
+            Self::Io => pick("I/O", "E/S"),
+            Self::QueuedForIo => pick("queued for I/O", "en la cola de E/S"),
+            Self::Switching => pick("context switch", "cambio de contexto"),
+            Self::Held => pick("waiting for admission", "en espera de admisión"),
+            Self::Running => pick("running", "en ejecución"),
+            Self::Ready => pick("ready", "listo"),
         }
     }
 }

@@ -4,8 +4,8 @@ use super::model::{Id, Message, Plan, Run, State, Step};
 use redistinto_core::client::Event;
 use redistinto_core::cluster::{Cluster, Output, Settings};
 use redistinto_core::planner::{Config, Policy, algorithms::fifo};
+use redistinto_protocol::lang::{counted, tr};
 use redistinto_protocol::messages::client::Wait;
-use redistinto_protocol::text::count;
 use redistinto_protocol::{Distribution, Eviction, Key, Label, Layout, RequestId};
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
@@ -30,10 +30,15 @@ struct Process {
 
 pub fn run(plan: &Plan) -> Result<Run, String> {
     if !PROCESSES.contains(&plan.processes) {
-        return Err(format!("there are {} to {} processes", PROCESSES.start(), PROCESSES.end()));
+        return Err(tr!(
+            "there are {} to {} processes",
+            "hay de {} a {} procesos",
+            PROCESSES.start(),
+            PROCESSES.end()
+        ));
     }
     if let Some((_, id)) = plan.toggles.iter().find(|(_, id)| !(1..=plan.processes).contains(id)) {
-        return Err(format!("there is no process {id}"));
+        return Err(tr!("there is no process {id}", "no existe el proceso {id}"));
     }
     let random = |id: Id, what: u8| xxh3_64_with_seed(&[id as u8, what], plan.seed);
     let mut order: Vec<Id> = (1..=plan.processes).collect();
@@ -57,7 +62,13 @@ pub fn run(plan: &Plan) -> Result<Run, String> {
     };
     (1..=plan.processes).for_each(|id| play.cluster.add_client(Label::new(&format!("P{id}"))));
     play.run_for(0);
-    play.record(None, "The coordinator has the token, and its queue is empty.".into());
+    play.record(
+        None,
+        tr!(
+            "The coordinator has the token, and its queue is empty.",
+            "El coordinador tiene el token, y su cola está vacía."
+        ),
+    );
     loop {
         for (_, id) in plan.toggles.iter().filter(|(after, _)| *after == play.steps.len() - 1) {
             play.processes[id - 1].hangs ^= true;
@@ -105,8 +116,9 @@ impl Play {
         self.run_for(1);
         if let Some(id) = inside.filter(|id| self.holder() != Some(*id)) {
             self.process(id).state = State::Lost;
-            let caption = format!(
-                "P{id} has had {LEASE_S} s to let go. The coordinator takes the token back."
+            let caption = tr!(
+                "P{id} has had {LEASE_S} s to let go. The coordinator takes the token back.",
+                "P{id} tuvo {LEASE_S} s para soltarlo. El coordinador recupera el token."
             );
             return Some((None, caption));
         }
@@ -138,10 +150,14 @@ impl Play {
         self.run_for(0);
         self.process(id).state = State::Waiting;
         let caption = match (self.holder(), self.queue().len()) {
-            (Some(holder), place) if holder != id => format!(
-                "P{id} asks for the token. P{holder} has it, so P{id} takes place {place} in the queue."
+            (Some(holder), place) if holder != id => tr!(
+                "P{id} asks for the token. P{holder} has it, so P{id} takes place {place} in the queue.",
+                "P{id} pide el token. Lo tiene P{holder}, así que P{id} ocupa el lugar {place} de la cola."
             ),
-            _ => format!("P{id} asks for the token, which is free."),
+            _ => tr!(
+                "P{id} asks for the token, which is free.",
+                "P{id} pide el token, que está libre."
+            ),
         };
         (Some((Message::Request, id)), caption)
     }
@@ -153,10 +169,18 @@ impl Play {
         self.run_for(0);
         self.process(id).state = State::Done;
         let next = match self.holder() {
-            Some(next) => format!("P{next} is first in the queue."),
-            None => "No one is waiting.".into(),
+            Some(next) => {
+                tr!("P{next} is first in the queue.", "P{next} es el primero de la cola.")
+            }
+            None => tr!("No one is waiting.", "Nadie espera."),
         };
-        (Some((Message::Release, id)), format!("P{id} leaves and gives the token back. {next}"))
+        (
+            Some((Message::Release, id)),
+            tr!(
+                "P{id} leaves and gives the token back. {next}",
+                "P{id} sale y devuelve el token. {next}"
+            ),
+        )
     }
 
     fn deliver(&mut self, message: Message, id: Id) -> Captioned {
@@ -164,13 +188,16 @@ impl Play {
         let process = self.process(id);
         if message == Message::Grant {
             (process.state, process.until_s) = (State::Working, now_s + process.work_s);
-            let caption =
-                format!("The coordinator grants the token, and P{id} enters the critical section.");
+            let caption = tr!(
+                "The coordinator grants the token, and P{id} enters the critical section.",
+                "El coordinador concede el token, y P{id} entra a la sección crítica."
+            );
             return (Some((Message::Grant, id)), caption);
         }
         process.state = State::Revoked;
-        let caption = format!(
-            "The longest hold, {MAX_HOLD_S} s, is over: P{id} is told to let go, and can write no more."
+        let caption = tr!(
+            "The longest hold, {MAX_HOLD_S} s, is over: P{id} is told to let go, and can write no more.",
+            "Se cumplió la retención máxima, de {MAX_HOLD_S} s: P{id} debe soltarlo, y ya no puede escribir."
         );
         (Some((Message::Revoke, id)), caption)
     }
@@ -179,19 +206,30 @@ impl Play {
     fn idle_caption(&self, inside: Option<Id>) -> String {
         let Some(id) = inside else { return self.summary() };
         let waiting = match self.queue().len() {
-            0 => "No one else could enter".into(),
-            waiting => count(waiting, "process waits", "processes wait"),
+            0 => tr!("No one else could enter", "Nadie más podría entrar"),
+            waiting => counted(
+                waiting,
+                ["process waits", "processes wait"],
+                ["proceso espera", "procesos esperan"],
+            ),
         };
         match (self.processes[id - 1].state, self.deadline_s()) {
             (_, None) => {
-                format!("P{id} hangs on to the token. {waiting}, forever: this is the weakness.")
+                tr!(
+                    "P{id} hangs on to the token. {waiting}, forever: this is the weakness.",
+                    "P{id} retiene el token. {waiting}, indefinidamente: este es el punto débil."
+                )
             }
             (State::Revoked, Some(left)) => {
-                format!("P{id} does not answer. The coordinator gives it {left} s more.")
+                tr!(
+                    "P{id} does not answer. The coordinator gives it {left} s more.",
+                    "P{id} no responde. El coordinador le da {left} s más."
+                )
             }
             (_, Some(left)) => {
-                format!(
-                    "P{id} hangs on to the token. {waiting}; its longest hold ends in {left} s."
+                tr!(
+                    "P{id} hangs on to the token. {waiting}; its longest hold ends in {left} s.",
+                    "P{id} retiene el token. {waiting}; su retención máxima vence en {left} s."
                 )
             }
         }
@@ -200,8 +238,9 @@ impl Play {
     fn summary(&self) -> String {
         let messages = self.steps.iter().filter(|step| step.message.is_some()).count();
         let processes = self.processes.len();
-        format!(
-            "All {processes} have had the token, one at a time and in the order they asked: {messages} messages."
+        tr!(
+            "All {processes} have had the token, one at a time and in the order they asked: {messages} messages.",
+            "Los {processes} tuvieron el token, de a uno y en el orden en que lo pidieron: {messages} mensajes."
         )
     }
 

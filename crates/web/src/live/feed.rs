@@ -6,6 +6,7 @@ use redistinto_console::Operator;
 use redistinto_net::{DialError, Endpoint};
 use redistinto_protocol::Refused;
 use redistinto_protocol::console::{Command, Reply};
+use redistinto_protocol::lang::{Lang, tr};
 use redistinto_protocol::messages::operator::Watch;
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{mpsc, oneshot};
@@ -37,7 +38,10 @@ impl Live {
         let (reply, replied) = oneshot::channel();
         let _ = self.commands.send((command, reply)).await;
         replied.await.unwrap_or_else(|_| {
-            Err(Refused::Locally("the planner was lost before it answered".into()))
+            Err(Refused::Locally(tr!(
+                "the planner was lost before it answered",
+                "se perdió la conexión con el planificador antes de que respondiera"
+            )))
         })
     }
 }
@@ -50,21 +54,30 @@ async fn follow(
 ) {
     let (mut connections, mut warned) = (0, false);
     loop {
-        let trouble = match dialed {
+        let failure = match dialed {
             Ok(operator) => {
                 (connections, warned) = (connections + 1, false);
                 let session = Session::new(operator, &publisher, &mut commands);
                 let Err(lost) = session.run(connections).await;
-                format!("lost the planner at {}: {lost}", planner.address)
+                Ok(lost)
             }
+            Err(error) => Err(error),
+        };
+        let describe = || match &failure {
+            Ok(lost) => tr!(
+                "lost the planner at {}: {lost}",
+                "se perdió la conexión con el planificador en {}: {lost}",
+                planner.address
+            ),
             Err(error) => error.to_string(),
         };
+        let (trouble, logged) = (describe(), Lang::English.scope(describe));
         publisher.publish(Err(&trouble));
         let reconnect = async {
             tokio::time::sleep(RECONNECT_DELAY).await;
             // Warn only after the delay: when `up` stops, its planner goes a moment before it does.
             if !std::mem::replace(&mut warned, true) {
-                tracing::warn!("{trouble} (the live page waits for it)");
+                tracing::warn!("{logged} (the live page waits for it)");
             }
             Operator::connect(&planner, Watch::History).await
         };

@@ -3,6 +3,7 @@
 //! A snapshot is always whole, never a difference, and only the newest is kept. So a slow page skips
 //! some and holds up no one, and a page that reconnects has nothing to catch up on.
 
+use redistinto_protocol::lang::tr;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use tokio::sync::{Notify, watch};
@@ -19,7 +20,10 @@ pub struct Publisher {
 impl Publisher {
     pub fn subscribe(&self) -> Result<Page, String> {
         if self.pages() >= MAX_PAGES {
-            return Err(format!("{MAX_PAGES} live pages are open, which is the limit; close one"));
+            return Err(tr!(
+                "{MAX_PAGES} live pages are open, which is the limit; close one",
+                "hay {MAX_PAGES} páginas en vivo abiertas, que es el límite; cierre una"
+            ));
         }
         let mut snapshots = self.snapshot.subscribe();
         snapshots.mark_changed();

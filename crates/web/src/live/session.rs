@@ -4,6 +4,7 @@ use super::publisher::Publisher;
 use redistinto_console::Operator;
 use redistinto_net::LinkError;
 use redistinto_protocol::console::{Command, Query, Reply};
+use redistinto_protocol::lang::tr;
 use redistinto_protocol::limits::UNANSWERED;
 use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::{Refused, RequestId};
@@ -88,7 +89,7 @@ impl<'a> Session<'a> {
                     if self.commands.len() < MAX_COMMANDS {
                         self.commands.insert(self.operator.send(command), reply);
                     } else {
-                        let refusal = format!("{MAX_COMMANDS} commands are unanswered, which is the limit");
+                        let refusal = tr!("{MAX_COMMANDS} commands are unanswered, which is the limit", "hay {MAX_COMMANDS} comandos sin respuesta, que es el límite");
                         let _ = reply.send(Err(Refused::Locally(refusal)));
                     }
                 }
