@@ -16,7 +16,7 @@ function instance({ name, connected, keys, table, evictions, compactions, victim
     h("h3", {}, name, connected ? h("span", {}, facts) : h("span.pill.alarm", {}, tr("⚠ down", "⚠ desconectada"))),
     table && memory(name, table, victim, first),
     h("dl", { key: "figures" },
-      fact(tr("keys", "claves"), table && table.in_memory < keys ? tr(`${figure(keys)}, ${figure(table.in_memory)} in memory`, `${figure(keys)}, ${figure(table.in_memory)} en memoria`) : figure(keys)),
+      fact(tr("keys", "claves"), table && table.in_memory < keys ? tr(`${figure(keys)}, ${figure(table.in_memory)} in memory`, `${figure(keys)} (${figure(table.in_memory)} en memoria)`) : figure(keys)),
       table && fact(tr("free", "libres"), table.free === 0 ? tr("none", "ninguna") : tr(`${figure(table.free)} in ${runCount(table.free_runs)}`, `${figure(table.free)} en ${runCount(table.free_runs)}`)),
       table && fact(tr("pointer", "puntero"), figure(table.pointer)),
       fact(tr("evictions", "reemplazos"), figure(evictions)),

@@ -90,9 +90,9 @@ function letter(message, processes, carried) {
     h("path.line", { d: `M${from.x} ${from.y}L${to.x} ${to.y}` }),
     h("path.head", { d: "M3 0l-18-9v18z", transform: `translate(${to.x} ${to.y}) rotate(${degrees})` }),
     h("g", { id: "letter", vars: { x: `${middle.x}px`, y: `${middle.y}px` } },
-      h("rect", { x: -54, y: -15, width: 108, height: 30, rx: 15 }),
+      h("rect", { x: -60, y: -15, width: 120, height: 30, rx: 15 }),
       h("text", {}, WORDS[message[0]]),
-      carried && token(62, -10),
+      carried && token(68, -10),
     ),
   );
 }

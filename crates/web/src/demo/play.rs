@@ -118,7 +118,7 @@ impl Play {
             self.process(id).state = State::Lost;
             let caption = tr!(
                 "P{id} has had {LEASE_S} s to let go. The coordinator takes the token back.",
-                "P{id} tuvo {LEASE_S} s para soltarlo. El coordinador recupera el token."
+                "P{id} tuvo {LEASE_S} s para soltar el token. El coordinador lo recupera."
             );
             return Some((None, caption));
         }
@@ -197,7 +197,7 @@ impl Play {
         process.state = State::Revoked;
         let caption = tr!(
             "The longest hold, {MAX_HOLD_S} s, is over: P{id} is told to let go, and can write no more.",
-            "Se cumplió la retención máxima, de {MAX_HOLD_S} s: P{id} debe soltarlo, y ya no puede escribir."
+            "Se cumplió la retención máxima, de {MAX_HOLD_S} s: P{id} debe soltar el token, y ya no puede escribir."
         );
         (Some((Message::Revoke, id)), caption)
     }
