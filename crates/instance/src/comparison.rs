@@ -5,12 +5,9 @@ use crate::key_files;
 use crate::mount::Mount;
 use redistinto_core::instance::Disk;
 use redistinto_protocol::{Digest, Key};
-use redistinto_store::HIDDEN;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::os::unix::fs::DirEntryExt;
-use std::path::Path;
-use std::{fs, io};
+use std::io;
 
 /// A file that is not cached costs a wait for the disk, so many are read at once.
 const READERS: usize = 32;
@@ -47,7 +44,7 @@ pub fn compare(mount: &mut Mount) -> io::Result<Comparison> {
     let (mut found, mut files) = (Comparison::default(), Vec::new());
     let (names, mut shortened) = (mount.names, BTreeSet::new());
     let unread = |key| Difference { key, is_stored: false, file: Ok(None) };
-    for (name, _) in list(mount.store.folder().path())? {
+    for (name, _) in key_files::list(mount.store.folder().path())? {
         match name.to_str().map(|name| (name, names.key(name))) {
             Some((_, Some(key))) => files.push(unread(key)),
             Some((name, None)) if FileNames::is_shortened(name) => {
@@ -89,19 +86,4 @@ pub fn compare(mount: &mut Mount) -> io::Result<Comparison> {
     })?;
     found.differences.extend(files);
     Ok(found)
-}
-
-/// Each name in the folder, and whether it is a plain file. They come in the order of their inodes,
-/// which is near to their order on the disk.
-pub fn list(path: &Path) -> io::Result<impl Iterator<Item = (OsString, bool)> + use<>> {
-    let mut entries = Vec::new();
-    for entry in fs::read_dir(path)? {
-        let entry = entry?;
-        let name = entry.file_name();
-        if name != HIDDEN {
-            entries.push((entry.ino(), name, entry.file_type()?.is_file()));
-        }
-    }
-    entries.sort_unstable_by_key(|entry| entry.0);
-    Ok(entries.into_iter().map(|(_, name, is_file)| (name, is_file)))
 }

@@ -5,7 +5,7 @@
 //! A copy that cannot be written fails nothing.
 
 use crate::file_names::FileNames;
-use crate::{comparison, key_files};
+use crate::key_files;
 use redistinto_protocol::{Key, Value};
 use redistinto_store::{Folder, HIDDEN};
 use std::{fs, io};
@@ -48,7 +48,7 @@ pub fn clear(folder: &mut Folder) -> io::Result<()> {
 
 /// The plain files in a folder that are named as some key's would be.
 pub fn key_file_names(path: &std::path::Path) -> io::Result<Vec<String>> {
-    Ok(comparison::list(path)?
+    Ok(key_files::list(path)?
         .filter_map(|(name, is_file)| name.into_string().ok().filter(|_| is_file))
         .filter(|name| {
             FileNames::is_shortened(name) || FileNames::all().any(|names| names.key(name).is_some())

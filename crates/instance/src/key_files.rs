@@ -8,13 +8,29 @@
 
 use redistinto_protocol::limits::VALUE_BYTES;
 use redistinto_protocol::{Digest, Value};
-use redistinto_store::Folder;
+use redistinto_store::{Folder, HIDDEN};
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Statx, StatxFlags};
 use rustix::io::Errno;
-use std::fs::File;
+use std::ffi::OsString;
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::os::unix::fs::{DirEntryExt, FileExt};
+use std::path::{Path, PathBuf};
+
+/// Each name in the folder, and whether it is a plain file. They come in the order of their inodes,
+/// which is near to their order on the disk.
+pub fn list(path: &Path) -> io::Result<impl Iterator<Item = (OsString, bool)> + use<>> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if name != HIDDEN {
+            entries.push((entry.ino(), name, entry.file_type()?.is_file()));
+        }
+    }
+    entries.sort_unstable_by_key(|entry| entry.0);
+    Ok(entries.into_iter().map(|(_, name, is_file)| (name, is_file)))
+}
 
 /// `None` if there is no such file, and an error if it is not a valid value.
 pub fn read(folder: &File, name: &str) -> io::Result<Option<Value>> {

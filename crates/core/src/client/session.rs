@@ -181,19 +181,8 @@ impl<L, C> Session<L, C> {
 
     /// Ends the calls that change something and that may or may not have been carried out.
     fn fail_sent_changes(&mut self) -> Vec<Event<L, C>> {
-        let changes = |call: &Call| {
-            !matches!(
-                call,
-                Call::Read { .. }
-                    | Call::Locks
-                    | Call::Health
-                    | Call::Bulk(_)
-                    | Call::Token(_)
-                    | Call::RenewDetached { .. }
-            )
-        };
         let unknown: BTreeMap<_, _> =
-            self.calls.extract_if(|_, open| open.sent && changes(&open.call)).collect();
+            self.calls.extract_if(|_, open| open.sent && !open.call.is_idempotent()).collect();
         let fail = |OpenCall { waiter, releases, .. }| {
             if let Some(claim) = releases {
                 self.claims.remove(&claim);

@@ -143,6 +143,18 @@ pub enum Call {
     Bulk(Bulk),
 }
 
+impl Call {
+    /// Whether carrying it out twice does no harm, so that it may go to a restarted coordinator again.
+    pub fn is_idempotent(&self) -> bool {
+        match self {
+            Self::Read { .. } | Self::Locks | Self::Token(_) | Self::Health => true,
+            Self::RenewDetached { .. } | Self::Bulk(_) => true,
+            Self::Write { .. } | Self::Unlock { .. } => false,
+            Self::ReleaseDetached { .. } | Self::Forget(_) => false,
+        }
+    }
+}
+
 /// Proof of one grant. It works on any connection, so a holder can lend it to a child process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pass {
