@@ -190,3 +190,16 @@ fn with_standbys_a_silent_coordinator_is_noticed_within_a_second() {
     assert_eq!(session.need(), Need::AnotherCoordinator);
     assert_eq!(session.deadline(), Duration::from_millis(1500));
 }
+
+#[test]
+fn a_longer_lease_from_before_a_restart_covers_an_old_grant_but_no_new_one() {
+    let (mut session, held) = holding(None);
+    session.reconnect(&Welcome { lease: s(10), ..welcome(1, false) });
+    assert_eq!(session.held_until(held), s(99));
+
+    session.release(held);
+    let id = ask(&mut session, None).unwrap();
+    session.reconnect(&Welcome { lease: s(10), ..welcome(2, false) });
+    session.hear(News::Granted(id, Fence(8)));
+    assert_eq!(session.held_until(id), Duration::from_millis(9900));
+}

@@ -161,7 +161,11 @@ impl Etcd {
     fn log(&self, error: &CallError) {
         let mut logged = self.0.logged.lock().expect("a panic ends the process");
         let kind = std::mem::discriminant(error);
-        if logged.is_none_or(|(at, last)| last != kind || at.elapsed().as_secs() >= 60) {
+        // A member that is away is no news while another one says what is wrong.
+        let may_be_news = !matches!(error, CallError::Unreachable(_));
+        if logged
+            .is_none_or(|(at, last)| (may_be_news && last != kind) || at.elapsed().as_secs() >= 60)
+        {
             tracing::error!("{error}");
             *logged = Some((Instant::now(), kind));
         }
