@@ -4,6 +4,7 @@ mod console;
 mod esis;
 mod failover;
 mod faults;
+mod http;
 mod locks;
 mod manual;
 mod operations;

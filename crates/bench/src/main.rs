@@ -45,6 +45,8 @@ enum Group {
     Etcd,
     /// A restart of the coordinator under many sessions
     Restart,
+    /// Locks over HTTP, beside etcd's JSON gateway
+    Http,
     /// ESI statements, beside a round trip and a sync
     Scripts,
     /// One choice of each scheduling algorithm
@@ -136,6 +138,7 @@ fn main() {
                 Group::Tls => locks::tls_rows(&bench),
                 Group::Etcd => locks::etcd_rows(&bench),
                 Group::Restart => scale::restart::row(&bench),
+                Group::Http => locks::http_rows(&bench),
                 Group::Scripts => scripts::rows(&bench),
                 Group::Choices => scale::choices::rows(&bench),
                 Group::Crowds => scale::crowds::rows(&bench),

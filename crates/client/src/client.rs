@@ -3,7 +3,7 @@
 use crate::guard::value;
 use crate::handle::SessionHandle;
 use crate::options::before;
-use crate::{Awaited, Delegation, Error, Guard, Options, TokenView};
+use crate::{Awaited, Delegation, Error, Guard, Options, TokenView, Who};
 use redistinto_net::{Credentials, Endpoint, Service, check_addresses};
 use redistinto_protocol::limits::OUTER_GRANTS;
 use redistinto_protocol::messages::client::{Call, Done, Hello, Pass};
@@ -110,9 +110,23 @@ impl Client {
         };
         let label =
             Label::new(&config.label.unwrap_or_else(|| Config::label_of(std::process::id())));
-        let hello = Hello { label, under: config.under, resume: None };
-        let opened = before(config.deadline, SessionHandle::open(&endpoint, &hello, eager)).await;
-        let session = Arc::new(opened.ok_or_else(Error::no_answer)??).into();
+        let hello = Hello { label, under: config.under, resume: None, in_process: false };
+        before(config.deadline, Self::begin(endpoint, hello, eager))
+            .await
+            .ok_or_else(Error::no_answer)?
+    }
+
+    /// Only for the HTTP API, which runs in the coordinator's own process. A restart does not wait
+    /// for this client, so its guards protect nothing but the keys' own values.
+    #[doc(hidden)]
+    pub async fn inside_coordinator(endpoint: Endpoint, label: &str) -> Result<Self, Error> {
+        let hello =
+            Hello { label: Label::new(label), under: Vec::new(), resume: None, in_process: true };
+        Self::begin(endpoint, hello, false).await
+    }
+
+    async fn begin(endpoint: Endpoint, hello: Hello, eager: bool) -> Result<Self, Error> {
+        let session = Arc::new(SessionHandle::open(&endpoint, &hello, eager).await?).into();
         Ok(Self(Arc::new(Inner { endpoint, hello, eager, session, connecting: Mutex::new(()) })))
     }
 
@@ -199,6 +213,14 @@ impl Client {
     pub async fn token(&self, key: &str) -> Result<Option<TokenView>, Error> {
         Ok(match self.call(Call::Token(key.parse()?)).await? {
             Done::Locks(mut tokens, _) => tokens.pop(),
+            _ => None,
+        })
+    }
+
+    /// Who holds the key's token. It is quicker than [`token`](Self::token) when many wait.
+    pub async fn holder(&self, key: &str) -> Result<Option<Who>, Error> {
+        Ok(match self.call(Call::Holder(key.parse()?)).await? {
+            Done::Holder(holder) => holder,
             _ => None,
         })
     }

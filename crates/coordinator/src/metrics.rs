@@ -66,9 +66,6 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    /// The media type of [`text`](Self::text).
-    pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
-
     /// What `/metrics` answers. It waits for the server's next turn, so a hung server fails its scrape.
     pub async fn text(&self) -> String {
         let (mut registry, mut text) = (Registry::with_prefix("redistinto"), String::new());

@@ -24,6 +24,7 @@ use std::future::poll_fn;
 use std::io;
 use std::task::Poll;
 use std::time::{Duration, Instant, UNIX_EPOCH};
+use tokio::sync::watch;
 
 /// Runs a coordinator until it is told to stop. On etcd, it stands by whenever it is not elected.
 pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
@@ -37,17 +38,30 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let etcd = settings.etcd.connect(settings.fresh).map_err(usage)?;
     // The address comes first: a second coordinator must not touch a folder before it is refused.
     let hello_timeout = settings.lease_s.clamp(Duration::from_secs(1), Duration::from_secs(10));
+    let http = settings.http.bind(credentials.is_some()).await?;
     let mut hub =
-        Hub::listen(Service::Coordinator, &settings.listen, credentials, hello_timeout).await?;
-    let (path, first_line) = (&settings.data_dir, format!("listening on {}", hub.address()));
-    let metrics = Metrics::default();
+        Hub::listen(Service::Coordinator, &settings.listen, credentials.clone(), hello_timeout)
+            .await?;
+    let first_lines = [format!("listening on {}", hub.address())].into_iter();
+    let first_lines = Vec::from_iter(first_lines.chain(http.announcements())).join("\n");
+    let (path, metrics) = (&settings.data_dir, Metrics::default());
+    let (active, scraped) = (watch::Sender::new(etcd.is_none()), metrics.clone());
+    http.serve(redistinto_http::Coordinator {
+        address: hub.address(),
+        credentials,
+        active: active.subscribe(),
+        metrics: Box::new(move || {
+            let metrics = scraped.clone();
+            Box::pin(async move { metrics.text().await })
+        }),
+    })?;
     let Some(etcd) = etcd else {
         let files = operations_log::FILES.map(String::from);
         let (ledger, saved) =
             Ledger::open(path, settings.fresh, &files, settings.lease_s).map_err(usage)?;
         let (mut server, machine) =
             Server::start(&settings, commentary, &mut hub, &metrics, ledger, saved)?;
-        screen::announce(first_line)?;
+        screen::announce(first_lines)?;
         return server.run(machine, &mut stop).await.map(|()| Code::Done).map_err(|error| {
             Code::Failed.because(format!(
                 "storage_failed: cannot write to {path:?}: {error}. Nothing confirmed is lost; mend the disk and start again"
@@ -59,7 +73,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     if settings.lease_s < 4 * settings.etcd.failover_s {
         tracing::warn!("`lease_s` is under four times `failover_s`, so a failover may end locks");
     }
-    screen::announce(first_line)?;
+    screen::announce(first_lines)?;
     loop {
         let store = tokio::select! {
             biased;
@@ -72,6 +86,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
             Ok((ledger, saved)) => {
                 let (mut server, machine) =
                     Server::start(&settings, commentary, &mut hub, &metrics, ledger, saved)?;
+                active.send_replace(true);
                 tokio::select! {
                     biased;
                     why = leadership.lost() => why.to_string(),
@@ -84,6 +99,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
             Err(OpenError::TermOver(why)) => why,
             Err(unreadable) => return Err(usage(unreadable)),
         };
+        active.send_replace(false);
         tracing::warn!("stepped down: {why}");
         hub.close_all();
         folder = Folder::lock_without_store(path).map_err(usage)?;

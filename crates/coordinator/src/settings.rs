@@ -2,6 +2,7 @@
 
 use clap::{Parser, ValueEnum, value_parser};
 use redistinto_config::CoordinatorRules;
+use redistinto_http::HttpArgs;
 use redistinto_net::check_address;
 use redistinto_protocol::DEFAULT_COORDINATOR;
 use redistinto_protocol::lang::tr;
@@ -40,6 +41,8 @@ pub struct Settings {
         value_name = "DIR"
     )]
     pub data_dir: PathBuf,
+    #[command(flatten)]
+    pub http: HttpArgs,
     #[command(flatten)]
     pub common: Common,
     /// Start knowing no key and no instance, and set the old state aside

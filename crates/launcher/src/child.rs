@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 
@@ -37,7 +37,7 @@ async fn first_line(output: impl AsyncRead + Unpin) -> Option<String> {
 pub struct Server {
     name: String,
     pid: Option<Pid>,
-    stdout: Option<ChildStdout>,
+    stdout: Option<Lines<BufReader<ChildStdout>>>,
     state: Arc<watch::Sender<State>>,
     /// The server stops when this closes, which happens even if the launcher gets SIGKILL.
     _lifeline: Option<ChildStdin>,
@@ -87,7 +87,7 @@ impl Server {
         let server = Self {
             name: name.into(),
             pid: child.id().and_then(|id| Pid::from_raw(id as i32)),
-            stdout: child.stdout.take(),
+            stdout: child.stdout.take().map(|stdout| BufReader::new(stdout).lines()),
             state: Arc::default(),
             _lifeline: child.stdin.take(),
         };
@@ -97,8 +97,26 @@ impl Server {
 
     /// Waits until it is ready for work, and returns the last word of the line that says so.
     pub async fn ready(&mut self) -> Result<String, Fatal> {
-        if let Some(stdout) = self.stdout.take()
-            && let Some(line) = first_line(stdout).await
+        let word = self.next_announced().await;
+        self.stdout = None;
+        word
+    }
+
+    /// Like [`ready`](Self::ready), for a coordinator. One that was given `--http` goes on to
+    /// announce its API, whose URL is returned too.
+    pub async fn coordinator_ready(
+        &mut self,
+        has_api: bool,
+    ) -> Result<(String, Option<String>), Fatal> {
+        match has_api {
+            true => Ok((self.next_announced().await?, Some(self.ready().await?))),
+            false => Ok((self.ready().await?, None)),
+        }
+    }
+
+    async fn next_announced(&mut self) -> Result<String, Fatal> {
+        if let Some(stdout) = &mut self.stdout
+            && let Ok(Some(line)) = stdout.next_line().await
         {
             return Ok(line.rsplit(' ').next().unwrap_or_default().into());
         }

@@ -32,6 +32,8 @@ pub struct Site {
     /// The addresses to listen on; port 0 takes a free one.
     pub coordinator: String,
     pub planner: String,
+    /// Where to serve the HTTP API, if anywhere.
+    pub http: Option<String>,
     /// Where the data is kept, unless it is temporary.
     pub data: Option<PathBuf>,
     pub fresh: bool,
@@ -47,6 +49,8 @@ pub struct Cluster {
     /// With the real addresses, once the servers listen.
     pub site: Site,
     pub scenario: Scenario,
+    /// The URL of the HTTP API, once it is served.
+    pub api: Option<String>,
     esis: Esis,
     planner: Option<Server>,
     instances: BTreeMap<InstanceName, Server>,
@@ -59,13 +63,13 @@ pub struct Cluster {
 impl Cluster {
     /// Starts nothing yet. Whatever happens after this, call [`stop`](Self::stop).
     pub fn new(scenario: Scenario, mut site: Site) -> Result<Self, Fatal> {
-        refuse_etcd(&scenario)?;
+        refuse_network_settings(&scenario)?;
         let scratch = scratch_folder()?;
         let own = scenario.coordinator.get("credentials").and_then(toml::Value::as_str);
         site.credentials = site.credentials.or(own.map(PathBuf::from));
-        let (esis, planner, instances, coordinator, files) = Default::default();
+        let (esis, planner, instances, coordinator, files, api) = Default::default();
         let cluster =
-            Self { site, scenario, esis, planner, instances, coordinator, scratch, files };
+            Self { site, scenario, api, esis, planner, instances, coordinator, scratch, files };
         cluster.folder(&cluster.scenario.coordinator, "data_dir", "coordinator")?;
         for (name, settings) in &cluster.scenario.instances {
             cluster.folder(settings, "mount", name.as_str())?;
@@ -78,10 +82,12 @@ impl Cluster {
     pub async fn start(&mut self) -> Result<Endpoint, Fatal> {
         let mut settings = self.scenario.coordinator.clone();
         settings.entry("listen").or_insert(self.site.coordinator.clone().into());
-        let command =
+        let mut command =
             self.server_command("coordinator", settings, Some(("data_dir", "coordinator")))?;
+        command.args(self.site.http.iter().flat_map(|address| ["--http", address]));
         let coordinator = self.coordinator.insert(Server::spawn("coordinator", command)?);
-        self.site.coordinator = coordinator.ready().await?;
+        (self.site.coordinator, self.api) =
+            coordinator.coordinator_ready(self.site.http.is_some()).await?;
         if self.site.has_console {
             coordinator.report_exit(tr!(
                 "To go on, `quit` and run `redistinto up` again",
@@ -312,14 +318,22 @@ impl Cluster {
     }
 }
 
-/// A scenario may come from anyone, so it cannot have its servers send files or values anywhere.
-fn refuse_etcd(scenario: &Scenario) -> Result<(), Fatal> {
+/// A scenario may come from anyone, so it cannot have its servers send files or values anywhere, or
+/// serve them over HTTP.
+fn refuse_network_settings(scenario: &Scenario) -> Result<(), Fatal> {
     let tables = scenario.instances.iter().map(|(_, table)| table).chain([&scenario.coordinator]);
-    match tables.flat_map(Table::keys).find(|setting| setting.starts_with("etcd")) {
-        Some(setting) => Err(Code::Usage.because(tr!("a scenario cannot set `{setting}`. To try failover, run `redistinto up --failover`", "un escenario no puede fijar `{setting}`. Para probar el failover, ejecute `redistinto up --failover`"
-        ))),
-        None => Ok(()),
+    for setting in tables.flat_map(Table::keys) {
+        let remedy = match setting.split('_').next() {
+            Some("etcd") => "redistinto up --failover",
+            Some("http") => "redistinto up --http HOST:PORT",
+            _ => continue,
+        };
+        return Err(Code::Usage.because(tr!(
+            "a scenario cannot set `{setting}`. To try that, run `{remedy}`",
+            "un escenario no puede fijar `{setting}`. Para probarlo, ejecute `{remedy}`"
+        )));
     }
+    Ok(())
 }
 
 /// A temporary folder, private to this user.

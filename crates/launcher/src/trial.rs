@@ -48,6 +48,8 @@ pub struct Trial {
 struct Node {
     /// Its coordinator's, which stays the same across restarts.
     address: String,
+    /// The address of its HTTP API, and once that is served its URL. It stays the same too.
+    api: Option<String>,
     instances: Vec<Server>,
     coordinator: Option<Server>,
     etcd: Option<Member>,
@@ -66,9 +68,13 @@ impl Trial {
         let mut given = site.coordinator.split(',');
         let host =
             given.clone().next().and_then(|first| first.rsplit_once(':')).unwrap_or_default().0;
-        let nodes = std::array::from_fn(|_| {
+        let nodes = std::array::from_fn(|index| {
+            let api = site.http.as_ref().map(|http| match http.rsplit_once(':') {
+                Some((host, _)) if index > 0 => format!("{host}:0"),
+                _ => http.clone(),
+            });
             let address = given.next().map_or_else(|| format!("{host}:0"), String::from);
-            Node { address, ..Node::default() }
+            Node { address, api, ..Node::default() }
         });
         Ok(Self { site, scenario, etcd, nodes, planner: None, scratch: scratch_folder()? })
     }
@@ -94,6 +100,11 @@ impl Trial {
         self.site.planner = self.planner.insert(Server::spawn("planner", command)?).ready().await?;
         let common = Common { config: None, credentials: self.site.credentials.clone() };
         common.endpoint(Service::Planner, &self.site.planner)
+    }
+
+    /// The URL of each node's HTTP API, if that is served.
+    pub fn apis(&self) -> impl Iterator<Item = &String> {
+        self.nodes.iter().flat_map(|node| &node.api)
     }
 
     /// Runs one of [`NODE_COMMANDS`], and says what it did or why it failed.
@@ -161,10 +172,14 @@ impl Trial {
         let mut command = self.command("coordinator", &self.scenario.coordinator)?;
         command.args(["--etcd", &self.etcd.clients.join(",")]);
         command.args(["--listen", &self.nodes[index].address]);
+        if let Some(api) = &self.nodes[index].api {
+            command.args(["--http", api.split_once("://").map_or(api, |(_, address)| address)]);
+        }
         command.arg("--data-dir").arg(self.folder(index, ".coordinator"));
         let server = Server::spawn(&format!("node {} coordinator", index + 1), command)?;
         let node = &mut self.nodes[index];
-        node.address = node.coordinator.insert(server).ready().await?;
+        (node.address, node.api) =
+            node.coordinator.insert(server).coordinator_ready(node.api.is_some()).await?;
         Ok(())
     }
 

@@ -1,10 +1,11 @@
 //! One credentials file for a whole cluster: mutual TLS 1.3 with a private authority.
 //!
-//! The file holds the authority's certificate, one member certificate and the member's key. Every
+//! The file holds one member certificate, the authority's certificate and the member's key. Every
 //! program shows that certificate and accepts no other authority, so having the file is what makes
-//! a member, and no host is named. The authority's own key is never saved.
+//! a member. Only HTTPS clients look at the hosts that it names. The authority's own key is never saved.
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{ExtendedKeyUsagePurpose, KeyUsagePurpose};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject};
 use rustls::{ClientConfig, RootCertStore, ServerConfig, server::WebPkiClientVerifier};
 use std::io::{self, Read, Write};
@@ -16,6 +17,8 @@ use tokio_rustls::{Accept, Connect, TlsAcceptor, TlsConnector, rustls};
 
 /// The name in every member certificate. `.invalid` can never be a real host's.
 const MEMBER: &str = "member.redistinto.invalid";
+/// The hosts that every member certificate names too.
+const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 /// Far more than a credentials file has, so that a wrong path or an endless pipe is not read whole.
 pub const CREDENTIALS_BYTES: u64 = 64 << 10;
 
@@ -44,10 +47,11 @@ impl fmt::Debug for Credentials {
 }
 
 impl Credentials {
-    /// Writes new credentials that only their owner can read. Never replaces a file.
-    pub fn generate(path: &Path) -> Result<(), CredentialsError> {
+    /// Writes new credentials that only their owner can read. Never replaces a file. HTTPS clients
+    /// will accept a server with them at `hosts`, and on loopback.
+    pub fn generate(path: &Path, hosts: &[String]) -> Result<(), CredentialsError> {
         let write = || {
-            let text = new_pem().map_err(io::Error::other)?;
+            let text = new_pem(hosts).map_err(io::Error::other)?;
             let mut file =
                 fs::File::options().write(true).create_new(true).mode(0o600).open(path)?;
             file.write_all(text.as_bytes())?;
@@ -79,9 +83,19 @@ impl Credentials {
         let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
         // The parser's own errors quote the file, which is a secret.
         let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
-        let [authority, member] = <[_; 2]>::try_from(certificates.unwrap_or_default())
+        let [first, second] = <[_; 2]>::try_from(certificates.unwrap_or_default())
             .map_err(|_| "it does not hold two certificates")?;
         let key = PrivateKeyDer::from_pem_slice(pem).map_err(|_| "it holds no private key")?;
+        // Release 0.1.0 wrote the authority first. Only the member's certificate matches the key.
+        Self::assemble(first.clone(), second.clone(), key.clone_key())
+            .or_else(|_| Self::assemble(second, first, key))
+    }
+
+    fn assemble(
+        member: CertificateDer<'static>,
+        authority: CertificateDer<'static>,
+        key: PrivateKeyDer<'static>,
+    ) -> Result<Self, Box<dyn Error>> {
         let mut roots = RootCertStore::empty();
         roots.add(authority)?;
         let roots = Arc::new(roots);
@@ -107,7 +121,8 @@ impl Credentials {
         self.connector.connect(name, socket)
     }
 
-    pub(crate) fn accept(&self, socket: TcpStream) -> Accept<TcpStream> {
+    /// Starts TLS on a connection that the other side opened, which must be a member too.
+    pub fn accept(&self, socket: TcpStream) -> Accept<TcpStream> {
         self.acceptor.accept(socket)
     }
 }
@@ -125,16 +140,28 @@ pub fn random() -> u128 {
     u128::from_ne_bytes(bytes)
 }
 
-fn new_pem() -> Result<String, rcgen::Error> {
+/// Accepts a DNS name or an IP address.
+pub fn check_host(text: &str) -> Result<String, &'static str> {
+    let host = ServerName::try_from(text).map(|_| text.into());
+    host.map_err(|_| "write a host's name or IP address, without a port")
+}
+
+/// OpenSSL needs the member first, its authority key identifier, and the authority's key usage.
+fn new_pem(hosts: &[String]) -> Result<String, rcgen::Error> {
     let mut params = CertificateParams::default();
     params.distinguished_name.push(DnType::CommonName, "Re Distinto cluster");
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
     let authority = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
-    let mut params = CertificateParams::new([MEMBER.to_string()])?;
+    let names = [MEMBER].into_iter().chain(LOOPBACK).map(String::from).chain(hosts.to_vec());
+    let mut params = CertificateParams::new(Vec::from_iter(names))?;
+    params.use_authority_key_identifier_extension = true;
+    params.extended_key_usages =
+        vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
     params.distinguished_name.push(DnType::CommonName, "Re Distinto member");
     let key = KeyPair::generate()?;
     let member = params.signed_by(&key, &authority)?;
-    Ok([authority.pem(), member.pem(), key.serialize_pem()].concat())
+    Ok([member.pem(), authority.pem(), key.serialize_pem()].concat())
 }
 
 #[cfg(test)]

@@ -1,14 +1,12 @@
 //! A server's connections, as one stream of events for the task that owns its state.
 
+use crate::descriptors::hub_capacity;
 use crate::preamble::{self, Stream};
-use crate::{Credentials, Link, LinkError, ListenAddresses, Sender, Service};
+use crate::{Credentials, Link, LinkError, ListenAddresses, Sender, Service, accept_any};
 use foldhash::HashMap;
 use redistinto_protocol::ConnId;
-use redistinto_protocol::limits::CONNECTIONS;
 use redistinto_protocol::messages::Greeting;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Serialize, de::DeserializeOwned};
-use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -20,8 +18,6 @@ use tokio::time::{sleep, timeout};
 
 /// Messages read but not yet handled. Past this, readers wait and TCP pushes back on the senders.
 const INBOX: usize = 256;
-/// Descriptors that connections leave free, for the server's own files.
-const SPARE_DESCRIPTORS: u64 = 96;
 /// How many connections past the limit can be sent a refusal at once. Any more are just closed.
 const REFUSALS: usize = 8;
 
@@ -168,30 +164,6 @@ impl<T> Drop for Hub<T> {
     }
 }
 
-async fn accept_any(listeners: &mut [TcpListener]) -> io::Result<(TcpStream, SocketAddr)> {
-    // Take turns, so that a busy address cannot starve another.
-    listeners.rotate_left(1);
-    poll_fn(|cx| {
-        let mut polls = listeners.iter().map(|listener| listener.poll_accept(cx));
-        polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
-    })
-    .await
-}
-
-/// Raises the descriptor limit as far as is useful and allowed, and says how many peers fit in it.
-fn capacity() -> usize {
-    let wanted = CONNECTIONS as u64 + SPARE_DESCRIPTORS;
-    let limit = getrlimit(Resource::Nofile);
-    let mut allowed = limit.current.unwrap_or(wanted);
-    let raised = limit.maximum.unwrap_or(wanted).min(wanted);
-    if raised > allowed
-        && setrlimit(Resource::Nofile, Rlimit { current: Some(raised), ..limit }).is_ok()
-    {
-        allowed = raised;
-    }
-    (allowed - SPARE_DESCRIPTORS.min(allowed / 2)).min(CONNECTIONS as u64) as usize
-}
-
 /// What every connection's task needs.
 struct Acceptor<T> {
     service: Service,
@@ -202,7 +174,7 @@ struct Acceptor<T> {
 
 impl<T: DeserializeOwned + Send + 'static> Acceptor<T> {
     async fn accept(self: Arc<Self>, mut listeners: Vec<TcpListener>) {
-        let slots = Arc::new(Semaphore::new(capacity()));
+        let slots = Arc::new(Semaphore::new(hub_capacity()));
         let refusals = Arc::new(Semaphore::new(REFUSALS));
         for conn in (1..).map(ConnId) {
             let (socket, from) = match accept_any(&mut listeners).await {

@@ -2,9 +2,11 @@
 //! client may try either.
 
 use rustix::io::Errno;
+use std::future::poll_fn;
 use std::io;
-use std::net::SocketAddr;
-use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use std::net::{IpAddr, SocketAddr};
+use std::task::Poll;
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 
 /// How often port 0 is tried, in case the port that is free on one address is taken on another.
 const ATTEMPTS: usize = 16;
@@ -56,6 +58,27 @@ impl ListenAddresses {
     }
 }
 
+/// The next connection on any of the listeners.
+pub async fn accept_any(listeners: &mut [TcpListener]) -> io::Result<(TcpStream, SocketAddr)> {
+    // Take turns, so that a busy address cannot starve another.
+    listeners.rotate_left(1);
+    poll_fn(|cx| {
+        let mut polls = listeners.iter().map(|listener| listener.poll_accept(cx));
+        polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
+    })
+    .await
+}
+
+/// Whether an HTTP `Host` header names this machine in a way that no web site can. Any port will do,
+/// since a tunnel may change it.
+pub fn is_loopback_host(host: &str) -> bool {
+    let with_port = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    let name = with_port.map_or(host, |(name, _)| name);
+    let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+    name.eq_ignore_ascii_case("localhost")
+        || address.is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
 /// Whether this machine lacks the address, as it lacks `::1` when IPv6 is turned off.
 fn is_not_local(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::ADDRNOTAVAIL | Errno::AFNOSUPPORT))
@@ -84,6 +107,16 @@ mod tests {
         assert_eq!(bound, addresses(["127.0.0.1", "127.0.0.2"], port).0);
         let half_taken = addresses(["127.0.0.3", "127.0.0.2"], port).bind();
         assert_eq!(half_taken.unwrap_err().kind(), io::ErrorKind::AddrInUse);
+    }
+
+    #[test]
+    fn only_a_name_that_no_site_can_own_is_loopback() {
+        for host in ["127.0.0.1:8002", "127.8.9.1", "LocalHost:9", "[::1]:8002", "[::1]"] {
+            assert!(is_loopback_host(host), "{host}");
+        }
+        for host in ["", "localhost.example", "127.0.0.1.example:80", "a@localhost", "0.0.0.0:1"] {
+            assert!(!is_loopback_host(host), "{host}");
+        }
     }
 
     #[test]

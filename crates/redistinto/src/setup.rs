@@ -3,7 +3,7 @@
 use crate::init::init;
 use clap::{Command, CommandFactory, Subcommand, ValueEnum};
 use clap_complete::Shell;
-use redistinto_net::Credentials;
+use redistinto_net::{Credentials, check_host};
 use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::text::shown;
 use redistinto_settings::with_lang;
@@ -18,10 +18,15 @@ pub enum Setup {
         dir: PathBuf,
     },
     /// Write one credentials file for a whole cluster, to copy to each machine
-    #[command(after_help = "Example:\n  redistinto keygen cluster.pem")]
+    #[command(
+        after_help = "Examples:\n  redistinto keygen cluster.pem\n  redistinto keygen cluster.pem --host alpha,beta,10.0.0.5"
+    )]
     Keygen {
         /// The file to create
         file: PathBuf,
+        /// A name or address by which HTTPS clients reach a coordinator; repeat it, or use commas
+        #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = check_host)]
+        host: Vec<String>,
     },
     /// Print a shell's completions for one of the five programs
     #[command(after_help = "Example:\n  source <(redistinto completions bash)")]
@@ -48,8 +53,8 @@ impl Setup {
     pub fn run(self, own: Command) -> Result<Code, Fatal> {
         let said = match self {
             Self::Init { dir } => init(&dir)?,
-            Self::Keygen { file } => {
-                Credentials::generate(&file)?;
+            Self::Keygen { file, host } => {
+                Credentials::generate(&file, &host)?;
                 let file = shown(&file);
                 format!(
                     "wrote {file}; keep it secret, and give every program `--credentials {file}`"

@@ -38,6 +38,9 @@ pub struct Up {
     #[arg(long, value_name = "HOST:PORT", num_args = 0..=1)]
     #[arg(default_missing_value = redistinto_web::DEFAULT_ADDRESS)]
     web: Option<String>,
+    /// Also serve the HTTP API for locks and values; beyond loopback only with credentials
+    #[arg(long, env = "REDISTINTO_HTTP", value_name = "HOST:PORT", value_parser = check_address)]
+    http: Option<String>,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -55,6 +58,7 @@ impl Up {
         let site = Site {
             coordinator: self.servers.member.coordinator,
             planner: self.servers.planner,
+            http: self.http,
             data: self.data.or_else(|| self.scenario.is_none().then(|| "data".into())),
             fresh: self.fresh,
             credentials: self.servers.member.common.credentials,
@@ -125,7 +129,7 @@ async fn serve_trial(trial: &mut Trial, web: Option<Listener>) -> Result<(), Fat
         Some(listener) => Some(listener.start(planner.clone()).await?),
         None => None,
     };
-    announce(&trial.site, web)?;
+    announce(&trial.site, trial.apis(), web)?;
     screen::print(pick(
         "Try `crash-node 1`. To reach this cluster from another terminal, run",
         "Pruebe `crash-node 1`. Para usar este clúster desde otra terminal, ejecute",
@@ -141,13 +145,18 @@ async fn serve_trial(trial: &mut Trial, web: Option<Listener>) -> Result<(), Fat
     Ok(())
 }
 
-fn announce(Site { coordinator, planner, .. }: &Site, web: Option<Pages>) -> Result<(), Fatal> {
+fn announce<'a>(
+    Site { coordinator, planner, .. }: &Site,
+    apis: impl IntoIterator<Item = &'a String>,
+    web: Option<Pages>,
+) -> Result<(), Fatal> {
     screen::drain();
     screen::print(format!("listening on {coordinator}"))?;
     screen::print(tr!(
         "the planner is on {planner}; `help` lists the commands",
         "el planificador está en {planner}; `ayuda` muestra los comandos"
     ))?;
+    apis.into_iter().try_for_each(|url| screen::print(format!("serving the HTTP API on {url}")))?;
     web.map_or(Ok(()), |web| {
         screen::print(tr!("the live page is on {}", "la página en vivo está en {}", web.url()))
     })
@@ -171,7 +180,7 @@ async fn prepare(
             }
         }
     }
-    announce(&cluster.site, web)?;
+    announce(&cluster.site, &cluster.api, web)?;
     let scale = operator.scale;
     let print = |entry: Entry<_>| _ = entry.describe(scale).map(screen::print);
     play(cluster, &mut operator, print).await.map_err(planner_lost)

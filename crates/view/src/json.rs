@@ -178,6 +178,11 @@ pub fn token(token: &TokenView) -> Value {
     with(json!({"key": token.key}), queue(Some(token)))
 }
 
+/// The same fields for a token that no one holds.
+pub fn free_token(key: &str) -> Value {
+    with(json!({"key": key}), queue(None))
+}
+
 fn queue(token: Option<&TokenView>) -> Value {
     let queue = || token.iter().flat_map(|token| &token.queue);
     let waiter = |waiter: &WaiterView| {

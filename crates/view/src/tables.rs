@@ -67,7 +67,7 @@ pub fn unfinished(lane: &Lane, scale: Scale) -> Option<String> {
         (Some(Ending::Finished), _) => None,
         (Some(ending), _) => Some(describe::ending(ending).into()),
         (None, Some(wait)) => Some(describe::wait(wait, scale)),
-        (None, None) if lane.is_held() => Some(tr!("unadmitted", "retenido")),
+        (None, None) if lane.is_held() => Some(tr!("unadmitted", "sin admitir")),
         (None, None) => Some(tr!("unfinished", "inconcluso")),
     }
 }

@@ -48,7 +48,7 @@ export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, 
       own.map((turn) => caption(turn, room(turn) > `ESI ${turn.esi}`.length ? `ESI ${turn.esi}` : turn.esi)),
     );
   };
-  const label = tr(`Gantt chart of ${rows.items.length} ESIs from tick ${from} to tick ${now}`, `Diagrama de Gantt de ${rows.items.length} ESI, del tick ${from} al ${now}`);
+  const label = tr(`Gantt chart of ${rows.items.length} ESIs from tick ${from} to tick ${now}`, `Diagrama de Gantt de ${rows.items.length} ESI, del instante ${from} al ${now}`);
   return [
     h("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label, class: pitch < 18 && "dense" },
       h("g", {}, marks(from, to, width - left).map((tick) => [

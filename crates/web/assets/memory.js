@@ -17,7 +17,7 @@ function instance({ name, connected, keys, table, evictions, compactions, victim
     table && memory(name, table, victim, first),
     h("dl", { key: "figures" },
       fact(tr("keys", "claves"), table && table.in_memory < keys ? tr(`${figure(keys)}, ${figure(table.in_memory)} in memory`, `${figure(keys)} (${figure(table.in_memory)} en memoria)`) : figure(keys)),
-      table && fact(tr("free", "libres"), table.free === 0 ? tr("none", "ninguna") : tr(`${figure(table.free)} in ${runCount(table.free_runs)}`, `${figure(table.free)} en ${runCount(table.free_runs)}`)),
+      table && fact(tr("free", "libres"), table.free === 0 ? "none" : tr(`${figure(table.free)} in ${runCount(table.free_runs)}`, `${figure(table.free)} en ${runCount(table.free_runs)}`)),
       table && fact(tr("pointer", "puntero"), figure(table.pointer)),
       fact(tr("evictions", "reemplazos"), figure(evictions)),
       fact(tr("compactions", "compactaciones"), figure(compactions)),
@@ -57,7 +57,7 @@ function strip({ layout: { entries }, values, pointer }, known, full, from, to) 
   const x = (entry) => (entry * 1000) / entries;
   const box = (first, end) => `M${x(first)} 0h${Math.max(3, x(end - first))}v20H${x(first)}z`;
   return h("div.strip", { vars: { pointer: pointer / entries, full } },
-    h("svg", { viewBox: "0 0 1000 20", preserveAspectRatio: tr("none", "ninguna"), role: "img", "aria-label": tr("The whole memory", "Toda la memoria") },
+    h("svg", { viewBox: "0 0 1000 20", preserveAspectRatio: "none", role: "img", "aria-label": tr("The whole memory", "Toda la memoria") },
       h("path.used", { d: values.map((value) => box(value.first, value.first + value.count)).join("") }),
       known < entries && h("path.unlisted", { d: box(known, entries) }),
       h("path.window", { d: box(from, to) }),

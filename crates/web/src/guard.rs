@@ -5,11 +5,10 @@
 //! where a site points its own name at this machine to pass for the same origin.
 
 use axum::extract::Request;
-use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use std::net::IpAddr;
+use redistinto_net::is_loopback_host;
 
 /// With trusted types required and no policy allowed, the browser refuses to parse any string as
 /// markup, so users' text stays text even if a script here is wrong.
@@ -41,7 +40,7 @@ pub async fn guard(request: Request, next: Next) -> Response {
 fn admit(method: &Method, headers: &HeaderMap) -> Result<(), &'static str> {
     let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let host = header("host")
-        .filter(|host| is_loopback(host))
+        .filter(|host| is_loopback_host(host))
         .ok_or("the pages answer only to `localhost` or a loopback address; open them by one")?;
     let own = match header("origin") {
         Some(origin) => origin.strip_prefix("http://") == Some(host),
@@ -56,29 +55,4 @@ fn admit(method: &Method, headers: &HeaderMap) -> Result<(), &'static str> {
         );
     }
     Ok(())
-}
-
-/// Any port will do, since a tunnel may change it.
-fn is_loopback(host: &str) -> bool {
-    let Ok(authority) = host.parse::<Authority>() else { return false };
-    let name = authority.host();
-    let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
-    let local = name.eq_ignore_ascii_case("localhost")
-        || address.is_ok_and(|address| address.to_canonical().is_loopback());
-    local && !host.contains('@')
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_name_that_no_site_can_own_is_loopback() {
-        for host in ["127.0.0.1:8002", "127.8.9.1", "LocalHost:9", "[::1]:8002"] {
-            assert!(is_loopback(host), "{host}");
-        }
-        for host in ["", "localhost.example", "127.0.0.1.example:80", "a@localhost", "0.0.0.0:1"] {
-            assert!(!is_loopback(host), "{host}");
-        }
-    }
 }

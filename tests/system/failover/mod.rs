@@ -1,6 +1,7 @@
 //! Coordinators and instances on a real etcd. Each test says that it skipped if there is none.
 
 mod etcd_faults;
+mod http;
 mod limits;
 mod nodes;
 mod queue;

@@ -31,7 +31,12 @@ fn framed(message: &impl Serialize) -> Vec<u8> {
 }
 
 pub fn client_role() -> Role {
-    Role::Client(Hello { label: Label::new("raw"), under: Vec::new(), resume: None })
+    Role::Client(Hello {
+        label: Label::new("raw"),
+        under: Vec::new(),
+        resume: None,
+        in_process: false,
+    })
 }
 
 /// Connects, and returns the server's first eight bytes, which a client may also send as its own.

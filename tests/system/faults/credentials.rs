@@ -87,10 +87,32 @@ fn a_peer_with_no_credentials_or_other_ones_is_refused() {
     // With our public authority and their key, the client accepts the server but is itself refused.
     let end = "-----END CERTIFICATE-----\n";
     let (ours, theirs) = (cluster.read("ours.pem"), cluster.read("theirs.pem"));
-    let mixed = [ours.split_once(end).unwrap().0, end, theirs.split_once(end).unwrap().1];
+    let mut mixed: Vec<_> = theirs.split_inclusive(end).collect();
+    mixed[1] = ours.split_inclusive(end).nth(1).unwrap();
     chmod(cluster.write("mixed.pem", mixed.concat()), 0o600);
     all_are_refused(&cluster, &["--credentials", "mixed.pem"], "its credentials are not ours");
     cluster.spawn("esi", &[&["write.esi"], &OURS[..]].concat()).finish().exits(0);
+}
+
+#[test]
+fn a_file_from_the_first_release_still_works() {
+    let mut cluster = Cluster::start(&[]);
+    chmod(cluster.write("ours.pem", first_release_pem()), 0o600);
+    cluster.restart_coordinator(&OURS);
+    cluster.redistinto(&[&["locks"], &OURS[..]].concat()).exits(0).says("no token is held");
+}
+
+/// As 0.1.0 made it: the authority first, with no key usage, and a member that names no host.
+fn first_release_pem() -> String {
+    use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+    let mut params = CertificateParams::default();
+    params.distinguished_name.push(DnType::CommonName, "Re Distinto cluster");
+    params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
+    let params = CertificateParams::new(["member.redistinto.invalid".to_string()]).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let member = params.signed_by(&key, &authority).unwrap();
+    [authority.pem(), member.pem(), key.serialize_pem()].concat()
 }
 
 #[test]

@@ -3,3 +3,4 @@
 mod audit;
 mod deadlocks;
 mod health;
+mod metrics;

@@ -1,6 +1,7 @@
 //! Lock cycles a second, beside Redis, PostgreSQL and etcd.
 
 mod etcd;
+mod http;
 pub mod load;
 pub mod ours;
 mod postgres;
@@ -67,11 +68,29 @@ pub fn shared_rows(bench: &Bench) {
 pub fn tls_rows(bench: &Bench) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("cluster.pem");
-    redistinto_net::Credentials::generate(&file).unwrap();
+    redistinto_net::Credentials::generate(&file, &[]).unwrap();
     let flags = ["--credentials", file.to_str().unwrap()];
     let mut cluster = Cluster::start(&flags);
     cluster.start_instance("Inst1", &flags);
     against_redis(bench, ", TLS", &cluster, Some(&file), &SHAPES[..2]);
+}
+
+/// Both sides have each grant on disk before they answer.
+pub fn http_rows(bench: &Bench) {
+    if !Etcd::is_installed() {
+        return bench
+            .row("lock, HTTP", json!({"skipped": "`etcd` and `etcdctl` are not on the PATH"}));
+    }
+    let (mut cluster, etcd) = (Cluster::start(&["--http", "127.0.0.1:0"]), Etcd::start(1, &[]));
+    let api = cluster.coordinator.line_after("serving the HTTP API on http://");
+    let gateway = etcd.urls[0].trim_start_matches("http://");
+    for (clients, keys) in SHAPES {
+        let contenders: [Contender; _] = [
+            ("redistinto", &|load| block_on(http::ours(api.clone(), load))),
+            ("etcd_json_gateway", &|load| block_on(http::etcd(gateway.into(), load))),
+        ];
+        compare(bench, ", HTTP", load(bench, Cycle::Lock, clients, keys), &contenders);
+    }
 }
 
 /// With credentials, each client has its own TLS connection; without, they all share a plain one.

@@ -39,7 +39,7 @@ impl Server {
             let pem = fs::read_to_string(file).unwrap();
             let blocks = pem.split("-----BEGIN").skip(1);
             for (flag, block) in
-                ["tls-ca-cert-file", "tls-cert-file", "tls-key-file"].into_iter().zip(blocks)
+                ["tls-cert-file", "tls-ca-cert-file", "tls-key-file"].into_iter().zip(blocks)
             {
                 fs::write(folder.path().join(flag), format!("-----BEGIN{block}")).unwrap();
                 command.args([&format!("--{flag}"), flag]);

@@ -104,6 +104,7 @@ impl<C> ClientNode<C> {
                 label: self.label.clone(),
                 under: Vec::new(),
                 resume,
+                in_process: false,
             }))
         };
         match (need, self.link.conn()) {

@@ -181,12 +181,20 @@ fn conventions(algorithm: &str) -> Vec<&'static str> {
                 "But it keeps its level if it goes on and no one else is ready. No quantum is cut short.",
                 "Pero conserva su nivel si continúa y no hay nadie más listo. Ningún quantum se interrumpe.",
             ),
+            pick(
+                "A job back from I/O stays at its level, with a whole quantum.",
+                "El trabajo que vuelve de E/S sigue en su nivel, con un quantum entero.",
+            ),
         ],
         "MLFQ" => vec![
             levels,
             pick(
                 "A higher level takes the CPU at once. A job keeps the rest of its quantum, also through I/O.",
                 "Un nivel más alto desaloja de inmediato. Un trabajo conserva el resto de su quantum, incluso tras una E/S.",
+            ),
+            pick(
+                "A job that is displaced keeps its place in its level's queue.",
+                "El trabajo desalojado conserva su lugar en la cola de su nivel.",
             ),
         ],
         _ => vec![],

@@ -30,7 +30,10 @@ impl Answer {
         let text = text.replace("\\n", "\n");
         let has_point =
             text.as_bytes().windows(2).any(|it| it[0] == b'.' && it[1].is_ascii_digit());
-        let vocabulary = Vocabulary::new(names, scale != Scale::Whole && !has_point);
+        // In `[0,8)` the comma is no decimal one.
+        let has_intervals = text.contains('[') && text.contains(')');
+        let vocabulary =
+            Vocabulary::new(names, scale != Scale::Whole && !has_point && !has_intervals);
         let (mut answer, mut is_empty) = (Self { rows: Vec::new(), by_units: true }, true);
         for line in lines(&text, names, cpus)? {
             let tokens = vocabulary.tokens(&line)?;

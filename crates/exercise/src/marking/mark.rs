@@ -97,8 +97,14 @@ fn notation(run: &Run, answer: &Answer) -> Option<Sentence> {
         .iter()
         .zip(&run.rows)
         .all(|(said, actual)| said.jobs().eq(actual.jobs().map(|esi| run.name_of[&esi])));
+    let every_other_unit = answer.rows.iter().all(|row| {
+        let units = (0..).step_by(2).map(|at| (Time::whole(at), Time::whole(at + 1)));
+        row.0.len() > 2 && row.0.iter().zip(units).all(|(turn, unit)| (turn.from, turn.to) == unit)
+    });
     if !answer.by_units {
         None
+    } else if every_other_unit {
+        Some(Sentence::DashIsIdle)
     } else if once_each && same_order {
         Some(Sentence::OrderOnly)
     } else {

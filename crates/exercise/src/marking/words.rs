@@ -117,6 +117,7 @@ pub enum Sentence {
 
     // Hints.
     OrderOnly,
+    DashIsIdle,
     NeedsTimes,
     DefaultTies { ties: String },
     UtnTies { ties: String },
@@ -189,7 +190,7 @@ impl fmt::Display for Sentence {
             ),
             Self::Stopped { job, time } => tr!(
                 "{job} was killed or aborted at time {time}.",
-                "{job} fue matado o abortado en el instante {time}."
+                "{job} abortó, o se lo finalizó con `kill`, en el instante {time}."
             ),
             Self::InIo { job, from, to } => tr!(
                 "{job} is in I/O from time {from} to {to}.",
@@ -245,7 +246,7 @@ impl fmt::Display for Sentence {
             ),
             Self::QuantumLeft { job, left, algorithm } => tr!(
                 "{job} has {left} of its quantum left, and {algorithm} lets it use that.",
-                "A {job} le resta {left} de su quantum, y {algorithm} le permite usarlo."
+                "El resto del quantum de {job} es {left}, y {algorithm} le permite usarlo."
             ),
             Self::NotShorter { said, theirs, job, ours } => tr!(
                 "Only a job with strictly less remaining takes the CPU: {said} has {theirs}, and {job} has {ours}.",
@@ -262,6 +263,10 @@ impl fmt::Display for Sentence {
             Self::CpuRule => tr!(
                 "The right jobs run then, but on other CPUs. A job keeps its CPU while it runs. When chosen, it takes the free CPU on which it is still loaded, or else the lowest.",
                 "En ese instante se ejecutan los trabajos correctos, pero en otras CPU. Un trabajo conserva su CPU mientras se ejecuta. Al ser elegido, toma la CPU libre en la que sigue cargado o, si no, la de menor número."
+            ),
+            Self::DashIsIdle => tr!(
+                "A dash or a dot means an idle unit. Separate names with spaces.",
+                "Un guion o un punto indica una unidad ociosa. Separe los nombres con espacios."
             ),
             Self::OrderOnly => tr!(
                 "The order of your jobs is right. Write a name for each unit of time, or give each turn's times, as in `A 0-3 B 3-5`.",

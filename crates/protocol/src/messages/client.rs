@@ -10,7 +10,7 @@
 
 use super::bulk::{Bulk, Summary};
 use crate::console::{Awaited, Moved, TokenView};
-use crate::{Failure, Fence, InstanceName, Key, Label, Refused, RequestId, Secret, Value};
+use crate::{Failure, Fence, InstanceName, Key, Label, Refused, RequestId, Secret, Value, Who};
 use serde::{Deserialize, Serialize};
 use siphasher::sip128::SipHasher13;
 use std::time::Duration;
@@ -21,6 +21,9 @@ pub struct Hello {
     /// Other clients' grants that are not released until this client has done its work, innermost first.
     pub under: Vec<Pass>,
     pub resume: Option<Resume>,
+    /// The client is part of the coordinator's own process. It cannot come back after a restart, so
+    /// its session is never put on record.
+    pub in_process: bool,
 }
 
 /// If that session is over, the welcome has the secret of a new one.
@@ -126,6 +129,8 @@ pub enum Call {
     Locks,
     /// The same for one key.
     Token(Key),
+    /// Who holds this key's token. Unlike `Token`, it costs the same however long the queue is.
+    Holder(Key),
     /// Starts a detached grant's `ttl` again, with a new length if one is given.
     RenewDetached {
         key: Key,
@@ -148,7 +153,7 @@ impl Call {
     pub fn is_idempotent(&self) -> bool {
         match self {
             Self::Read { .. } | Self::Locks | Self::Token(_) | Self::Health => true,
-            Self::RenewDetached { .. } | Self::Bulk(_) => true,
+            Self::Holder(_) | Self::RenewDetached { .. } | Self::Bulk(_) => true,
             Self::Write { .. } | Self::Unlock { .. } => false,
             Self::ReleaseDetached { .. } | Self::Forget(_) => false,
         }
@@ -205,6 +210,7 @@ pub enum Done {
     /// With the grant's `ttl`.
     Renewed(Duration),
     Released,
+    Holder(Option<Who>),
     /// How many keys were given up.
     Forgotten(usize),
     Healthy,

@@ -109,6 +109,7 @@ impl Run {
     fn site(&self) -> Site {
         let any_port = || "127.0.0.1:0".to_string();
         Site {
+            http: None,
             coordinator: any_port(),
             planner: any_port(),
             data: self.data.clone(),

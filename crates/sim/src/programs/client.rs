@@ -145,6 +145,7 @@ impl Client {
                         label: Label::new("borrower"),
                         under: Vec::new(),
                         resume,
+                        in_process: false,
                     });
                     self.borrowed =
                         Some((cx.dial(Server::Coordinator, Packet::hello(hello)), pass));

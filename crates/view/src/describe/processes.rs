@@ -15,7 +15,7 @@ type Row = Vec<(&'static str, String)>;
 pub fn ps(Processes { tick, algorithm, cpus, scale, paused, esis }: &Processes) -> String {
     let (now, pace) = (
         scale.moment(*tick),
-        if *paused { pick("paused", "en pausa") } else { pick("running", "en ejecución") },
+        if *paused { pick("paused", "en pausa") } else { pick("running", "en marcha") },
     );
     let head = match cpus {
         1 => format!("{now}, {algorithm}, {pace}"),

@@ -124,6 +124,10 @@ impl Coordinator {
                 self.end_session(grant);
                 self.answer_call(from, id, Ok(Done::Released));
             }
+            Call::Holder(key) => {
+                let holder = self.tokens.holder(&key).map(|holder| self.who(holder));
+                self.answer_call(from, id, Ok(Done::Holder(holder)));
+            }
             Call::Token(key) => {
                 let token = Vec::from_iter(self.view(&key));
                 self.answer_call(from, id, Ok(Done::Locks(token, Vec::new())));

@@ -64,7 +64,7 @@ impl Coordinator {
         if held && wait == Wait::Never {
             return Err(Denial::Busy);
         }
-        if self.session(from).recorded.is_none() {
+        if self.session(from).recorded.is_none() && !self.session(from).in_process {
             self.record_session(from).map_err(Denial::Failed)?;
         }
         if self.session(from).claims.len() >= CLAIMS {

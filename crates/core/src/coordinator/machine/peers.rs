@@ -97,6 +97,8 @@ pub struct Session {
     pub recorded: Option<Duration>,
     /// It is from before this run, and has not finished a resume yet.
     pub awaited: bool,
+    /// Its client ends with this coordinator, so no restart needs to await it.
+    pub in_process: bool,
     pub resuming: Option<Box<Resuming>>,
     /// It is no client, but stands for this grant without a connection, which is its only claim.
     pub detached: Option<Box<(Fence, DetachedGrant)>>,
@@ -163,6 +165,7 @@ impl Session {
             expires: Duration::ZERO,
             recorded: None,
             awaited: false,
+            in_process: false,
             resuming: None,
             detached: None,
             under: Vec::new(),

@@ -28,7 +28,7 @@ impl Coordinator {
     pub(super) fn client_arrives(
         &mut self,
         conn: ConnId,
-        Hello { label, under, resume }: Hello,
+        Hello { label, under, resume, in_process }: Hello,
         new_secret: Secret,
     ) -> Result<Peer, Refusal> {
         let attempt = resume.map_or(0, |resume| resume.attempt);
@@ -52,7 +52,7 @@ impl Coordinator {
         }
         self.set_outer_grants(id, under);
         let session = self.session(id);
-        session.attempt = attempt;
+        (session.attempt, session.in_process) = (attempt, in_process);
         session.resuming = resume.map(|_| {
             let unmentioned = session.claims.keys().copied().collect();
             Box::new(Resuming { unmentioned, owed: session.open_calls.clone() })

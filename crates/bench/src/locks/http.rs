@@ -1,0 +1,93 @@
+//! Acquire and release over HTTP/1.1, with one kept-alive connection for each client.
+
+use super::load::{Cycle, Load, Locker, Measured, Slot, measure};
+use http_body_util::BodyExt;
+use hyper::client::conn::http1::{SendRequest, handshake};
+use hyper::{Method, Request};
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use tokio::{net::TcpStream, sync::Mutex};
+
+#[derive(Clone)]
+struct Connection(Arc<Mutex<SendRequest<String>>>);
+
+impl Connection {
+    async fn open(address: &str) -> Self {
+        let socket = TcpStream::connect(address).await.unwrap();
+        socket.set_nodelay(true).unwrap();
+        let (sender, connection) = handshake(TokioIo::new(socket)).await.unwrap();
+        tokio::spawn(connection);
+        Self(Arc::new(sender.into()))
+    }
+
+    async fn call(&self, method: Method, path: &str, grant: Option<&str>, body: String) -> Value {
+        let mut request = Request::builder().method(method).uri(path).header("host", "localhost");
+        if let Some(grant) = grant {
+            request = request.header("redistinto-grant", grant);
+        }
+        let mut sender = self.0.lock().await;
+        sender.ready().await.unwrap();
+        let (head, body) =
+            sender.send_request(request.body(body).unwrap()).await.unwrap().into_parts();
+        let body = body.collect().await.unwrap().to_bytes();
+        assert!(head.status.is_success(), "{path}: {} {body:?}", head.status);
+        serde_json::from_slice(&body).unwrap_or_default()
+    }
+
+    async fn post(&self, path: &str, body: Value) -> Value {
+        self.call(Method::POST, path, None, body.to_string()).await
+    }
+}
+
+#[derive(Clone)]
+struct Ours(Connection);
+
+pub async fn ours(address: String, load: Load) -> Measured {
+    measure(load, || async { Ours(Connection::open(&address).await) }).await
+}
+
+impl Locker for Ours {
+    async fn cycle(&mut self, _: Cycle, slot: &Slot) {
+        let path = format!("/v1/locks/{}", slot.name);
+        let granted = self.0.post(&path, json!({"ttl_s": 600, "wait_s": 600})).await;
+        let fence = granted["fence"].as_u64().unwrap();
+        assert!(slot.last_fence.swap(fence, Relaxed) < fence, "fences must rise");
+        self.0.call(Method::DELETE, &path, granted["grant"].as_str(), String::new()).await;
+    }
+
+    async fn value(&mut self, _: &Slot) -> String {
+        unreachable!("these rows write no value")
+    }
+}
+
+/// etcd's own lock service, through its JSON gateway. One lease serves all of a client's locks.
+#[derive(Clone)]
+struct Etcd {
+    connection: Connection,
+    lease: Value,
+}
+
+pub async fn etcd(address: String, load: Load) -> Measured {
+    let connect = || async {
+        let connection = Connection::open(&address).await;
+        let lease = connection.post("/v3/lease/grant", json!({"TTL": 600})).await["ID"].take();
+        Etcd { connection, lease }
+    };
+    measure(load, connect).await
+}
+
+impl Locker for Etcd {
+    async fn cycle(&mut self, _: Cycle, slot: &Slot) {
+        // The gateway takes names in base 64, which any eight letters and digits are.
+        let lock = json!({"name": format!("key{:05}", slot.number), "lease": self.lease});
+        let granted = self.connection.post("/v3/lock/lock", lock).await;
+        assert!(granted["key"].is_string(), "{granted}");
+        self.connection.post("/v3/lock/unlock", json!({"key": granted["key"]})).await;
+    }
+
+    async fn value(&mut self, _: &Slot) -> String {
+        unreachable!("these rows write no value")
+    }
+}

@@ -1,0 +1,7 @@
+//! The HTTP API.
+
+mod access;
+mod api;
+mod bad_input;
+pub mod caller;
+mod recipes;
