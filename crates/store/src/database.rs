@@ -23,6 +23,10 @@ pub const FILE: &str = "store.sqlite";
 const CHECKPOINT_PAGES: i64 = 1000;
 /// Disk space kept for the WAL: those pages, and one more commit of ordinary size.
 pub const WAL_BYTES: usize = 4608 << 10;
+const WAL_HEADER_BYTES: u64 = 32;
+/// A page with its header.
+const FRAME_BYTES: u64 = 24 + 4096;
+const ZEROED_BYTES: usize = 256 << 10;
 /// SQLite opens no file whose path is longer: 512 bytes, less room for the suffix `-journal`.
 const PATH_BYTES: usize = 504;
 
@@ -41,6 +45,8 @@ pub struct Database {
     pub wal: File,
     /// Known from the first write on.
     wal_pages: Option<i64>,
+    /// How much of the WAL's file has been written to at least once.
+    wal_written: u64,
     folder: PathBuf,
 }
 
@@ -96,7 +102,8 @@ impl Database {
         if summary.commits < commits {
             return Err(damage("it lacks writes that it had confirmed"));
         }
-        Ok(Self { connection, summary, wal, wal_pages: None, folder: db.into() })
+        let wal_written = wal.metadata()?.len();
+        Ok(Self { connection, summary, wal, wal_pages: None, wal_written, folder: db.into() })
     }
 
     /// Does what must come before a write, so that a failure here leaves no write in doubt. Returns
@@ -116,9 +123,23 @@ impl Database {
         let is_due = self.wal_pages >= Some(CHECKPOINT_PAGES);
         if is_due {
             self.checkpoint("PRAGMA wal_checkpoint(RESTART)")?;
-            self.wal_pages = Some(0);
+            // The old frames count until the next commit, so nothing may be zeroed from now on.
+            (self.wal_pages, self.wal_written) = (Some(0), u64::MAX);
         }
+        self.zero_ahead();
         Ok(is_due)
+    }
+
+    /// The first sync of a block also writes the file system's own records, which nearly doubles its
+    /// time. So a stretch past the WAL's last frame is zeroed, and one sync pays for sixty commits.
+    fn zero_ahead(&mut self) {
+        let end = WAL_HEADER_BYTES + FRAME_BYTES * self.wal_pages.unwrap_or(0) as u64;
+        // A server that commits only a few times would gain nothing.
+        if self.wal_pages > Some(16) && end + FRAME_BYTES > self.wal_written {
+            // Ignore the error: this only saves time, and the commit reports a full disk itself.
+            let _ = self.wal.write_all_at(&vec![0; ZEROED_BYTES], end);
+            self.wal_written = end + ZEROED_BYTES as u64;
+        }
     }
 
     /// Commits to the WAL, with no sync.
