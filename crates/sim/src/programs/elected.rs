@@ -112,7 +112,14 @@ impl<R: Replica> Elected<R> {
         }
         match self.election.state() {
             State::Over(ending) => return Err(ending),
-            State::Leading(claim) if self.active.is_none() => self.begin_term(claim, cx),
+            // One that was frozen as it won may thaw in a later term. It could neither answer nor
+            // commit, and the oracle follows only the newest leader, so it is not started.
+            State::Leading(claim)
+                if self.active.is_none()
+                    && cx.etcd.seats[&self.seat].term() == Some(claim.term) =>
+            {
+                self.begin_term(claim, cx);
+            }
             _ => {}
         }
         Ok(())
