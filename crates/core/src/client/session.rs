@@ -83,7 +83,7 @@ impl<L, C> Session<L, C> {
     pub fn advance(&mut self, now: Duration) -> bool {
         self.now = now;
         let expired = now >= self.lease.expiry() && self.end(Loss::LeaseExpired);
-        if expired {
+        if expired || self.hang_up_at().is_some_and(|at| now >= at) {
             self.disconnect();
         } else if self.ended.is_none() && now >= self.next_renewal() {
             self.renew();
@@ -98,7 +98,22 @@ impl<L, C> Session<L, C> {
             Some(_) => [self.wind_down_until(), self.farewell_until],
         };
         let silence = self.silent_since.filter(|_| self.has_standbys).map(|since| since + SILENCE);
-        due.into_iter().chain(silence).filter(|at| *at > self.now).min().unwrap_or(self.now)
+        due.into_iter()
+            .chain(silence)
+            .chain(self.hang_up_at())
+            .filter(|at| *at > self.now)
+            .min()
+            .unwrap_or(self.now)
+    }
+
+    /// A connection can die without a word, as when a firewall forgets it. So one that stays silent is
+    /// given up while there is still time to resume on a new one.
+    fn hang_up_at(&self) -> Option<Duration> {
+        Some(self.silent_since? + self.lease.length() / 4)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.connected
     }
 
     pub fn need(&self) -> Need {

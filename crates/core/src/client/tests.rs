@@ -203,3 +203,14 @@ fn a_longer_lease_from_before_a_restart_covers_an_old_grant_but_no_new_one() {
     session.hear(News::Granted(id, Fence(8)));
     assert_eq!(session.held_until(id), Duration::from_millis(9900));
 }
+
+#[test]
+fn a_connection_that_stays_silent_is_given_up_long_before_the_lease() {
+    let (mut session, held) = holding(None);
+    let mut now = s(0);
+    while session.need() == Need::Nothing {
+        now = session.deadline();
+        session.advance(now);
+    }
+    assert_eq!((session.need(), now, session.loss(held)), (Need::Connection, s(45), None));
+}

@@ -80,8 +80,9 @@ impl<C> ClientNode<C> {
 
     /// Tells the session the time. Returns whether its lease has just run out.
     pub fn advance(&mut self, net: &mut impl Network) -> bool {
-        let expired = self.session.as_mut().is_some_and(|session| session.advance(net.now()));
-        if expired {
+        let Some(session) = &mut self.session else { return false };
+        let (was_connected, expired) = (session.is_connected(), session.advance(net.now()));
+        if expired || (was_connected && !session.is_connected()) {
             self.hang_up(net);
         }
         self.act(|_| (), net);
