@@ -235,7 +235,9 @@ impl Tokens {
 
     /// A client's `unlock`. One that names a fencing number other than the holder's must be refused.
     pub fn unlock(&mut self, request_key: RequestKey, key: &Key, fence: Option<Fence>) {
-        let grant = self.tokens.get(key).and_then(|token| token.grant);
+        // A party that waits again has lost its earlier grant, which it never heard of.
+        let standing = |token: &Token| token.grant.filter(|grant| !token.awaits(grant.party));
+        let grant = self.tokens.get(key).and_then(standing);
         if fence.is_some() && grant.is_none_or(|grant| grant.fence != fence) {
             self.unlocks.insert(request_key, (key.clone(), None));
             return;
