@@ -11,10 +11,12 @@ fn fifty_shells_count_to_a_thousand_under_rising_fences() {
     let cluster = Cluster::with_instance(&[]);
     let turn =
         format!("redistinto lock n -- sh -c '{ADD_ONE} && echo $REDISTINTO_FENCE >> fences'");
-    let script = format!("for i in $(seq 20); do {turn} || exit; done");
+    let script = format!("for i in $(seq 20); do {turn} || exit; echo turn $i.; done");
     // Each shell runs under a lock of its own, so the counter's is a nested one.
     let mut shells: Vec<_> =
         (0..50).map(|shell| lock(&cluster, &[&format!("shell{shell}")], &script)).collect();
+    // On a busy machine the whole run outlasts one wait, so each round is waited for by itself.
+    (1..=20).for_each(|turn| _ = shells[0].prints(&format!("turn {turn}.")));
     shells.iter_mut().for_each(|shell| drop(shell.finish().exits(0)));
     assert_eq!(cluster.redistinto(&["get", "n"]).stdout, "1000\n");
     let fences = std::fs::read_to_string(cluster.dir().join("fences")).unwrap();
