@@ -1,6 +1,6 @@
 //! `redistinto._native`: the Rust client, as the Python package in `python/redistinto` needs it.
 //!
-//! Each request is a [`call::Call`], which a thread waits for or an asyncio task polls. So `Client`
+//! Each request is a `Call`, which a thread waits for or an asyncio task polls. So `Client`
 //! and `AsyncClient` share all of this. No thread that is started here ever takes the GIL.
 
 #![cfg(feature = "extension")]

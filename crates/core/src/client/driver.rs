@@ -9,7 +9,7 @@ pub enum Event<L, C> {
     /// A lock request is answered. A denial ends its claim.
     Locked(RequestId, L, Result<Pass, Denial>),
     Answered(C, Result<Done, Denial>),
-    /// The claim has a [`loss`](Session::loss).
+    /// The claim has a [`loss`](super::Session::loss).
     Revoked(RequestId),
     Renewed,
 }
