@@ -11,13 +11,13 @@ const demonstration = (name, options, work) =>
   test(name, () =>
     withFixture(browser, async (fixture) => {
       const page = await fixture.open(`${await fixture.webAlone()}demo`, options);
-      await shows(page, "#how-many", ["5"]);
+      await shows(page, ".how-many", ["5"]);
       await work(page);
     }));
 
-const order = async (page) => (await page.locator("#order").textContent()).split(", ");
-const second = (page, n) => shows(page, "#caption span", [`${n} s`]);
-const caption = (page, text) => page.locator("#caption", { hasText: text }).waitFor();
+const order = async (page) => (await page.locator(".order").textContent()).split(", ");
+const second = (page, n) => shows(page, ".caption span", [`${n} s`]);
+const caption = (page, text) => page.locator(".caption", { hasText: text }).waitFor();
 
 async function stepTo(page, from, to) {
   for (let at = from + 1; at <= to; at++) {
@@ -28,19 +28,19 @@ async function stepTo(page, from, to) {
 
 demonstration("Step sends one message at a time, and Reset draws a new order", {}, async (page) => {
   const [first, next, third] = await order(page);
-  await shows(page, "#holder", ["the token is free"]);
+  await shows(page, ".holder", ["the token is free"]);
   for (const message of ["request", "grant", "request", "request"]) {
     await press(page, "Step");
-    await shows(page, "#letter > text", [message]);
+    await shows(page, ".letter > text", [message]);
   }
-  await shows(page, "#queue text", [next, third]);
-  assert.match(await page.locator("#holder").textContent(), new RegExp(`holder: ${first}`));
+  await shows(page, ".queued text", [next, third]);
+  assert.match(await page.locator(".holder").textContent(), new RegExp(`holder: ${first}`));
   await shows(page, ".process.working:has(.token) .name", [first]);
 
   const before = await order(page);
   await press(page, "Reset");
   await second(page, 0);
-  await shows(page, "#queue text", []);
+  await shows(page, ".queued text", []);
   assert.notDeepEqual(await order(page), before);
   assert.deepEqual((await order(page)).sort(), ["P1", "P2", "P3", "P4", "P5"]);
 });
@@ -62,8 +62,8 @@ demonstration("Play runs to the end, and the token visits each process in its tu
   await press(page, "Play");
   await caption(page, "All 3 have had the token");
   await shows(page, ".process .state", Array(3).fill("done"));
-  await shows(page, "#play", ["Play"]);
-  const history = (await page.locator("#history li").allTextContents()).reverse();
+  await shows(page, ".play", ["Play"]);
+  const history = (await page.locator(".history li").allTextContents()).reverse();
   assert.deepEqual(history.flatMap((line) => line.match(/P\d(?= enters)/) ?? []), await order(page));
   const flights = await page.evaluate(() => flights.sort());
   assert.deepEqual(flights, ["grant", "release", "request"].flatMap((kind) => [kind, kind, kind]));
@@ -75,9 +75,9 @@ demonstration("the longest hold ends a hang", { reducedMotion: "reduce" }, async
   await press(page, first);
   await stepTo(page, 2, 6);
   await shows(page, ".process.hanging .name", [first]);
-  await shows(page, "#queue text", others);
+  await shows(page, ".queued text", others);
   await stepTo(page, 6, 7);
-  await shows(page, "#letter > text", ["revoke"]);
+  await shows(page, ".letter > text", ["revoke"]);
   assert.equal(await page.evaluate(() => document.getAnimations().length), 0);
   await stepTo(page, 7, 11);
   await shows(page, ".process.lost .name", [first]);
@@ -90,7 +90,7 @@ demonstration("with no longest hold a hang lasts until the process lets go", { r
   await page.keyboard.press(first[1]);
   await stepTo(page, 0, 7);
   await caption(page, "4 processes wait, forever");
-  assert.equal(await page.locator("#step").getAttribute("aria-disabled"), "true");
+  assert.equal(await page.locator(".step").getAttribute("aria-disabled"), "true");
   await page.keyboard.press(first[1]);
   await stepTo(page, 7, 9);
   await shows(page, ".process.working .name", [next]);

@@ -16,21 +16,21 @@ const TWO_JOBS = scenario({ steps: "job A 2\njob B 3", scripts: "" });
 live("a real deadlock is shown, and cleared from the page", async (fixture) => {
   const up = await fixture.up(scenario(philosophers(3)));
   const page = await fixture.open(up.url);
-  await shows(page, "#graph .node.cycle text", ["1", "2", "3"]);
-  await shows(page, "#graph .arrow.cycle text", ["fork2", "fork3", "fork1"]);
+  await shows(page, ".graph .node.cycle text", ["1", "2", "3"]);
+  await shows(page, ".graph .arrow.cycle text", ["fork2", "fork3", "fork1"]);
   await shows(page, "#clock .alarm", ["⚠ deadlock"]);
-  await shows(page, "#tokens .holder", ["ESI 1", "ESI 2", "ESI 3", "console"]);
+  await shows(page, ".tokens .holder", ["ESI 1", "ESI 2", "ESI 3", "console"]);
 
-  await page.locator("#cycles").getByRole("button", { name: "Kill ESI 2" }).click();
+  await page.locator(".cycles").getByRole("button", { name: "Kill ESI 2" }).click();
   await shows(page, "#clock .alarm", []);
-  await shows(page, "#ready b", ["ESI 1"]);
+  await shows(page, ".queue.ready b", ["ESI 1"]);
   await press(page, "Resume");
-  await shows(page, "#ended .detail", ["finished", "killed", "finished"]);
-  await shows(page, "#graph", ["No one waits for a token."]);
+  await shows(page, ".queue.ended .detail", ["finished", "killed", "finished"]);
+  await shows(page, ".graph", ["No one waits for a token."]);
   await press(page, "Pause");
   await shows(page, "#clock .pill", ["SJF-SD", "paused"]);
   await press(page, "Unblock stock");
-  await shows(page, "#tokens", ["No token is held."]);
+  await shows(page, ".tokens", ["No token is held."]);
 
   up.types("deadlock\nstatus fork3");
   await up.prints(/no deadlock\nfork3\n +value +used/);
@@ -45,37 +45,37 @@ live("a deadlock of nested lock commands is shown, and cleared from the page", a
   for (const job of jobs) await job.prints(/held/);
   jobs.forEach((job) => job.types("go"));
   const page = await fixture.open(up.url);
-  await shows(page, "#cycles code", ["a", "b", "b", "a"]);
-  await shows(page, "#graph .node text", ["client a", "client b"]);
-  await shows(page, "#graph .arrow.cycle text", ["b", "a"]);
+  await shows(page, ".cycles code", ["a", "b", "b", "a"]);
+  await shows(page, ".graph .node text", ["client a", "client b"]);
+  await shows(page, ".graph .arrow.cycle text", ["b", "a"]);
   await shows(page, "#clock .alarm", ["⚠ deadlock"]);
-  await page.locator("#cycles").getByRole("button", { name: "Unblock b" }).click();
+  await page.locator(".cycles").getByRole("button", { name: "Unblock b" }).click();
   await shows(page, "#clock .alarm", []);
 });
 
 live("the keyboard steps the clock, the chart grows, and focus follows an ESI", async (fixture) => {
   const page = await fixture.open((await fixture.up(TWO_JOBS)).url);
   const focused = () => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.tagName);
-  await shows(page, "#ready b", ["ESI 1", "ESI 2"]);
+  await shows(page, ".queue.ready b", ["ESI 1", "ESI 2"]);
   await page.getByRole("button", { name: "Kill ESI 2" }).focus();
   for (const n of [1, 2, 3, 4]) {
     await page.keyboard.press("s");
     await tick(page, n);
   }
-  await shows(page, "#running b", ["ESI 2"]);
-  await shows(page, "#gantt .cpu .on-running", ["ESI 1", "ESI 2"]);
-  await shows(page, "#gantt .row .on-running", ["2", "2"]);
+  await shows(page, ".queue.running b", ["ESI 2"]);
+  await shows(page, ".gantt .cpu .on-running", ["ESI 1", "ESI 2"]);
+  await shows(page, ".gantt .row .on-running", ["2", "2"]);
   assert.equal(await focused(), "Kill ESI 2");
   await page.keyboard.press("Enter");
-  await shows(page, "#gantt .ending", ["✓", "✕ killed"]);
+  await shows(page, ".gantt .ending", ["✓", "✕ killed"]);
   assert.equal(await focused(), "SECTION");
 });
 
 live("a job that waits for the device is drawn as queued, and then as doing I/O", async (fixture) => {
   const up = await fixture.up(scenario({ steps: "job A 1,5,1\njob B 1,4,1\nstep 9", scripts: "" }));
   const page = await fixture.open(up.url);
-  await shows(page, '#gantt [data-esi="1"] :is(.on-queued, .on-io)', ["I/O"]);
-  await shows(page, '#gantt [data-esi="2"] :is(.on-queued, .on-io)', ["queued", "I/O"]);
+  await shows(page, '.gantt [data-esi="1"] :is(.on-queued, .on-io)', ["I/O"]);
+  await shows(page, '.gantt [data-esi="2"] :is(.on-queued, .on-io)', ["queued", "I/O"]);
 });
 
 live("an instance shows its entries, pointer, evictions and compaction", async (fixture) => {
@@ -105,8 +105,8 @@ live("a memory of the default size can be looked through", async (fixture) => {
 
 live("fifty ESIs fit, in light and dark, also on a narrow screen", async (fixture) => {
   const page = await fixture.open((await fixture.up(crowd())).url, { colorScheme: "dark" });
-  await page.locator("#gantt .row").nth(49).waitFor();
-  await shows(page, "#graph .node.stuck text", ["6", "7", "8"]);
+  await page.locator(".gantt .row").nth(49).waitFor();
+  await shows(page, ".graph .node.stuck text", ["6", "7", "8"]);
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   assert.equal(await background(), "rgb(14, 18, 24)");
   await press(page, "Switch between light and dark");
@@ -122,8 +122,8 @@ live("keys, script names and labels stay text", async (fixture) => {
   const label = "<script>alert(3)</script>";
   fixture.start("redistinto", "lock", "--coordinator", up.coordinator, "--label", label, key(1), "--", "true");
   const page = await fixture.open(up.url);
-  await shows(page, "#tokens tbody th", [key(1), key(2), "stock"]);
-  await shows(page, "#blocked .name", [name(1), name(2)]);
+  await shows(page, ".tokens tbody th", [key(1), key(2), "stock"]);
+  await shows(page, ".queue.blocked .name", [name(1), name(2)]);
   await shows(page, ".waiters span", ["ESI 2", `client ${label}`, "ESI 1"]);
   await press(page, `Unblock ${key(2)}`);
   await page.locator("#reply", { hasText: key(2) }).waitFor();
@@ -143,7 +143,7 @@ live("another site can neither command the cluster nor frame the page", async (f
   const answered = other.waitForResponse((response) => response.request().isNavigationRequest());
   await other.evaluate(() => document.forms[0].submit());
   assert.equal((await answered).status(), 403);
-  await shows(await fixture.open(up.url), "#ready b", ["ESI 1", "ESI 2"]);
+  await shows(await fixture.open(up.url), ".queue.ready b", ["ESI 1", "ESI 2"]);
 });
 
 live("the page says when the planner is away, and starts over with a new one", async (fixture) => {
@@ -196,8 +196,8 @@ live("several CPUs, a context switch and a wait for admission are shown in units
   const planner = 'algorithm = "RR"\nquantum = 2\ncpus = 2\nswitch_time = 0.5\nmultiprogramming = 2';
   const page = await fixture.open((await fixture.up(`${steps}\n[planner]\n${planner}`)).url);
   await shows(page, "#clock strong", ["time 2.2"]);
-  await shows(page, "#gantt .cpu .who", ["CPU 1", "CPU 2"]);
-  await shows(page, "#running .detail", ["CPU 1, quantum 1.8", "CPU 2, quantum 1.8"]);
-  await shows(page, "#held b", ["ESI 4"]);
-  assert.notEqual(await page.locator('#gantt [data-esi="3"] path.switching').getAttribute("d"), "");
+  await shows(page, ".gantt .cpu .who", ["CPU 1", "CPU 2"]);
+  await shows(page, ".queue.running .detail", ["CPU 1, quantum 1.8", "CPU 2, quantum 1.8"]);
+  await shows(page, ".queue.held b", ["ESI 4"]);
+  assert.notEqual(await page.locator('.gantt [data-esi="3"] path.switching').getAttribute("d"), "");
 });

@@ -19,8 +19,8 @@ for (const [name, scenario, colorScheme] of [["live.png", KITCHEN, "light"], ["l
 await withFixture(browser, async (fixture) => {
   const options = { reducedMotion: "reduce", viewport: { width: 1366, height: 768 } };
   const page = await fixture.open(`${await fixture.webAlone()}demo`, options);
-  await shows(page, "#how-many", ["5"]);
-  await press(page, (await page.locator("#order").textContent()).slice(0, 2));
+  await shows(page, ".how-many", ["5"]);
+  await press(page, (await page.locator(".order").textContent()).slice(0, 2));
   for (let step = 0; step < 7; step++) await press(page, "Step");
   await page.locator(".process.revoked").waitFor();
   await save(page, "demo.png");

@@ -18,8 +18,8 @@ test("the pages are in Spanish, and their buttons and keys still work", () =>
     await page.locator("#reply", { hasText: "en pausa en el instante" }).waitFor();
 
     await page.getByRole("link", { name: "Demostración del token" }).click();
-    await shows(page, "#play", ["Reproducir"]);
+    await shows(page, ".play", ["Reproducir"]);
     await page.keyboard.press("s");
-    await shows(page, "#letter > text", ["pedido"]);
-    await page.locator("#caption", { hasText: "pide el token, que está libre" }).waitFor();
+    await shows(page, ".letter > text", ["pedido"]);
+    await page.locator(".caption", { hasText: "pide el token, que está libre" }).waitFor();
   }));

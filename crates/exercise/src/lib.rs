@@ -1,5 +1,5 @@
 //! Scenarios with no processes: reading one, playing it on the in-process cluster, marking a
-//! student's answer to it, and generating new ones.
+//! student's answer to it, and generating new ones. The token demonstration is here too.
 //!
 //! The crate is pure, so text goes in and text comes out:
 //!
@@ -11,6 +11,7 @@
 //! assert!(redistinto_exercise::marking::mark(&exercise, "A A B").unwrap().is_right);
 //! ```
 
+pub mod demo;
 pub mod generator;
 pub mod marking;
 pub mod scenario;

@@ -1,105 +1,153 @@
-// The token demonstration: asks the server for a run, and shows it step by step.
+// The token demonstration: a run, shown step by step, and its controls.
 
-import { byId, draw, h, listenForShortcuts, post, tr } from "./dom.js";
-import { stage, travel } from "./stage.js";
+import { Player } from "./demo-player.js";
+import { draw, h, tr, underlined } from "./dom.js";
+import { layoutFor, stage, travel } from "./stage.js";
+
+/** @import { Plan, Run } from "./demo-player.js" */
 
 const STEP_MS = 1700;
 
-/** What the server was asked, and what it answered. */
-let [plan, run] = [null, null];
-let at = 0;
-/** Whether the message of step `at` is still on its way. */
-let travelling = false;
-let player = null;
-/** Actions run one after another, so that no step is taken in a run that is being replaced. */
-let actions = Promise.resolve();
-
-function act(action) {
-  actions = actions.then(action).then(render, (error) => {
-    pause();
-    if (run) render();
-    draw(byId("caption"), tr(`Cannot go on: ${error.message}.`, `No se puede seguir: ${error.message}.`));
-  });
-}
-
-async function load(next) {
-  [run, plan] = [await post("/demo/run", JSON.stringify(next)), next];
-}
-
-const ended = () => at === run.steps.length - 1;
-const hangs = (id) => plan.toggles.filter((toggle) => toggle[1] === id).length % 2 === 1;
-
-/** Starts over. Whoever was to hang still is. */
-async function restart(seed) {
-  const processes = Number(byId("processes").value);
-  const hanging = (run?.order ?? []).filter((id) => id <= processes && hangs(id));
-  await load({ processes, seed, limited: byId("limited").checked, toggles: hanging.map((id) => [0, id]) });
-  [at, travelling] = [0, false];
-  pause();
-}
-
-async function reset() {
-  const before = String(run?.order);
-  // Three processes have only six orders, and the same one again would look like a fault.
-  do await restart(crypto.getRandomValues(new Uint32Array(1))[0]);
-  while (String(run.order) === before);
-}
-
-function step() {
-  if (ended()) return;
-  const own = run.steps[++at];
-  if (ended()) pause();
-  travelling = own.message !== null;
-  if (!travelling) return;
-  render();
-  const mine = at;
-  travel(own.message, plan.processes).then((arrived) => {
-    if (arrived && at === mine) act(() => (travelling = false));
-  });
-}
-
-function pause() {
-  clearInterval(player);
-  player = null;
-}
-
-async function play() {
-  if (player) return pause();
-  if (ended()) await restart(plan.seed);
-  player = setInterval(() => act(() => player && step()), STEP_MS);
-  step();
-}
-
-function render() {
-  const now = run.steps[at];
-  const ids = now.states.map((_, index) => index + 1);
-  const holder = now.holder ? tr(`P${now.holder} has the token`, `P${now.holder} tiene el token`) : tr("The token is free", "El token está libre");
-  const queue = names(now.queue) || tr("empty", "vacía");
-  byId("stage").setAttribute("aria-label", tr(`${holder}. Queue: ${queue}.`, `${holder}. Cola: ${queue}.`));
-  draw(byId("stage"), stage(travelling ? run.steps[at - 1] : now, now.message, travelling, hangs));
-  draw(byId("caption"), h("span", {}, `${at} s`), now.caption);
-  const [before, key, after] = (player ? tr("Pause", "Pausar") : tr("Play", "Reproducir")).split(/(p)/i);
-  draw(byId("play"), before, h("u", {}, key), after);
-  byId("step").setAttribute("aria-disabled", ended());
-  draw(byId("how-many"), plan.processes);
-  draw(byId("order"), names(run.order));
-  draw(byId("limit"), tr(`Longest hold of ${run.max_hold_s} s`, `Retención máxima de ${run.max_hold_s} s`));
-  draw(byId("hangs"), ids.map((id) =>
-    h("button", { "data-hang": id, "aria-pressed": String(hangs(id)), "aria-keyshortcuts": id }, `P${id}`)));
-  draw(byId("history"), run.steps.slice(1, at + 1).map(({ caption }, index) =>
-    h("li", { key: index }, h("span", {}, `${index + 1} s`), caption)).reverse());
-}
-
+/** @param {number[]} ids */
 const names = (ids) => ids.map((id) => `P${id}`).join(", ");
 
-byId("play").addEventListener("click", () => act(play));
-byId("step").addEventListener("click", () => act(() => (pause(), step())));
-byId("reset").addEventListener("click", () => act(reset));
-byId("processes").addEventListener("input", () => act(reset));
-byId("limited").addEventListener("change", () => act(() => restart(plan.seed)));
-addEventListener("click", (event) => {
-  const id = Number(event.target.closest("[data-hang]")?.dataset.hang);
-  if (id) act(() => load({ ...plan, toggles: [...plan.toggles, [at, id]] }));
-});
-listenForShortcuts();
-act(reset);
+/**
+ * Draws the demonstration in `root`. Call `refresh` when the language has changed, and `pause`
+ * before hiding it.
+ * @param {HTMLElement} root
+ * @param {{run: (plan: Plan) => Run | Promise<Run>}} source
+ */
+export function mountDemo(root, source) {
+  const player = new Player(source.run);
+  /** Whether the message of the current step is still on its way. */
+  let travelling = false;
+  /** @type {number | undefined} Set while it plays. */
+  let timer;
+  let layout = layoutFor(root.clientWidth, Infinity);
+  let failure = "";
+  /** Actions run one after another, so that no step is taken in a run that is being replaced. */
+  let actions = Promise.resolve();
+  let waiting = 0;
+
+  /** @param {() => unknown} action */
+  function act(action) {
+    waiting++;
+    actions = actions.then(async () => {
+      try {
+        await action();
+        failure = "";
+      } catch (error) {
+        pause();
+        const cause = error instanceof Error ? error.message : error;
+        failure = tr(`Cannot go on: ${cause}.`, `No se puede seguir: ${cause}.`);
+      }
+      // Drawing earlier would move a slider back from where the user has since dragged it.
+      if (--waiting === 0) render();
+    });
+  }
+
+  function pause() {
+    clearInterval(timer);
+    timer = undefined;
+  }
+
+  /** Stops playing and the message in flight, before a change that can alter the current step. @param {() => unknown} change */
+  const interrupt = (change) => act(() => (pause(), (travelling = false), change()));
+
+  function step() {
+    if (player.ended) return;
+    const at = ++player.at;
+    if (player.ended) pause();
+    const { message, states } = player.run.steps[at];
+    travelling = message !== null;
+    if (!message) return;
+    render();
+    travel(root, layout, message, states.length).then((arrived) => {
+      if (arrived && player.at === at) act(() => (travelling = false));
+    });
+  }
+
+  async function play() {
+    if (timer) return pause();
+    if (player.ended) await player.restart();
+    timer = setInterval(() => act(() => timer && step()), STEP_MS);
+    step();
+  }
+
+  /** @param {string} name @param {string} text @param {string} letter @param {() => void} onclick */
+  const button = (name, text, letter, onclick, disabled = false) =>
+    h(`button.${name}`, { "aria-keyshortcuts": letter, "aria-disabled": String(disabled), props: { onclick } }, underlined(text, letter));
+
+  const controls = () =>
+    h("div.controls.pace", {},
+      button("play.main", timer ? tr("Pause", "Pausar") : tr("Play", "Reproducir"), "P", () => act(play)),
+      button("step", tr("Step", "Paso"), "S", () => act(() => (pause(), step())), player.ended),
+      button("reset", tr("Reset", "Reiniciar"), "R", () => interrupt(() => player.reset())),
+    );
+
+  /** @param {number} id */
+  const toggleHang = (id) => act(() => player.toggleHang(id));
+
+  function theatre() {
+    const { run: { steps }, at } = player;
+    const scene = { step: steps[at], before: travelling ? steps[at - 1] : null, hangs: (/** @type {number} */ id) => player.hangs(id), toggleHang };
+    return h("section.theatre", { "aria-label": tr("The processes around the coordinator", "Los procesos alrededor del coordinador") },
+      h("p.caption", { role: "status" }, h("span", {}, `${at} s`), failure || steps[at].caption),
+      h("div.frame", {}, stage(layout, scene)),
+    );
+  }
+
+  function desk() {
+    const { plan, run, at } = player;
+    const input = (/** @type {Event} */ event) => /** @type {HTMLInputElement} */ (event.target);
+    const oninput = (/** @type {Event} */ event) => {
+      const processes = input(event).valueAsNumber;
+      interrupt(() => player.reset(processes));
+    };
+    const onchange = (/** @type {Event} */ event) => {
+      const limited = input(event).checked;
+      interrupt(() => player.replan({ limited }));
+    };
+    const hangButton = (/** @type {number} */ id) =>
+      h("button", { "aria-pressed": String(player.hangs(id)), "aria-keyshortcuts": id, props: { onclick: () => toggleHang(id) } }, `P${id}`);
+    return h("section.desk", {},
+      h("h2", {}, tr("Mutual exclusion with a central server", "Exclusión mutua con un servidor central")),
+      h("p", {}, tr(
+        "A process sends a request, enters the critical section when the grant brings it the token, and sends a release when it leaves. The others wait in order of arrival.",
+        "Un proceso envía un pedido, entra a la sección crítica cuando la concesión le trae el token, y envía una liberación al salir. Los demás esperan por orden de llegada.")),
+      h("label.slider", {},
+        tr("Processes", "Procesos"),
+        h("input", { type: "range", min: 3, max: 8, autocomplete: "off", props: { value: String(plan.processes), oninput } }),
+        h("b.how-many", { "aria-hidden": "true" }, plan.processes),
+      ),
+      h("p", {}, tr("Order of requests: ", "Orden de los pedidos: "), h("b.order", {}, names(run.order))),
+      h("fieldset", {},
+        h("legend", {}, tr("Make a process hang on to the token", "Hacer que un proceso retenga el token")),
+        h("div.controls.hangs", {}, run.order.map((_, index) => hangButton(index + 1))),
+        h("label", {},
+          h("input", { type: "checkbox", autocomplete: "off", props: { checked: plan.limited, onchange } }),
+          tr(` Longest hold of ${run.max_hold_s} s`, ` Retención máxima de ${run.max_hold_s} s`),
+        ),
+      ),
+      h("ol.history", { tabindex: 0, "aria-label": tr("Steps so far, newest first", "Pasos hasta ahora, primero el más reciente") },
+        run.steps.slice(1, at + 1).map(({ caption }, index) => h("li", { key: index }, h("span", {}, `${index + 1} s`), caption)).reverse()),
+    );
+  }
+
+  const resized = new ResizeObserver(([{ contentRect: { width, height } }]) => {
+    const best = layoutFor(width, height);
+    if (best === layout) return;
+    layout = best;
+    render();
+  });
+
+  function render() {
+    if (player.run.steps.length === 0) return draw(root, h("p.notice", { role: "alert" }, failure));
+    draw(root, h("div.demo-grid", {}, controls(), theatre(), desk()));
+    root.querySelectorAll(".frame").forEach((frame) => resized.observe(frame));
+  }
+
+  root.classList.add("demo");
+  act(() => player.reset());
+  return { refresh: () => act(() => player.replan({})), pause: () => act(pause) };
+}

@@ -1,95 +1,153 @@
 // Describing elements, and changing the page to match. Strings only ever become text nodes.
 
+/**
+ * @typedef {object} Described An element, as `h` describes it.
+ * @property {string} tag
+ * @property {string | number} [key] Names it among its siblings.
+ * @property {Record<string, string | number>} vars CSS variables.
+ * @property {Record<string, unknown>} props Properties, such as an input's `value` or `onclick`.
+ * @property {Record<string, unknown>} attributes
+ * @property {Child[]} children
+ *
+ * @typedef {Described | string | number | false | null | undefined | Children} Child
+ * @typedef {{[index: number]: Child, length: number}} Children
+ * @typedef {Partial<Pick<Described, "key" | "vars" | "props">> & Record<string, unknown>} Options
+ */
+
 const SVG = "http://www.w3.org/2000/svg";
 
-export const byId = (id) => document.getElementById(id);
+/** @type {WeakMap<Node, string>} The tag and key of each node that `draw` made. */
+const drawnAs = new WeakMap();
 
-/** A text in the page's language. Give both as plain strings, so that a test can compare them. */
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/**
+ * A text in the page's language. Give both as plain strings, so that a test can compare them.
+ * @param {string} english
+ * @param {string} spanish
+ */
 export const tr = (english, spanish) => (document.documentElement.lang === "es" ? spanish : english);
 
+/** @param {number} n @param {string} one @param {string} many */
 export const count = (n, one, many) => `${figure(n)} ${n === 1 ? one : many}`;
 
-/** Decimals follow a point in both languages, as in the reports. So Spanish groups digits with a space. */
+/**
+ * Decimals follow a point in both languages, as in the reports. So Spanish groups digits with a space.
+ * @param {number} n
+ */
 export const figure = (n) => n.toLocaleString("en").replaceAll(",", tr(",", "\u202f"));
 
-/** At most `most` characters of `text`, for SVG, which cannot cut text by itself. */
+/**
+ * At most `most` characters of `text`, for SVG, which cannot cut text by itself.
+ * @param {string} text
+ * @param {number} most
+ */
 export function clip(text, most) {
   const characters = [...text];
-  return characters.length > most ? `${characters.slice(0, most - 1).join("")}…` : text;
+  return characters.length > most ? `${characters.slice(0, Math.max(0, most - 1)).join("")}…` : text;
 }
 
 /**
  * Describes an element, as in `h("li.chip", {key: 3}, "text")`. Children may nest in arrays, and
- * null or false is no child. `key` names it among its siblings, and `vars` are CSS variables.
+ * null or false is no child.
+ * @param {string} selector
+ * @param {Options} options
+ * @param {...Child} children
+ * @returns {Described}
  */
-export function h(selector, { key, vars, ...attributes }, ...children) {
+export function h(selector, { key, vars = {}, props = {}, ...attributes }, ...children) {
   const [tag, ...classes] = selector.split(".");
   attributes.class = [...classes, attributes.class].filter(Boolean).join(" ") || null;
-  return { tag, key, vars, attributes, children };
+  return { tag, key, vars, props, attributes, children };
 }
 
-/** A note that a list from the server, `{items, total}`, was cut short. */
+/**
+ * A note that a list was cut short.
+ * @param {{items: unknown[], total: number}} list
+ */
 export function more({ items, total }, tag = "li") {
-  return total > items.length && h(`${tag}.more`, {}, tr(`and ${figure(total - items.length)} more`, `y ${figure(total - items.length)} más`));
+  const rest = figure(total - items.length);
+  return total > items.length && h(`${tag}.more`, {}, tr(`and ${rest} more`, `y ${rest} más`));
 }
 
-/** Makes `parent`'s children as described. Elements that stay are kept, with focus and scroll. */
+/**
+ * A button's text, with the letter of its shortcut underlined.
+ * @param {string} text
+ * @param {string} letter
+ * @returns {Child}
+ */
+export function underlined(text, letter) {
+  const at = text.toUpperCase().indexOf(letter);
+  return at < 0 ? text : [text.slice(0, at), h("u", {}, text[at]), text.slice(at + 1)];
+}
+
+/**
+ * Makes `parent`'s children as described. Elements that stay are kept, with focus and scroll.
+ * @param {Element} parent
+ * @param {...Child} children
+ */
 export function draw(parent, ...children) {
-  const wanted = children.flat(Infinity).filter((child) => child !== null && child !== false);
-  const names = wanted.map((child, at) => `${child.tag} ${child.key ?? `#${at}`}`);
-  const [staying, old] = [new Set(names), new Map()];
+  const wanted = flatten(children);
+  const names = wanted.map((child, at) => (typeof child === "string" ? `#${at}` : `${child.tag} ${child.key ?? `#${at}`}`));
+  const staying = new Set(names);
+  /** @type {Map<string, ChildNode>} */
+  const old = new Map();
   for (const node of [...parent.childNodes]) {
-    if (staying.has(node.drawnAs) && !old.has(node.drawnAs)) old.set(node.drawnAs, node);
+    const name = drawnAs.get(node) ?? "";
+    if (staying.has(name) && !old.has(name)) old.set(name, node);
     else node.remove();
   }
   let next = parent.firstChild;
   wanted.forEach((child, at) => {
     const node = old.get(names[at]) ?? create(parent, child);
     old.delete(names[at]);
-    node.drawnAs = names[at];
-    if (node === next) next = next.nextSibling;
+    drawnAs.set(node, names[at]);
+    if (node === next) next = node.nextSibling;
     else parent.insertBefore(node, next);
-    update(node, child);
+    if (typeof child !== "string") update(/** @type {HTMLElement} */ (node), child);
+    else if (node.nodeValue !== child) node.nodeValue = child;
   });
 }
 
-function create(parent, { tag }) {
-  if (!tag) return document.createTextNode("");
-  return document.createElementNS(tag === "svg" ? SVG : parent.namespaceURI, tag);
+/** @param {Child} child @returns {(Described | string)[]} */
+function flatten(child) {
+  if (Array.isArray(child)) return child.flatMap(flatten);
+  if (child === null || child === undefined || child === false) return [];
+  return [typeof child === "object" ? /** @type {Described} */ (child) : String(child)];
 }
 
-function update(node, child) {
-  if (!child.tag) {
-    if (node.data !== String(child)) node.data = child;
-    return;
-  }
+/** @param {Element} parent @param {Described | string} child */
+function create(parent, child) {
+  if (typeof child === "string") return document.createTextNode("");
+  return document.createElementNS(child.tag === "svg" ? SVG : parent.namespaceURI, child.tag);
+}
+
+/** @param {HTMLElement} node @param {Described} described */
+function update(node, { attributes, vars, props, children }) {
   for (const name of node.getAttributeNames()) {
-    if (name !== "style" && !(name in child.attributes)) node.removeAttribute(name);
+    if (name !== "style" && !(name in attributes) && !(name in props)) node.removeAttribute(name);
   }
-  for (const [name, value] of Object.entries(child.attributes)) {
-    if (value === null || value === false) node.removeAttribute(name);
-    else if (node.getAttribute(name) !== String(value)) node.setAttribute(name, value);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === null || value === undefined || value === false) node.removeAttribute(name);
+    else if (node.getAttribute(name) !== String(value)) node.setAttribute(name, String(value));
   }
-  for (const [name, value] of Object.entries(child.vars ?? {})) {
-    node.style.setProperty(`--${name}`, value);
+  for (const [name, value] of Object.entries(vars)) node.style.setProperty(`--${name}`, String(value));
+  draw(node, children);
+  // After the children, because a select's value must be one of its options.
+  for (const [name, value] of Object.entries(props)) {
+    if (Reflect.get(node, name) !== value) Reflect.set(node, name, value);
   }
-  draw(node, child.children);
 }
 
-/** Makes a key press a button, as its `aria-keyshortcuts` says. */
+/** Makes a key press the visible button that has it in `aria-keyshortcuts`, unless the user is typing. */
 export function listenForShortcuts() {
   addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const buttons = [...document.querySelectorAll("[aria-keyshortcuts]")];
-    buttons.find((b) => b.getAttribute("aria-keyshortcuts") === event.key.toUpperCase())?.click();
+    const fields = "textarea, select, [contenteditable], input:not([type=range], [type=checkbox], [type=radio])";
+    const typing = event.target instanceof Element && event.target.matches(fields);
+    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+    const hasKey = (/** @type {HTMLElement} */ button) =>
+      button.getAttribute("aria-keyshortcuts")?.split(" ").includes(event.key.toUpperCase()) && button.checkVisibility();
+    [...document.querySelectorAll("button")].find(hasKey)?.click();
   });
-}
-
-/** The JSON that the server answers to `body`. A refusal is thrown, with its reason. */
-export async function post(path, body) {
-  const response = await fetch(path, { method: "POST", body }).catch(() => {
-    throw new Error(tr("the web server does not answer; start `redistinto web` again", "el servidor web no responde; inicie de nuevo `redistinto web`"));
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
 }

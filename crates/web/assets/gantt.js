@@ -91,3 +91,19 @@ function marks(from, to, width) {
   for (let tick = Math.ceil(from / step) * step; tick <= to; tick += step) ticks.push(tick);
   return ticks;
 }
+
+/** What each kind of bar means, and the hatching that the bars refer to. */
+export function legend() {
+  const hatch = h("pattern", { id: "cluster-hatch", width: 6, height: 6, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" },
+    h("rect", { width: 6, height: 6 }), h("path", { d: "M1 0v6" }));
+  const meanings = {
+    running: tr("running (how long)", "en ejecución (cuánto)"),
+    ready: tr("ready", "listo"),
+    blocked: tr("blocked (on what)", "bloqueado (por qué)"),
+    queued: tr("queued for I/O", "en la cola de E/S"),
+    switching: tr("context switch", "cambio de contexto"),
+    held: tr("to be admitted", "sin admitir"),
+  };
+  return h("ul.legend", {}, Object.entries(meanings).map(([state, meaning]) =>
+    h("li", {}, h("svg", { viewBox: "0 -10 28 20" }, state === "blocked" && hatch, boxes(state, [{ start: 1, end: 28 }], 20 * THICKNESS[state])), meaning)));
+}

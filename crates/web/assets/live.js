@@ -1,11 +1,8 @@
 // The live page: draws each snapshot that the server sends, and passes commands on.
 
-import { byId, draw, figure, h, listenForShortcuts, post, tr } from "./dom.js";
-import { gantt } from "./gantt.js";
-import { cycles, graph } from "./graph.js";
-import { nestedCycles } from "./nested.js";
-import { instances } from "./memory.js";
-import { queues, tokens } from "./queues.js";
+import { clock, mountCluster } from "./cluster.js";
+import { byId, draw, h, listenForShortcuts, tr } from "./dom.js";
+import { post } from "./http.js";
 import { withSecret } from "./secret.js";
 
 const REPLY_MS = 8000;
@@ -16,22 +13,14 @@ let source = null;
 /** The server's number for its connection to the planner, when this page last drew. */
 let connection = null;
 let replyTimer = null;
-/** The first entry that is shown of each instance. */
-const firstEntries = new Map();
+const cluster = mountCluster(byId("cluster"), { send });
 
 function render() {
-  const focused = document.activeElement;
-  const section = focused.closest("section");
   byId("trouble").hidden = !snapshot.trouble;
   byId("cluster").hidden = byId("pace").hidden = byId("clock").hidden = Boolean(snapshot.trouble);
   if (snapshot.trouble) return drawTrouble();
-  drawCluster();
-  // Keep the focus on an ESI's button when it moves to another queue, or else on the section.
-  if (section && document.activeElement !== focused) {
-    const buttons = [...section.querySelectorAll("[data-command]")];
-    const same = buttons.find((button) => button.dataset.command === focused.dataset.command);
-    (same ?? section).focus({ preventScroll: true });
-  }
+  draw(byId("clock"), clock(snapshot));
+  cluster.show(snapshot);
 }
 
 function drawTrouble() {
@@ -42,25 +31,6 @@ function drawTrouble() {
     h("p", {}, tr("This page keeps trying. ", "Esta página sigue intentándolo. "), h("code", {}, "redistinto up"), tr(" starts a cluster; the ", " inicia un clúster; la "),
       h("a", { href: "/demo" }, tr("token demonstration", "demostración del token")), tr(" needs none.", " no necesita ninguno.")),
   );
-}
-
-function drawCluster() {
-  draw(
-    byId("clock"),
-    snapshot.cycles.total + snapshot.nested.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
-    h("span.pill", { key: "algorithm" }, snapshot.algorithm),
-    h("span.pill", { key: "pace", class: snapshot.paused ? "" : "go" }, snapshot.paused ? tr("paused", "en pausa") : tr("running", "en marcha")),
-    h("strong", { key: "tick" }, snapshot.ticks_per_unit > 1 ? tr("time ", "instante ") : tr("tick ", "instante "),
-      figure(snapshot.tick / snapshot.ticks_per_unit)),
-  );
-  draw(byId("choice"), snapshot.choice);
-  draw(byId("queues"), queues(snapshot.queues, snapshot.figure));
-  draw(byId("gantt"), gantt(snapshot.chart, Number(byId("window").value), byId("gantt").clientWidth));
-  draw(byId("tokens"), tokens(snapshot.tokens));
-  draw(byId("cycles"), cycles(snapshot.cycles), nestedCycles(snapshot.nested));
-  draw(byId("graph"), graph(snapshot.arrows));
-  draw(byId("instances"), instances(snapshot.instances, firstEntries));
-  draw(byId("log"), snapshot.log.join("\n"));
 }
 
 function say(text, refused = false) {
@@ -104,18 +74,16 @@ async function whyRefused(url) {
   return tr("connecting", "conectando");
 }
 
-addEventListener("click", async (event) => {
-  const command = event.target.closest("[data-command]")?.dataset.command;
-  if (!command) return;
+async function send(command) {
   const reply = await post(withSecret("/command"), command).catch(({ message }) => ({ ok: false, text: message }));
   say(reply.text, !reply.ok);
-});
-addEventListener("input", ({ target }) => {
-  if (target.dataset.instance) firstEntries.set(target.dataset.instance, Number(target.value));
-  render();
+}
+
+byId("pace").addEventListener("click", (event) => {
+  const command = event.target.closest("[data-command]")?.dataset.command;
+  if (command) send(command);
 });
 addEventListener("hashchange", listen);
-addEventListener("resize", render);
 document.addEventListener("visibilitychange", listen);
 listenForShortcuts();
 listen();

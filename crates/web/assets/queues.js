@@ -27,7 +27,7 @@ const tokenCount = (n) => count(n, tr("token", "clave"), tr("tokens", "claves"))
 
 function queue(state, title, list, detail) {
   const dense = list.total > MAX_CARDS;
-  return h("div.queue", { key: state, id: state, class: dense && "dense" },
+  return h("div.queue", { key: state, class: dense ? `${state} dense` : state },
     h("h3", {}, title, h("span", {}, figure(list.total))),
     h("ol", {}, list.items.map((esi) => card(esi, state, detail(esi), dense)), more(list)),
   );

@@ -4,7 +4,6 @@
 //! coordinator's state machine does; no script in a page restates a rule.
 
 mod assets;
-mod demo;
 mod guard;
 mod live;
 mod routes;

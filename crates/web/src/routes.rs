@@ -1,7 +1,7 @@
 //! The routes.
 
 use crate::secret::{self, Secret};
-use crate::{assets, demo, guard::guard, live::Live};
+use crate::{assets, guard::guard, live::Live};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, header::CONTENT_TYPE};
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -9,6 +9,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use futures_util::stream;
+use redistinto_exercise::demo;
 use redistinto_protocol::console::Command;
 use redistinto_protocol::lang::{Lang, pick};
 use redistinto_view::{grammar, json};

@@ -280,13 +280,15 @@ impl Play {
     }
 
     fn record(&mut self, message: Option<(Message, Id)>, caption: String) {
+        let about_to_be_granted = |id: &Id| self.undelivered.contains(&(Message::Grant, *id));
+        let next = self.holder().filter(about_to_be_granted);
         self.steps.push(Step {
             caption,
             message,
             states: self.processes.iter().map(|process| process.state).collect(),
-            holder: self.holder(),
-            queue: self.queue(),
-            deadline_s: self.deadline_s(),
+            holder: self.holder().filter(|_| next.is_none()),
+            queue: next.into_iter().chain(self.queue()).collect(),
+            deadline_s: self.deadline_s().filter(|_| next.is_none()),
         });
     }
 }

@@ -32,7 +32,8 @@ pub struct Step {
     pub caption: String,
     pub message: Option<(Message, Id)>,
     pub states: Vec<State>,
-    /// The holder and the queue come from the coordinator's token table.
+    /// The holder and the queue come from the coordinator's token table, except that a process
+    /// stays first in the queue until the step that shows its grant.
     pub holder: Option<Id>,
     pub queue: Vec<Id>,
     /// Seconds until the coordinator's next timer.

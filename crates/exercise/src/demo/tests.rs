@@ -39,7 +39,8 @@ fn the_longest_hold_and_then_the_lease_end_a_hang() {
     let revoked = 1 + MAX_HOLD_S as usize;
     assert_eq!(sent(&run, Message::Revoke), [(revoked, order[0])]);
     let taken = &run.steps[revoked + LEASE_S as usize];
-    assert_eq!((taken.holder, taken.states[order[0] - 1]), (Some(order[1]), State::Lost));
+    assert_eq!((taken.holder, taken.states[order[0] - 1]), (None, State::Lost));
+    assert_eq!(taken.queue, order[1..]);
     assert_eq!(ids(&run, Message::Release), order[1..]);
 }
 
@@ -71,7 +72,10 @@ fn a_toggle_changes_no_past_step_and_never_lets_two_in() {
                 let inside = (1..).zip(&step.states).filter(|(_, state)| {
                     matches!(state, State::Working | State::Hanging | State::Revoked)
                 });
-                assert!(inside.into_iter().all(|(id, _)| step.holder == Some(id)), "{plan:?}");
+                let inside: Vec<Id> = inside.map(|(id, _)| id).collect();
+                assert_eq!(inside, Vec::from_iter(step.holder), "{plan:?}");
+                let waiting = step.states.iter().filter(|state| **state == State::Waiting);
+                assert_eq!(waiting.count(), step.queue.len(), "{plan:?}");
             }
             before = after;
         }
