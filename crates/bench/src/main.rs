@@ -2,6 +2,7 @@
 //!
 //! Every run checks its own result and panics if that is wrong. Each row is printed as it is ready.
 
+mod cpu;
 mod floor;
 mod locks;
 mod scale;
@@ -20,22 +21,31 @@ struct Bench {
     #[arg(long)]
     json: bool,
     /// How long each lock run lasts
-    #[arg(long, default_value = "1.0")]
+    #[arg(long, default_value = "0.5")]
     seconds: f64,
     /// Each lock or script figure is the median of this many runs
     #[arg(long, default_value = "3", value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
+    /// Of the rows that have contenders, only those whose name contains this; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    row: Vec<String>,
+    /// Only these contenders, such as `redistinto,null_server`
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    only: Vec<String>,
     /// How many sessions the restart has
     #[arg(long, default_value = "10000")]
     sessions: usize,
     /// Be the other end of the round-trip measurement
     #[arg(long, hide = true)]
     echo: Option<String>,
+    /// Be a server that does nothing, or nothing but sync
+    #[arg(long, hide = true, value_name = "SYNCS")]
+    null_server: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Group {
-    /// The six lock rows
+    /// The six lock and update rows, then the rows with slow syncs and the paced ones
     Locks,
     /// 64 tasks on one connection
     Shared,
@@ -62,6 +72,11 @@ enum Group {
 }
 
 impl Bench {
+    fn wants(&self, row: &str, contender: &str) -> bool {
+        (self.row.is_empty() || self.row.iter().any(|text| row.contains(text)))
+            && (self.only.is_empty() || self.only.iter().any(|name| name == contender))
+    }
+
     fn row(&self, name: &str, figures: Value) {
         let mut row = Map::from_iter([("row".into(), name.into())]);
         row.extend(figures.as_object().cloned().unwrap_or_default());
@@ -127,13 +142,16 @@ fn main() {
     if let Some(address) = &bench.echo {
         return floor::echo(address);
     }
+    if let Some(syncs) = bench.null_server {
+        return block_on(locks::null_server::serve(syncs));
+    }
     let descriptors = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     let raised = rustix::process::Rlimit { current: descriptors.maximum, ..descriptors };
     let _ = rustix::process::setrlimit(rustix::process::Resource::Nofile, raised);
     for &group in Group::value_variants() {
         if bench.groups.contains(&group) || (bench.groups.is_empty() && group != Group::Long) {
             match group {
-                Group::Locks => locks::six_rows(&bench),
+                Group::Locks => locks::rows(&bench),
                 Group::Shared => locks::shared_rows(&bench),
                 Group::Tls => locks::tls_rows(&bench),
                 Group::Etcd => locks::etcd_rows(&bench),

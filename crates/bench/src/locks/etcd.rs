@@ -1,17 +1,21 @@
-//! etcd's own Lock API. Each client has its own connections and one lease, made before the run.
-//! An update reads the value, and then one transaction checks the lock, writes and unlocks.
+//! etcd's own Lock API, and bare transactions as the floor of an update on etcd.
 
-use super::load::{Cycle, Load, Locker, Measured, Slot, measure};
+use super::load::{Cycle, Load, Locker, Measured, Release, Slot, count_in, incremented, measure};
+use crate::cpu::Servers;
 use etcdrs::client::{Delete, Put, TransactionCheck};
+use std::collections::BTreeSet;
 use std::time::Duration;
+use tokio::sync::{mpsc, oneshot};
 use tonic::client::Grpc;
 use tonic::transport::{Channel, Endpoint};
 
 /// Longer than any run, so that the lease needs no renewal.
 const LEASE: Duration = Duration::from_secs(3600);
 
-pub async fn run(url: String, load: Load) -> Measured {
-    measure(load, || Client::connect(&url)).await
+/// Each client has its own connections and leases, made before the run. An update reads the value,
+/// and then one transaction checks the lock, writes and unlocks. A plain release may be `pipelined`.
+pub async fn own_lock(url: String, members: Servers, load: Load, pipelined: bool) -> Measured {
+    measure(load, members, || Client::connect(&url, pipelined)).await
 }
 
 /// The client library lacks the service `v3lockpb.Lock`, so its two messages are declared here.
@@ -34,20 +38,23 @@ struct LockResponse {
 struct Client {
     keys: etcdrs::Client,
     locks: Grpc<Channel>,
-    lease: i64,
+    /// Used in turn: under the same lease, `Lock` would take a grant that is being released for a new one.
+    leases: [i64; 2],
+    pipelined: bool,
 }
 
 impl Client {
-    async fn connect(url: &str) -> Self {
+    async fn connect(url: &str, pipelined: bool) -> Self {
         let endpoint = Endpoint::from_shared(url.to_owned()).unwrap();
         let locks = Grpc::new(endpoint.connect().await.unwrap());
         let keys = etcdrs::Client::builder().add_endpoint(endpoint).build().unwrap();
-        let lease = keys.grant_lease().ttl(LEASE).await.unwrap().info().lease_id.get();
-        Self { keys, locks, lease }
+        let lease = || async { keys.grant_lease().ttl(LEASE).await.unwrap().info().lease_id.get() };
+        Self { leases: [lease().await, lease().await], keys, locks, pipelined }
     }
 
     async fn lock(&mut self, slot: &Slot) -> Vec<u8> {
-        let request = LockRequest { name: format!("locks/{}", slot.name), lease: self.lease };
+        self.leases.reverse();
+        let request = LockRequest { name: format!("locks/{}", slot.name), lease: self.leases[0] };
         let path = "/v3lockpb.Lock/Lock".parse().unwrap();
         let codec = tonic_prost::ProstCodec::<LockRequest, LockResponse>::default();
         self.locks.ready().await.unwrap();
@@ -61,20 +68,59 @@ impl Client {
 }
 
 impl Locker for Client {
-    async fn cycle(&mut self, cycle: Cycle, slot: &Slot) {
+    async fn cycle(&mut self, cycle: Cycle, slot: &Slot) -> Option<Release> {
         let lock = self.lock(slot).await;
-        let value = match cycle {
-            Cycle::Lock => return drop(self.keys.delete(&lock[..]).await.unwrap()),
-            Cycle::Update => slot.next_value(),
-            Cycle::Increment => slot.incremented(self.read(slot).await.as_deref()),
-        };
+        if cycle == Cycle::Lock {
+            let keys = self.keys.clone();
+            let release = async move { drop(keys.delete(&lock[..]).await.unwrap()) };
+            if self.pipelined {
+                return Some(Box::pin(release));
+            }
+            release.await;
+            return None;
+        }
+        let value = incremented(self.read(slot).await.as_deref());
         let transaction = (self.keys.transaction().when([TransactionCheck::present(&lock[..])]))
             .and_then_do(Put::new(slot.name.as_bytes()).value(value.as_bytes()))
             .and_then_do(Delete::new(&lock[..]));
-        assert!(transaction.commit().await.unwrap().succeeded(), "the lock was still ours");
+        assert!(transaction.commit().await.unwrap().succeeded(), "the lock was lost");
+        None
     }
 
-    async fn value(&mut self, slot: &Slot) -> String {
-        self.read(slot).await.unwrap()
+    async fn count(&mut self, slot: &Slot) -> Option<u64> {
+        Some(count_in(self.read(slot).await.as_deref()))
+    }
+}
+
+/// No lock and no read: one transaction after another, each with the writes of up to `batch` clients.
+pub async fn bare(url: String, members: Servers, load: Load, batch: usize) -> Measured {
+    let endpoint = Endpoint::from_shared(url).unwrap();
+    let etcd = etcdrs::Client::builder().add_endpoint(endpoint).build().unwrap();
+    let (writes, mut queue) = mpsc::unbounded_channel();
+    let client = Bare(writes);
+    tokio::spawn(async move {
+        let mut waiting = Vec::new();
+        while queue.recv_many(&mut waiting, batch).await > 0 {
+            // A transaction may write a key only once.
+            let keys: BTreeSet<_> = waiting.iter().map(|(key, _)| format!("bare/{key}")).collect();
+            let puts = keys.iter().map(|key| Put::new(key.as_bytes()).value(&[b'0'; 32][..]));
+            let transaction = puts.fold(etcd.transaction(), |all, put| all.and_then_do(put));
+            assert!(transaction.commit().await.unwrap().succeeded());
+            waiting.drain(..).for_each(|(_, done)| done.send(()).unwrap());
+        }
+    });
+    measure(load, members, || async { client.clone() }).await
+}
+
+/// Sends a key's number, and where to say that its write is committed.
+#[derive(Clone)]
+struct Bare(mpsc::UnboundedSender<(i64, oneshot::Sender<()>)>);
+
+impl Locker for Bare {
+    async fn cycle(&mut self, _: Cycle, slot: &Slot) -> Option<Release> {
+        let (done, committed) = oneshot::channel();
+        self.0.send((slot.number, done)).unwrap();
+        committed.await.unwrap();
+        None
     }
 }

@@ -1,6 +1,7 @@
 //! Acquire and release over HTTP/1.1, with one kept-alive connection for each client.
 
-use super::load::{Cycle, Load, Locker, Measured, Slot, measure};
+use super::load::{Cycle, Load, Locker, Measured, Release, Slot, measure};
+use crate::cpu::Servers;
 use http_body_util::BodyExt;
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper::{Method, Request};
@@ -44,21 +45,19 @@ impl Connection {
 #[derive(Clone)]
 struct Ours(Connection);
 
-pub async fn ours(address: String, load: Load) -> Measured {
-    measure(load, || async { Ours(Connection::open(&address).await) }).await
+pub async fn ours(address: String, pid: u32, load: Load) -> Measured {
+    measure(load, vec![("coordinator", pid)], || async { Ours(Connection::open(&address).await) })
+        .await
 }
 
 impl Locker for Ours {
-    async fn cycle(&mut self, _: Cycle, slot: &Slot) {
+    async fn cycle(&mut self, _: Cycle, slot: &Slot) -> Option<Release> {
         let path = format!("/v1/locks/{}", slot.name);
         let granted = self.0.post(&path, json!({"ttl_s": 600, "wait_s": 600})).await;
         let fence = granted["fence"].as_u64().unwrap();
         assert!(slot.last_fence.swap(fence, Relaxed) < fence, "fences must rise");
         self.0.call(Method::DELETE, &path, granted["grant"].as_str(), String::new()).await;
-    }
-
-    async fn value(&mut self, _: &Slot) -> String {
-        unreachable!("these rows write no value")
+        None
     }
 }
 
@@ -69,25 +68,48 @@ struct Etcd {
     lease: Value,
 }
 
-pub async fn etcd(address: String, load: Load) -> Measured {
+pub async fn etcd(address: String, pid: u32, load: Load) -> Measured {
     let connect = || async {
         let connection = Connection::open(&address).await;
         let lease = connection.post("/v3/lease/grant", json!({"TTL": 600})).await["ID"].take();
         Etcd { connection, lease }
     };
-    measure(load, connect).await
+    measure(load, vec![("etcd", pid)], connect).await
 }
 
 impl Locker for Etcd {
-    async fn cycle(&mut self, _: Cycle, slot: &Slot) {
+    async fn cycle(&mut self, _: Cycle, slot: &Slot) -> Option<Release> {
         // The gateway takes names in base 64, which any eight letters and digits are.
         let lock = json!({"name": format!("key{:05}", slot.number), "lease": self.lease});
         let granted = self.connection.post("/v3/lock/lock", lock).await;
         assert!(granted["key"].is_string(), "{granted}");
         self.connection.post("/v3/lock/unlock", json!({"key": granted["key"]})).await;
+        None
     }
+}
 
-    async fn value(&mut self, _: &Slot) -> String {
-        unreachable!("these rows write no value")
+/// The floor: a request to the null server that syncs, and one to the null server that does not.
+#[derive(Clone)]
+struct Null {
+    at_once: Connection,
+    syncing: Connection,
+}
+
+pub async fn null([at_once, syncing]: [String; 2], servers: Servers, load: Load) -> Measured {
+    let connect = || async {
+        Null {
+            at_once: Connection::open(&at_once).await,
+            syncing: Connection::open(&syncing).await,
+        }
+    };
+    measure(load, servers, connect).await
+}
+
+impl Locker for Null {
+    async fn cycle(&mut self, _: Cycle, slot: &Slot) -> Option<Release> {
+        let _turn = slot.turn.lock().await;
+        self.syncing.call(Method::POST, "/", None, String::new()).await;
+        self.at_once.call(Method::DELETE, "/", None, String::new()).await;
+        None
     }
 }

@@ -1,81 +1,159 @@
-//! Lock cycles a second, beside Redis, PostgreSQL and etcd.
+//! Lock and update cycles, beside Redis, PostgreSQL, etcd and a server that does nothing.
 
+mod compare;
+mod disk;
 mod etcd;
 mod http;
 pub mod load;
+pub mod null_server;
 pub mod ours;
+mod pace;
 mod postgres;
 mod redis;
 
-use crate::{Bench, block_on, floor, median, micros, rounded};
-use load::{Cycle, Keys, Load, Measured};
+use crate::{Bench, block_on, rounded};
+use compare::Role::{Floor, Other, Peer};
+use compare::{Contender, OURS, compare};
+use disk::Disk;
+use load::{Cycle, Keys, Load};
+use ours::Idiom::{Best, UnderLock};
 use redistinto_testkit::{Cluster, Etcd};
 use serde_json::json;
+use std::cell::OnceCell;
 use std::path::Path;
 use std::time::Duration;
 
-/// A name, and a way to make one run.
-type Contender<'a> = (&'a str, &'a dyn Fn(Load) -> Measured);
-
+const CYCLES: [Cycle; 2] = [Cycle::Update, Cycle::Lock];
 const SHAPES: [(usize, Keys); 3] = [(1, Keys::Own), (64, Keys::Own), (64, Keys::One)];
+const UNDER_LOCK: &str = "redistinto_under_lock";
 
-pub fn six_rows(bench: &Bench) {
-    let (cluster, postgres) = (Cluster::with_instance(&[]), postgres::Server::start());
-    let mut ratios = Vec::new();
-    for cycle in [Cycle::Update, Cycle::Lock] {
-        let redis = redis::Server::start(cycle, None);
-        for (clients, keys) in SHAPES {
-            let contenders: [Contender; _] = [
-                ("redistinto", &|load| block_on(ours::run(cluster.address.clone().into(), load))),
-                ("redis", &|load| block_on(redis.run(load))),
-                ("postgres_advisory", &|load| {
-                    block_on(postgres.run(load, postgres::Idiom::Advisory))
-                }),
-                ("postgres_for_update", &|load| {
-                    block_on(postgres.run(load, postgres::Idiom::ForUpdate))
-                }),
-            ];
-            ratios.push(compare(bench, "", load(bench, cycle, clients, keys), &contenders));
+/// The six rows and their mean, then the updates with slow syncs, then the paced rows.
+pub fn rows(bench: &Bench) {
+    let (plain, slow) = (Field::on(Disk::Plain), Field::on(Disk::slow()));
+    let row = |field: &Field, load| compare(bench, "", load, field.contenders(load));
+    let six = CYCLES.map(|cycle| SHAPES.map(|(clients, keys)| load(bench, cycle, clients, keys)));
+    let six: Vec<_> = six.as_flattened().iter().map(|&load| row(&plain, load)).collect();
+    let mean = |name| {
+        let product = six.iter().map(|ratios| ratios.get(name)).product::<Option<f64>>();
+        product.map(|product| rounded(product.powf(1.0 / 6.0)))
+    };
+    if let Some(ratio) = mean(OURS) {
+        let figures = json!({"ratio": ratio});
+        bench.row("geometric mean of the six", figures);
+    }
+    for (clients, keys) in SHAPES {
+        row(&slow, Load { slow_sync: true, ..load(bench, Cycle::Update, clients, keys) });
+    }
+    drop(slow);
+    for cycle in CYCLES {
+        for pace in [1_000, 10_000] {
+            row(&plain, Load { pace: Some(pace), ..load(bench, cycle, 64, Keys::Own) });
         }
     }
-    let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
-    bench.row("geometric mean of the six", json!({"ratio": rounded(mean)}));
 }
 
-/// Both contenders use the same etcd, and call its leader, which saves each a hop.
+/// Every contender's servers, on one kind of disk.
+struct Field {
+    ours: ours::Server,
+    redis: redis::Server,
+    /// It takes a while to start, so that waits until a row needs it.
+    postgres: OnceCell<postgres::Server>,
+    null: null_server::Server,
+    disk: Disk,
+}
+
+impl Field {
+    fn on(disk: Disk) -> Self {
+        Self {
+            ours: ours::Server::start(&disk, &[]),
+            redis: redis::Server::start(&disk, None),
+            postgres: OnceCell::new(),
+            null: null_server::Server::start(&disk),
+            disk,
+        }
+    }
+
+    fn contenders(&self, load: Load) -> Vec<Contender<'_>> {
+        use postgres::Idiom::{Advisory, AsyncCommit, CompareAndSet, ForUpdate};
+        let postgres = |idiom| {
+            move |load| {
+                self.postgres.get_or_init(|| postgres::Server::start(&self.disk)).run(load, idiom)
+            }
+        };
+        let mut all = our_idioms(&self.ours, load.cycle);
+        all.extend(redis_idioms(&self.redis, load.cycle));
+        all.push(Peer.named("postgres_advisory", postgres(Advisory)));
+        if load.cycle == Cycle::Update {
+            all.push(Peer.named("postgres_for_update", postgres(ForUpdate)));
+            all.push(Peer.named("postgres_cas", postgres(CompareAndSet)));
+            if load.keys == Keys::One {
+                all.push(Other.named("postgres_async_commit", postgres(AsyncCommit)));
+            }
+        }
+        all.push(Floor.named("null_server", |load| self.null.run(load)));
+        all
+    }
+}
+
+fn our_idioms(server: &ours::Server, cycle: Cycle) -> Vec<Contender<'_>> {
+    let mut idioms = vec![Other.named(OURS, |load| server.run(load, Best))];
+    if cycle == Cycle::Update {
+        idioms.push(Other.named(UNDER_LOCK, |load| server.run(load, UnderLock)));
+    }
+    idioms
+}
+
+fn redis_idioms(server: &redis::Server, cycle: Cycle) -> Vec<Contender<'_>> {
+    let mut idioms = vec![Peer.named("redis_lock", |load| server.run(load, redis::Idiom::Lock))];
+    if cycle == Cycle::Update {
+        idioms.push(Peer.named("redis_cas", |load| server.run(load, redis::Idiom::CompareAndSet)));
+    }
+    idioms
+}
+
+/// All contenders use the same etcd, and call its leader, which saves each a hop.
 pub fn etcd_rows(bench: &Bench) {
-    let etcd = Etcd::start(3, &[]);
+    let (etcd, null) = (Etcd::start(3, &[]), null_server::Server::start(&Disk::Plain));
     let mut urls = etcd.urls.clone();
     urls.swap(0, etcd.leader());
-    let flags = ["--etcd", &urls.join(",")];
-    let mut cluster = Cluster::start(&flags);
-    cluster.start_instance("Inst1", &flags);
-    let contenders: [Contender; _] = [
-        ("redistinto", &|load| block_on(ours::run(cluster.address.clone().into(), load))),
-        ("etcd", &|load| block_on(etcd::run(urls[0].clone(), load))),
-    ];
-    for cycle in [Cycle::Increment, Cycle::Lock] {
+    let members: Vec<_> = etcd.members.iter().map(|member| ("etcd", member.id())).collect();
+    let mut server = ours::Server::start(&Disk::Plain, &["--etcd", &urls.join(",")]);
+    server.helpers = members.clone();
+    let (url, members) = (&urls[0], &members);
+    let lock = |pipelined| {
+        move |load| block_on(etcd::own_lock(url.clone(), members.clone(), load, pipelined))
+    };
+    let bare = |batch| move |load| block_on(etcd::bare(url.clone(), members.clone(), load, batch));
+    for cycle in CYCLES {
         for (clients, keys) in SHAPES {
-            compare(bench, ", etcd", load(bench, cycle, clients, keys), &contenders);
+            let mut all = our_idioms(&server, cycle);
+            all.push(Peer.named("etcd", lock(false)));
+            if cycle == Cycle::Update {
+                all.push(Floor.named("bare_one_at_a_time", bare(1)));
+                all.extend((clients > 1).then(|| Floor.named("bare_batched", bare(clients))));
+            } else {
+                all.push(Peer.named("etcd_pipelined", lock(true)));
+                all.push(Floor.named("null_server", |load| null.run(load)));
+            }
+            compare(bench, ", etcd", load(bench, cycle, clients, keys), all);
         }
     }
 }
 
 pub fn shared_rows(bench: &Bench) {
-    against_redis(bench, ", shared", &Cluster::with_instance(&[]), None, &SHAPES[1..2]);
+    against_redis(bench, ", shared", &ours::Server::start(&Disk::Plain, &[]), None, &SHAPES[1..2]);
 }
 
 pub fn tls_rows(bench: &Bench) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("cluster.pem");
     redistinto_net::Credentials::generate(&file, &[]).unwrap();
-    let flags = ["--credentials", file.to_str().unwrap()];
-    let mut cluster = Cluster::start(&flags);
-    cluster.start_instance("Inst1", &flags);
-    against_redis(bench, ", TLS", &cluster, Some(&file), &SHAPES[..2]);
+    let mut server = ours::Server::start(&Disk::Plain, &["--credentials", file.to_str().unwrap()]);
+    server.config = server.config.credentials(&file);
+    against_redis(bench, ", TLS", &server, Some(&file), &SHAPES[..2]);
 }
 
-/// Both sides have each grant on disk before they answer.
+/// All contenders have each grant on disk before they answer.
 pub fn http_rows(bench: &Bench) {
     if !Etcd::is_installed() {
         return bench
@@ -84,12 +162,19 @@ pub fn http_rows(bench: &Bench) {
     let (mut cluster, etcd) = (Cluster::start(&["--http", "127.0.0.1:0"]), Etcd::start(1, &[]));
     let api = cluster.coordinator.line_after("serving the HTTP API on http://");
     let gateway = etcd.urls[0].trim_start_matches("http://");
+    let (coordinator, member) = (cluster.coordinator.id(), etcd.members[0].id());
+    let null = null_server::Server::start(&Disk::Plain);
     for (clients, keys) in SHAPES {
-        let contenders: [Contender; _] = [
-            ("redistinto", &|load| block_on(http::ours(api.clone(), load))),
-            ("etcd_json_gateway", &|load| block_on(http::etcd(gateway.into(), load))),
+        let all = vec![
+            Other.named(OURS, |load| block_on(http::ours(api.clone(), coordinator, load))),
+            Peer.named("etcd_json_gateway", |load| {
+                block_on(http::etcd(gateway.into(), member, load))
+            }),
+            Floor.named("null_server", |load| {
+                block_on(http::null(null.addresses.clone(), null.processes(), load))
+            }),
         ];
-        compare(bench, ", HTTP", load(bench, Cycle::Lock, clients, keys), &contenders);
+        compare(bench, ", HTTP", load(bench, Cycle::Lock, clients, keys), all);
     }
 }
 
@@ -97,53 +182,22 @@ pub fn http_rows(bench: &Bench) {
 fn against_redis(
     bench: &Bench,
     note: &str,
-    cluster: &Cluster,
+    server: &ours::Server,
     credentials: Option<&Path>,
     shapes: &[(usize, Keys)],
 ) {
-    let config = redistinto_client::Config::new(&cluster.address);
-    let config = credentials.map_or(config.clone(), |file| config.credentials(file));
-    for cycle in [Cycle::Update, Cycle::Lock] {
-        let redis = redis::Server::start(cycle, credentials);
+    let redis = redis::Server::start(&Disk::Plain, credentials);
+    for cycle in CYCLES {
         for &(clients, keys) in shapes {
-            let contenders: [Contender; _] = [
-                ("redistinto", &|load| block_on(ours::run(config.clone(), load))),
-                ("redis", &|load| block_on(redis.run(load))),
-            ];
+            let mut all = our_idioms(server, cycle);
+            all.extend(redis_idioms(&redis, cycle));
             let load = Load { shared: credentials.is_none(), ..load(bench, cycle, clients, keys) };
-            compare(bench, note, load, &contenders);
+            compare(bench, note, load, all);
         }
     }
 }
 
 pub fn load(bench: &Bench, cycle: Cycle, clients: usize, keys: Keys) -> Load {
-    Load { cycle, clients, keys, shared: false, time: Duration::from_secs_f64(bench.seconds) }
-}
-
-/// Prints one row and returns its ratio. The first contender is ours. They take turns, so that a
-/// slow spell of the machine affects them all.
-fn compare(bench: &Bench, note: &str, load: Load, contenders: &[Contender]) -> f64 {
-    let mut runs = vec![Vec::new(); contenders.len()];
-    for _ in 0..bench.runs {
-        runs.iter_mut().zip(contenders).for_each(|(runs, (_, run))| runs.push(run(load)));
-    }
-    let medians: Vec<_> = runs.into_iter().map(|runs| median(runs, |run| run.rate)).collect();
-    let best =
-        (1..medians.len()).max_by(|&a, &b| medians[a].rate.total_cmp(&medians[b].rate)).unwrap();
-    let ratio = medians[0].rate / medians[best].rate;
-    let mut row = json!({
-        "ours": rounded(medians[0].rate), "best_peer": rounded(medians[best].rate),
-        "ratio": rounded(ratio), "peer": contenders[best].0,
-    });
-    if load.cycle != Cycle::Lock {
-        row["sync_us"] = rounded(micros(floor::sync()));
-    }
-    for ((name, _), run) in contenders.iter().zip(medians) {
-        row[name] = json!({
-            "cycles_per_s": rounded(run.rate), "p50_us": run.p50_us, "p99_us": run.p99_us,
-            "max_us": run.max_us, "fewest_turns": run.turns.0, "most_turns": run.turns.1,
-        });
-    }
-    bench.row(&format!("{load}{note}"), row);
-    ratio
+    let time = Duration::from_secs_f64(bench.seconds);
+    Load { cycle, clients, keys, shared: false, pace: None, slow_sync: false, time }
 }

@@ -1,12 +1,16 @@
-//! PostgreSQL: prepared statements, pipelined into two round trips a cycle.
+//! PostgreSQL: prepared statements, pipelined into two round trips for an update and one for a lock.
 
-use super::load::{Cycle, Load, Locker, Measured, Slot, measure};
+use super::disk::Disk;
+use super::load::{Cycle, Load, Locker, Measured, Release, Slot};
+use super::load::{back_off, count_in, incremented, measure};
+use crate::block_on;
 use crate::scale::free_address;
 use redistinto_testkit::{Process, Signal, run};
+use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::{process::Command, sync::Arc};
+use std::{process::Command, sync::Arc, task::Poll};
 use tempfile::TempDir;
 use tokio_postgres::{NoTls, Statement};
 
@@ -15,8 +19,15 @@ const NOBODY: u32 = 65_534;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Idiom {
+    /// A session's advisory lock, whose release is not awaited.
     Advisory,
+    /// A row lock. `COMMIT AND CHAIN` saves the next `BEGIN`.
     ForUpdate,
+    /// `SELECT`, and an `UPDATE` that writes only if the value is still the same.
+    CompareAndSet,
+    /// A row lock that an asynchronous commit releases, and then a synchronous commit that waits for
+    /// the log. Updates of one key share a sync, but any reader can see a value that a crash undoes.
+    AsyncCommit,
 }
 
 pub struct Server {
@@ -26,7 +37,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start() -> Self {
+    pub fn start(disk: &Disk) -> Self {
         let (folder, address) = (tempfile::tempdir().unwrap(), free_address());
         let as_root = rustix::process::geteuid().is_root();
         if as_root {
@@ -43,20 +54,21 @@ impl Server {
         run(program("initdb").args(["--auth=trust", "--username=bench", "--no-sync"])).exits(0);
         let (host, port) = (address.ip().to_string(), address.port().to_string());
         let mut process = Process::spawn(
-            program("postgres").args(["-h", &host, "-p", &port, "-k", "", "-N", "300"]),
+            disk.apply_to(&mut program("postgres"))
+                .args(["-h", &host, "-p", &port, "-k", "", "-N", "300"]),
         );
         process.logs("ready to accept connections");
         Self { address, process, _folder: folder }
     }
 
-    pub fn run(&self, load: Load, idiom: Idiom) -> impl Future<Output = Measured> + use<> {
-        let address = self.address;
-        async move {
+    pub fn run(&self, load: Load, idiom: Idiom) -> Measured {
+        let (address, servers) = (self.address, vec![("server", self.process.id())]);
+        block_on(async move {
             let table = "drop table if exists slots; create table slots (id bigint primary key, value text) with (fillfactor = 10);
-                insert into slots select id, '' from generate_series(0, 63) id";
+                insert into slots select id, repeat('0', 32) from generate_series(0, 63) id";
             connect(address).await.batch_execute(table).await.unwrap();
-            measure(load, || Client::prepare(address, load.cycle, idiom)).await
-        }
+            measure(load, servers, || Client::prepare(address, idiom)).await
+        })
     }
 }
 
@@ -81,63 +93,110 @@ async fn connect(address: SocketAddr) -> tokio_postgres::Client {
     client
 }
 
-#[derive(Clone)]
+/// Statements that are joined go out together, in order.
 struct Client {
-    client: Arc<tokio_postgres::Client>,
+    client: tokio_postgres::Client,
     idiom: Idiom,
-    acquire: Statement,
-    write: Statement,
+    lock: Statement,
     unlock: Statement,
+    read: Statement,
+    read_for_update: Statement,
+    write: Statement,
+    write_if_same: Statement,
+    commit: Statement,
+    /// Makes its transaction write to the log, and wait for the sync when it commits.
+    await_log: Statement,
 }
 
 impl Client {
-    async fn prepare(address: SocketAddr, cycle: Cycle, idiom: Idiom) -> Self {
+    async fn prepare(address: SocketAddr, idiom: Idiom) -> Arc<Self> {
         let client = connect(address).await;
-        if cycle == Cycle::Lock {
-            // A row lock is logged, and nothing here needs to be durable.
+        if idiom == Idiom::AsyncCommit {
             client.batch_execute("set synchronous_commit = off").await.unwrap();
         }
-        let acquire = match idiom {
-            Idiom::Advisory => "select pg_advisory_lock($1)",
-            Idiom::ForUpdate => "select 1 from slots where id = $1 for update",
+        if matches!(idiom, Idiom::ForUpdate | Idiom::AsyncCommit) {
+            client.batch_execute("begin").await.unwrap();
+        }
+        let prepare = |text: &'static str| async { client.prepare(text).await.unwrap() };
+        Arc::new(Self {
+            idiom,
+            lock: prepare("select pg_advisory_lock($1)").await,
+            unlock: prepare("select pg_advisory_unlock($1)").await,
+            read: prepare("select value from slots where id = $1").await,
+            read_for_update: prepare("select value from slots where id = $1 for update").await,
+            write: prepare("update slots set value = $2 where id = $1").await,
+            write_if_same: prepare("update slots set value = $2 where id = $1 and value = $3").await,
+            commit: prepare("commit and chain").await,
+            await_log: prepare("select set_config('synchronous_commit', 'on', true), pg_logical_emit_message(true, '', '')").await,
+            client,
+        })
+    }
+
+    async fn read(&self, statement: &Statement, id: i64) -> String {
+        self.client.query_one(statement, &[&id]).await.unwrap().get(0)
+    }
+
+    async fn write_next(&self, id: i64, old: &str) {
+        self.client.execute(&self.write, &[&id, &incremented(Some(old))]).await.unwrap();
+    }
+
+    async fn run(&self, statement: &Statement) {
+        self.client.execute(statement, &[]).await.unwrap();
+    }
+
+    async fn under_advisory_lock(self: Arc<Self>, cycle: Cycle, id: i64) -> Release {
+        let this = self.clone();
+        let mut release: Release = Box::pin(async move {
+            let was_held = this.client.query_one(&this.unlock, &[&id]).await.unwrap();
+            assert!(was_held.get::<_, bool>(0), "the lock was lost");
+        });
+        let lock = async { _ = self.client.execute(&self.lock, &[&id]).await.unwrap() };
+        if cycle == Cycle::Lock {
+            lock.await;
+        } else {
+            let ((), old) = tokio::join!(biased; lock, self.read(&self.read, id));
+            // The first poll sends the release, in the write's packet.
+            let send = poll_fn(|cx| Poll::Ready(assert!(release.as_mut().poll(cx).is_pending())));
+            tokio::join!(biased; self.write_next(id, &old), send);
+        }
+        release
+    }
+
+    async fn under_row_lock(&self, id: i64) {
+        let old = self.read(&self.read_for_update, id).await;
+        let await_log = async {
+            if self.idiom == Idiom::AsyncCommit {
+                tokio::join!(biased; self.run(&self.await_log), self.run(&self.commit));
+            }
         };
-        let acquire = client.prepare(acquire).await.unwrap();
-        let write = client.prepare("update slots set value = $2 where id = $1").await.unwrap();
-        let unlock = client.prepare("select pg_advisory_unlock($1)").await.unwrap();
-        Self { client: client.into(), idiom, acquire, write, unlock }
+        tokio::join!(biased; self.write_next(id, &old), self.run(&self.commit), await_log);
+    }
+
+    async fn compare_and_set(&self, id: i64) {
+        for failures in 0.. {
+            let old = self.read(&self.read, id).await;
+            let new = incremented(Some(&old));
+            if self.client.execute(&self.write_if_same, &[&id, &new, &old]).await.unwrap() == 1 {
+                return;
+            }
+            back_off(failures).await;
+        }
     }
 }
 
-impl Locker for Client {
-    /// Statements that are joined go out together, in order.
-    async fn cycle(&mut self, cycle: Cycle, slot: &Slot) {
-        let (client, id, row_lock) = (&self.client, &slot.number, self.idiom == Idiom::ForUpdate);
-        let begin = async {
-            if row_lock {
-                client.batch_execute("begin").await.unwrap();
+impl Locker for Arc<Client> {
+    async fn cycle(&mut self, cycle: Cycle, slot: &Slot) -> Option<Release> {
+        match self.idiom {
+            Idiom::Advisory => {
+                return Some(self.clone().under_advisory_lock(cycle, slot.number).await);
             }
-        };
-        let acquire = async { assert_eq!(client.execute(&self.acquire, &[id]).await.unwrap(), 1) };
-        tokio::join!(biased; begin, acquire);
-        let write = async {
-            if cycle == Cycle::Update {
-                client.execute(&self.write, &[id, &slot.next_value()]).await.unwrap();
-            }
-        };
-        let release = async {
-            match row_lock {
-                true => client.batch_execute("commit").await.unwrap(),
-                false => {
-                    assert!(client.query_one(&self.unlock, &[id]).await.unwrap().get::<_, bool>(0))
-                }
-            }
-        };
-        tokio::join!(biased; write, release);
+            Idiom::ForUpdate | Idiom::AsyncCommit => self.under_row_lock(slot.number).await,
+            Idiom::CompareAndSet => self.compare_and_set(slot.number).await,
+        }
+        None
     }
 
-    async fn value(&mut self, slot: &Slot) -> String {
-        let row =
-            self.client.query_one("select value from slots where id = $1", &[&slot.number]).await;
-        row.unwrap().get(0)
+    async fn count(&mut self, slot: &Slot) -> Option<u64> {
+        Some(count_in(Some(&self.read(&self.read, slot.number).await)))
     }
 }
