@@ -78,6 +78,18 @@ fn a_backup_that_fails_leaves_what_was_there() {
 }
 
 #[test]
+fn a_dash_and_a_dangling_link_are_refused_by_name() {
+    let cluster = Cluster::with_instance(&[]);
+    cluster.redistinto(&["backup", "-"]).exits(2).says("standard output");
+    cluster.redistinto(&["restore", "-"]).exits(2).says("standard input");
+    let link = cluster.dir().join("link");
+    std::os::unix::fs::symlink("missing", &link).unwrap();
+    cluster.redistinto(&["backup", "link"]).exits(2).says("symbolic link");
+    assert!(link.is_symlink());
+    assert_eq!(names_in(&cluster), ["data", "link"]);
+}
+
+#[test]
 fn a_restore_that_is_refused_changes_nothing() {
     let (cluster, backup) = (Cluster::with_instance(&[]), stored_backup());
     let text = fs::read_to_string(&backup).unwrap();

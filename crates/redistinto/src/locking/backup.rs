@@ -79,7 +79,11 @@ impl Backup {
 
 /// The full path, past any symbolic link. Only an empty file or an earlier backup may be there.
 fn destination(path: &Path) -> io::Result<PathBuf> {
+    refuse_dash(path, "standard output could be left with half a backup")?;
     match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && path.is_symlink() => {
+            Err(io::Error::other("it is a symbolic link to a file that does not exist"))
+        }
         Err(error) if error.kind() == io::ErrorKind::NotFound => std::path::absolute(path),
         Err(error) => Err(error),
         Ok(found) if !found.is_file() => Err(io::Error::other("it is not a plain file")),
@@ -89,6 +93,14 @@ fn destination(path: &Path) -> io::Result<PathBuf> {
             ))
         }
         Ok(_) => fs::canonicalize(path),
+    }
+}
+
+/// Many programs take `-` for standard input or output, so it is not meant as a file's name.
+fn refuse_dash(path: &Path, why: &str) -> io::Result<()> {
+    match path.as_os_str() == "-" {
+        true => Err(io::Error::other(format!("{why}, so name a file"))),
+        false => Ok(()),
     }
 }
 
@@ -116,6 +128,7 @@ impl Restore {
 
     /// Reads the whole file, so that a damaged one changes nothing in the cluster.
     fn check(&self) -> io::Result<(File, Contents)> {
+        refuse_dash(&self.file, "standard input cannot be read twice")?;
         if !fs::metadata(&self.file)?.is_file() {
             return Err(io::Error::other("it is read twice, so it must be a plain file"));
         }

@@ -6,6 +6,9 @@
 //! {"keys":1,"fence":1798000000000000}
 //! {"sha256":"…"}                              of every byte before this line
 //! ```
+//!
+//! Editors and transfers may add a byte order mark, CRLF or blank lines at the end. These are read as if
+//! they were not there, also for the checksum.
 
 use redistinto_client::Summary;
 use redistinto_protocol::limits::{KEY_BYTES, VALUE_BYTES};
@@ -95,13 +98,18 @@ impl<R: BufRead> Reader<R> {
         let mut reader = Self { input, hash: Sha256::new(), lines: 1, last_key: None };
         let mut line = Vec::new();
         io::Read::take(&mut reader.input, HEADER_BYTES as u64).read_until(b'\n', &mut line)?;
-        reader.hash.update(&line);
-        match serde_json::from_slice(&line).ok().filter(|header: &Header| header.format == FORMAT) {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+        reader.add_to_hash(line);
+        match serde_json::from_slice(line).ok().filter(|header: &Header| header.format == FORMAT) {
             Some(Header { version: VERSION, .. }) => Ok(reader),
             Some(Header { version, .. }) => Err(io::Error::other(format!(
                 "it is a backup of version {version}, and this release reads version {VERSION}"
             ))),
-            None => Err(io::Error::other("it is not a file that `redistinto backup` wrote")),
+            None => Err(io::Error::other(match line {
+                [0x1f, 0x8b, ..] => "it is compressed with gzip. Unpack it first, with `gunzip`",
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it was saved as UTF-16. Save it as UTF-8",
+                _ => "it is not a file that `redistinto backup` wrote",
+            })),
         }
     }
 
@@ -128,8 +136,10 @@ impl<R: BufRead> Reader<R> {
         if !matches!(self.line()?, Line::Checksum { sha256 } if sha256 == expected) {
             return Err(self.damaged("has a checksum that does not match"));
         }
-        if !self.input.fill_buf()?.is_empty() {
-            return Err(self.damaged("should be the last"));
+        for byte in io::Read::bytes(&mut self.input) {
+            if !byte?.is_ascii_whitespace() {
+                return Err(self.damaged("should be the last"));
+            }
         }
         Ok(Contents {
             summary,
@@ -143,10 +153,15 @@ impl<R: BufRead> Reader<R> {
         match read_line(&mut self.input, &mut line, LINE_BYTES)? {
             None => return Err(self.damaged("is missing, so the file was cut short")),
             Some(false) => return Err(self.damaged("is too long")),
-            Some(true) => line.push(b'\n'),
+            Some(true) if line.trim_ascii().is_empty() => return Err(self.damaged("is blank")),
+            Some(true) => self.add_to_hash(&line),
         }
-        self.hash.update(&line);
         serde_json::from_slice(&line).map_err(|_| self.damaged("is cut short or garbled"))
+    }
+
+    fn add_to_hash(&mut self, line: &[u8]) {
+        self.hash.update(line.trim_ascii_end());
+        self.hash.update(b"\n");
     }
 
     fn damaged(&self, how: &str) -> io::Error {
@@ -206,6 +221,18 @@ mod tests {
         }
         assert!(read(&VERSION_1.repeat(2)).is_err());
         assert!(read(&written(&[("a", "1"), ("a", "2")])).is_err());
+    }
+
+    #[test]
+    fn what_an_editor_adds_changes_nothing() {
+        let text = str::from_utf8(VERSION_1).unwrap();
+        let (crlf, marked) = (text.replace('\n', "\r\n"), format!("\u{feff}{text}"));
+        for saved in [format!("\u{feff}{crlf}\r\n"), crlf, marked, format!("{text}\n \n")] {
+            assert_eq!(read(saved.as_bytes()).unwrap(), read(VERSION_1).unwrap());
+        }
+        for (start, cause) in [(b"\x1f\x8b\x08\0", "gzip"), (b"\xff\xfe{\0", "UTF-16")] {
+            assert!(read(start).unwrap_err().to_string().contains(cause));
+        }
     }
 
     #[test]
