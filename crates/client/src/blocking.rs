@@ -76,6 +76,23 @@ impl Client {
         self.runtime.handle.block_on(self.client.put(key, value))
     }
 
+    pub fn update(
+        &self,
+        key: &str,
+        change: impl FnMut(Option<&str>) -> Option<String>,
+    ) -> Result<Option<String>, Error> {
+        self.update_with(key, Options::new(), change)
+    }
+
+    pub fn update_with(
+        &self,
+        key: &str,
+        options: Options,
+        change: impl FnMut(Option<&str>) -> Option<String>,
+    ) -> Result<Option<String>, Error> {
+        self.runtime.handle.block_on(self.client.update_with(key, options, change))
+    }
+
     pub fn delete(&self, key: &str) -> Result<(), Error> {
         self.runtime.handle.block_on(self.client.delete(key))
     }

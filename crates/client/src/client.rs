@@ -165,8 +165,8 @@ impl Client {
         let claimed = self.session_before(deadline).await?.claim(deadline, |session, reply| {
             session.lock(key.clone(), wait, options.max_hold, options.wind_down, reply)
         });
-        let (claim, pass) = claimed.await?;
-        Ok(Guard::new(claim, Delegation { key, pass }))
+        let (claim, grant) = claimed.await?;
+        Ok(Guard::new(claim, key, grant))
     }
 
     /// The key's value, without taking its token. A key whose instance is down is an error, never `None`.

@@ -73,9 +73,9 @@ impl Client {
         let session = self.session_before(deadline).await?;
         let claimed = session
             .claim(deadline, |session, reply| session.acquire(key.clone(), wait, detach, reply));
-        let (claim, pass) = claimed.await?;
+        let (claim, grant) = claimed.await?;
         claim.session.keep(claim.id);
-        Ok(Delegation { key, pass })
+        Ok(Delegation { key, pass: grant.pass })
     }
 
     /// Starts the `ttl` of a grant from [`acquire`](Self::acquire) again, with a new length if one is

@@ -2,8 +2,11 @@
 
 use crate::handle::Claim;
 use crate::{Delegation, Error, Loss};
-use redistinto_protocol::messages::client::{Call, Done};
+use redistinto_core::client::Grant;
+use redistinto_protocol::messages::client::{Call, Done, KnownValue};
+use redistinto_protocol::{Key, Value};
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 /// One grant of one key's token. Dropping it releases the token.
@@ -30,11 +33,15 @@ use std::time::Duration;
 pub struct Guard {
     claim: Claim,
     grant: Delegation,
+    /// The value that came with the grant.
+    carried: Option<KnownValue>,
+    /// That value may be out of date, because this guard has written or has lent its grant.
+    stale: AtomicBool,
 }
 
 impl Guard {
-    pub(crate) fn new(claim: Claim, grant: Delegation) -> Self {
-        Self { claim, grant }
+    pub(crate) fn new(claim: Claim, key: Key, Grant { pass, value }: Grant) -> Self {
+        Self { claim, grant: Delegation { key, pass }, carried: value, stale: false.into() }
     }
 
     pub fn key(&self) -> &str {
@@ -69,12 +76,19 @@ impl Guard {
 
     /// Lets another process read and write under this grant.
     pub fn delegate(&self) -> Delegation {
+        self.stale.store(true, SeqCst);
         self.grant.clone()
     }
 
-    /// The key's value, if it has one.
+    /// For a binding, which must call [`delegate`](Self::delegate) before anyone writes under it.
+    #[doc(hidden)]
+    pub fn grant(&self) -> &Delegation {
+        &self.grant
+    }
+
+    /// The key's value, if it has one. It usually came with the grant, and then costs no round trip.
     pub async fn get(&self) -> Result<Option<String>, Error> {
-        self.call(self.grant.read()).await.map(value)
+        Ok(self.read().await?.map(Value::into_string))
     }
 
     /// Writes the value, and returns when it is durable.
@@ -119,11 +133,21 @@ impl Guard {
         async move { session.lost(id).await }
     }
 
-    async fn call(&self, call: Call) -> Result<Done, Error> {
+    pub(crate) async fn read(&self) -> Result<Option<Value>, Error> {
+        match &self.carried {
+            Some(KnownValue(value)) if !self.stale.load(SeqCst) && self.loss().is_none() => {
+                Ok(value.clone())
+            }
+            _ => self.call(self.grant.read()).await.map(found),
+        }
+    }
+
+    pub(crate) async fn call(&self, call: Call) -> Result<Done, Error> {
         if let Some(loss) = self.loss() {
             return Err(Error::Lost(loss));
         }
-        let releases = matches!(call, Call::Write { release: true, .. }).then_some(self.claim.id);
+        self.stale.fetch_or(call.is_write(), SeqCst);
+        let releases = call.releases().then_some(self.claim.id);
         self.claim.session.call(call, releases).await.map_err(|error| match (error, self.loss()) {
             (Error::Lost(_) | Error::Unreachable(_), Some(loss)) => Error::Lost(loss),
             (error, _) => error,
@@ -157,9 +181,14 @@ impl Delegation {
 }
 
 /// The answer to a read.
-pub(crate) fn value(done: Done) -> Option<String> {
+fn found(done: Done) -> Option<Value> {
     match done {
-        Done::Value(value) => value.map(|value| value.into_string()),
+        Done::Value(value) => value,
         _ => None,
     }
+}
+
+/// The same as text.
+pub(crate) fn value(done: Done) -> Option<String> {
+    found(done).map(Value::into_string)
 }

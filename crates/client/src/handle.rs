@@ -4,9 +4,9 @@ use crate::driver::Driver;
 use crate::options::before;
 use crate::shared::{Reply, Shared, State, TaskSession};
 use crate::{Error, Loss, clock};
-use redistinto_core::client::Session;
+use redistinto_core::client::{Grant, Session};
 use redistinto_net::{DialError, Endpoint};
-use redistinto_protocol::messages::client::{Call, Denial, Done, Hello, Pass};
+use redistinto_protocol::messages::client::{Call, Denial, Done, Hello};
 use redistinto_protocol::messages::{Role, ToCoordinator};
 use redistinto_protocol::{Cause, FailureKind, Refused, RequestId};
 use std::sync::Arc;
@@ -60,14 +60,14 @@ impl SessionHandle {
     pub async fn claim(
         self: Arc<Self>,
         deadline: Option<Instant>,
-        start: impl FnOnce(&mut TaskSession, Reply<Pass>) -> Option<RequestId>,
-    ) -> Result<(Claim, Pass), Error> {
-        let (grant, granted) = oneshot::channel();
-        let id = self.ask(|state| start(&mut state.session, grant))?;
+        start: impl FnOnce(&mut TaskSession, Reply<Grant>) -> Option<RequestId>,
+    ) -> Result<(Claim, Grant), Error> {
+        let (reply, granted) = oneshot::channel();
+        let id = self.ask(|state| start(&mut state.session, reply))?;
         let claim = Claim { session: self, id };
         match before(deadline, granted).await {
             // The lease may have run out between the grant and this task's next turn.
-            Some(Ok(Ok(pass))) if claim.session.is_open() => Ok((claim, pass)),
+            Some(Ok(Ok(grant))) if claim.session.is_open() => Ok((claim, grant)),
             Some(Ok(Err(denial))) => Err(denied(denial)),
             Some(_) => Err(claim.session.0.unreachable()),
             None if claim.session.0.state().session.is_queued(id) => Err(Error::Busy),
@@ -94,7 +94,7 @@ impl SessionHandle {
 
     /// A write that releases names its claim.
     pub async fn call(&self, call: Call, releases: Option<RequestId>) -> Result<Done, Error> {
-        let writes = matches!(call, Call::Write { .. });
+        let writes = call.is_write();
         let permit = self.0.open_calls.acquire().await.map_err(|_| self.0.unreachable())?;
         let (reply, replied) = oneshot::channel();
         self.ask(|state| state.session.call(call, releases, reply))?;

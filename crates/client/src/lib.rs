@@ -22,6 +22,9 @@
 //! # }
 //! ```
 //!
+//! When the new value depends on nothing but the old one, [`Client::update`] does the same, and is much
+//! faster under contention.
+//!
 //! A [`Client`] is cheap to clone, and any number of tasks can share it. A token belongs to the
 //! grant, not to the connection, so those tasks exclude each other too.
 //!
@@ -44,6 +47,7 @@ mod guard;
 mod handle;
 mod options;
 mod shared;
+mod update;
 
 pub use bulk::{KeyPage, Restore};
 pub use client::{Client, Config};
@@ -56,3 +60,4 @@ pub use redistinto_core::client::Loss;
 pub use redistinto_protocol::console::{Awaited, TokenView, WaiterView};
 pub use redistinto_protocol::messages::bulk::Summary;
 pub use redistinto_protocol::{Cause, Failure, FailureKind, Who};
+pub use update::Attempt;

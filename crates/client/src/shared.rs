@@ -5,17 +5,17 @@
 //! caller that is alone in the session, and is about to wait for an answer, writes by itself.
 
 use crate::{Error, clock};
-use redistinto_core::client::{Event, Session};
+use redistinto_core::client::{Event, Grant, Session};
 use redistinto_net::Sender;
 use redistinto_protocol::limits::UNANSWERED;
 use redistinto_protocol::messages::ToCoordinator;
-use redistinto_protocol::messages::client::{Denial, Done, Pass};
+use redistinto_protocol::messages::client::{Denial, Done};
 use std::sync::{Mutex, MutexGuard};
 use tokio::sync::{Notify, Semaphore, oneshot};
 
 pub type Reply<T> = oneshot::Sender<Result<T, Denial>>;
 /// A session whose answers go to waiting tasks.
-pub type TaskSession = Session<Reply<Pass>, Reply<Done>>;
+pub type TaskSession = Session<Reply<Grant>, Reply<Done>>;
 
 pub struct Shared {
     state: Mutex<State>,
@@ -93,7 +93,7 @@ impl Shared {
         self.wake_driver.notify_one();
     }
 
-    pub fn deliver(&self, event: Event<Reply<Pass>, Reply<Done>>) {
+    pub fn deliver(&self, event: Event<Reply<Grant>, Reply<Done>>) {
         match event {
             // Sending fails only if the caller has stopped waiting.
             Event::Locked(_, reply, result) => drop(reply.send(result)),

@@ -28,7 +28,10 @@ impl GroupCommit {
     pub fn count(&mut self, request: &Request) {
         let syncs = matches!(
             request,
-            Request::Set { durable: true, .. } | Request::Store { .. } | Request::Delete(_)
+            Request::Set { durable: true, .. }
+                | Request::Store { .. }
+                | Request::Update { .. }
+                | Request::Delete(_)
         );
         self.writes[0] += usize::from(syncs);
     }

@@ -1,5 +1,6 @@
 //! The requests that need no guard.
 
+use crate::attempt::Attempt;
 use crate::call::Call;
 use crate::errors::{Invalid, forked};
 use crate::fork::ProcessLocal;
@@ -72,6 +73,21 @@ impl Connection {
             let options = max_hold.map_or(options, |hold| options.max_hold(hold));
             let guard = client.lock_with(&key, options).await?;
             Ok(Guard::new(session, guard))
+        })
+    }
+
+    fn update(
+        &self,
+        key: String,
+        timeout: Option<f64>,
+        inherited: Option<Grant>,
+    ) -> PyResult<Call> {
+        let timeout = seconds("timeout", timeout)?;
+        self.call(|session| async move {
+            let (client, options) = session.client_within(timeout).await?;
+            refuse_nesting(client, inherited.filter(|_| timeout.is_none())).await?;
+            let attempt = client.begin_update(&key, options).await?;
+            Ok(Attempt::new(session, attempt))
         })
     }
 

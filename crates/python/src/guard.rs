@@ -15,13 +15,12 @@ use std::time::Duration;
 #[pyclass(frozen, module = "redistinto._native")]
 pub struct Guard {
     session: ProcessLocal<Arc<Session>>,
-    #[pyo3(get)]
     grant: Grant,
 }
 
 impl Guard {
     pub fn new(session: Arc<Session>, guard: client::Guard) -> Self {
-        let grant = Grant(guard.delegate());
+        let grant = Grant(guard.grant().clone());
         let held = Held { guard: Arc::new(guard), released: Default::default() };
         session.held().insert(grant.0.fence(), held);
         Self { session: ProcessLocal::new(session), grant }
@@ -52,6 +51,21 @@ fn check(guard: &client::Guard) -> Result<(), Error> {
 
 #[pymethods]
 impl Guard {
+    #[getter]
+    fn key(&self) -> &str {
+        self.grant.0.key()
+    }
+
+    #[getter]
+    fn fence(&self) -> u64 {
+        self.grant.0.fence()
+    }
+
+    #[getter]
+    fn grant(&self) -> Grant {
+        self.peek().map_or_else(|| self.grant.clone(), |guard| Grant(guard.delegate()))
+    }
+
     /// Whether this process has yet to release it.
     #[getter]
     fn held(&self) -> bool {

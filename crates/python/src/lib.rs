@@ -5,6 +5,7 @@
 
 #![cfg(feature = "extension")]
 
+mod attempt;
 mod call;
 mod connection;
 mod errors;
@@ -21,6 +22,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("DEFAULT_COORDINATOR", redistinto_protocol::DEFAULT_COORDINATOR)?;
+    module.add_class::<attempt::Attempt>()?;
     module.add_class::<call::Call>()?;
     module.add_class::<connection::Connection>()?;
     module.add_class::<grant::Grant>()?;

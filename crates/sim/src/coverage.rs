@@ -12,6 +12,18 @@ pub enum CodePath {
     Store,
     #[strum(to_string = "confirmed writes of clients")]
     Write,
+    #[strum(to_string = "deletes sent to an instance")]
+    Delete,
+    #[strum(to_string = "confirmed updates")]
+    Update,
+    #[strum(to_string = "confirmed updates that wrote nothing")]
+    IdleUpdate,
+    #[strum(to_string = "updates granted before a sync")]
+    EarlyGrant,
+    #[strum(to_string = "updates run again")]
+    UpdateAgain,
+    #[strum(to_string = "values that came with a grant")]
+    CarriedValue,
     #[strum(to_string = "writes with a delegated pass")]
     DelegatedWrite,
     #[strum(to_string = "reads checked")]

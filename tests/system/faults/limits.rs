@@ -54,6 +54,7 @@ fn a_connection_gets_a_million_tokens_and_no_more() {
                 max_hold: None,
                 waited: Default::default(),
                 detach: None,
+                update: false,
             };
             link.sender().push(&ToCoordinator::Client(lock));
         }

@@ -12,6 +12,7 @@ mod shell;
 mod signals;
 mod time_left;
 mod unlock;
+mod updates;
 
 use redistinto_testkit::{Cluster, Process, eventually};
 use rustix::process::Pid;

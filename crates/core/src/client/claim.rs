@@ -30,9 +30,12 @@ pub(super) struct Claim<L> {
     /// The token is kept past `max_hold`, until the claim is released.
     pub wind_down: bool,
     pub detach: Option<Box<Detach>>,
+    pub update: bool,
     pub stage: Stage<L>,
     /// When it was asked for, and later when it was granted.
     pub since: Duration,
+    /// How long earlier attempts of the same update took, which counts for its place in the queue.
+    pub waited_before: Duration,
     pub revoked: Option<Revocation>,
     /// The token may move on at this time, however long the lease is renewed.
     pub limit: Duration,
@@ -56,7 +59,7 @@ pub(super) enum Stage<L> {
 
 impl<L> Claim<L> {
     pub fn new(key: Key, wait: Wait, waiter: L, now: Duration) -> Self {
-        let (max_hold, wind_down, detach, revoked) = Default::default();
+        let (max_hold, wind_down, detach, update, waited_before, revoked) = Default::default();
         let stage = Stage::Waiting { waiter, queued: false };
         Self {
             key,
@@ -64,8 +67,10 @@ impl<L> Claim<L> {
             max_hold,
             wind_down,
             detach,
+            update,
             stage,
             since: now,
+            waited_before,
             revoked,
             limit: Duration::MAX,
             promised: Duration::ZERO,
@@ -86,7 +91,7 @@ impl<L> Claim<L> {
 
     /// What tells the coordinator of this claim, for the first time or after a resume.
     pub fn request(&self, id: RequestId, now: Duration) -> Option<Request> {
-        let Self { wait, max_hold, revoked, .. } = *self;
+        let Self { wait, max_hold, update, revoked, .. } = *self;
         let (key, age) = (self.key.clone(), now.saturating_sub(self.since));
         match self.stage {
             Stage::Waiting { .. } => Some(Request::Lock {
@@ -94,8 +99,9 @@ impl<L> Claim<L> {
                 key,
                 wait,
                 max_hold,
-                waited: age,
+                waited: self.waited_before + age,
                 detach: self.detach.clone(),
+                update,
             }),
             Stage::Held(fence) => {
                 Some(Request::Reclaim(Reclaim { id, key, fence, held_for: age, max_hold, revoked }))

@@ -17,5 +17,5 @@ mod session;
 mod tests;
 
 pub use claim::Loss;
-pub use driver::{Event, Need};
+pub use driver::{Event, Grant, Need};
 pub use session::Session;

@@ -9,7 +9,7 @@
 //! coordinator that cannot remember it, and the grant that such a write released is not reclaimed.
 
 use super::claim::{Claim, Loss, Stage};
-use super::driver::{Event, Need};
+use super::driver::{Event, Grant, Need};
 use super::lease::Lease;
 use foldhash::HashMap;
 use redistinto_protocol::messages::client::{
@@ -273,6 +273,20 @@ impl<L, C> Session<L, C> {
         self.ask(Claim { max_hold, wind_down, ..Claim::new(key, wait, waiter, self.now) })
     }
 
+    /// Starts a claim that is to end in a [`Call::Update`]. One that tries again says how long ago it
+    /// first asked.
+    pub fn update(
+        &mut self,
+        key: Key,
+        wait: Wait,
+        max_hold: Option<Duration>,
+        waited_before: Duration,
+        waiter: L,
+    ) -> Option<RequestId> {
+        let claim = Claim::new(key, wait, waiter, self.now);
+        self.ask(Claim { max_hold, update: true, waited_before, ..claim })
+    }
+
     /// Starts a claim for a detached grant. When that is made, call [`keep`](Self::keep), or
     /// [`release`](Self::release) to undo it.
     pub fn acquire(
@@ -326,7 +340,7 @@ impl<L, C> Session<L, C> {
     pub fn hear(&mut self, news: News) -> Option<Event<L, C>> {
         self.silent_since = None;
         match news {
-            News::Granted(id, fence) => {
+            News::Granted(id, fence, value) => {
                 let claim = self.claims.get_mut(&id)?;
                 let Stage::Waiting { waiter, .. } =
                     std::mem::replace(&mut claim.stage, Stage::Held(fence))
@@ -336,11 +350,14 @@ impl<L, C> Session<L, C> {
                 // The hold runs from the grant, which came after the request and the last renewal.
                 claim.limit = claim.limit.max(claim.limit_from(self.lease.confirmed()));
                 claim.since = self.now;
-                Some(Event::Locked(id, waiter, Ok(Pass::new(fence, self.secret))))
+                let pass = Pass::new(fence, self.secret);
+                Some(Event::Locked(id, waiter, Ok(Grant { pass, value })))
             }
             News::Acquired(id, pass) => {
                 match std::mem::replace(&mut self.claims.get_mut(&id)?.stage, Stage::Acquired) {
-                    Stage::Waiting { waiter, .. } => Some(Event::Locked(id, waiter, Ok(pass))),
+                    Stage::Waiting { waiter, .. } => {
+                        Some(Event::Locked(id, waiter, Ok(Grant { pass, value: None })))
+                    }
                     _ => None,
                 }
             }

@@ -32,8 +32,15 @@ fn holding(max_hold: Option<Duration>) -> (Named, RequestId) {
     let mut session = Named::new(&welcome(1, false), false, s(0));
     let id = ask(&mut session, max_hold).unwrap();
     assert_eq!(sent(&mut session), "Lock");
-    let granted = session.hear(News::Granted(id, Fence(7)));
-    assert_eq!(granted, Some(Event::Locked(id, "lock", Ok(Pass::new(Fence(7), Secret(1))))));
+    let granted = session.hear(News::Granted(id, Fence(7), None));
+    assert_eq!(
+        granted,
+        Some(Event::Locked(
+            id,
+            "lock",
+            Ok(Grant { pass: Pass::new(Fence(7), Secret(1)), value: None })
+        ))
+    );
     (session, id)
 }
 
@@ -86,7 +93,7 @@ fn an_expired_lease_ends_the_session_once_and_a_late_grant_is_none() {
     let waiting = ask(&mut session, None).unwrap();
     assert_eq!([79, 80, 81].map(|now| session.advance(s(now))), [false, true, false]);
     assert_eq!((session.loss(held), session.held_until(held)), (Some(Loss::LeaseExpired), s(99)));
-    assert_eq!(session.hear(News::Granted(waiting, Fence(8))), None);
+    assert_eq!(session.hear(News::Granted(waiting, Fence(8), None)), None);
     assert_eq!(ask(&mut session, None), None);
 }
 
@@ -153,7 +160,7 @@ fn a_shorter_lease_bounds_new_grants_at_once_and_leaves_old_ones_their_time() {
     let (mut session, old) = holding(None);
     session.reconnect(&Welcome { lease: s(10), ..welcome(1, false) });
     let new = ask(&mut session, None).unwrap();
-    session.hear(News::Granted(new, Fence(8)));
+    session.hear(News::Granted(new, Fence(8), None));
     let times = [old, new].map(|id| session.held_until(id));
     assert_eq!(times, [s(99), Duration::from_millis(9_900)]);
     assert!(session.advance(s(8)));
@@ -200,7 +207,7 @@ fn a_longer_lease_from_before_a_restart_covers_an_old_grant_but_no_new_one() {
     session.release(held);
     let id = ask(&mut session, None).unwrap();
     session.reconnect(&Welcome { lease: s(10), ..welcome(2, false) });
-    session.hear(News::Granted(id, Fence(8)));
+    session.hear(News::Granted(id, Fence(8), None));
     assert_eq!(session.held_until(id), Duration::from_millis(9900));
 }
 

@@ -14,6 +14,7 @@ mod record;
 mod saved;
 pub mod token_mutex;
 pub mod token_table;
+mod value_cache;
 
 pub use fact::{Fact, Hold, HoldEnd, HoldEndKind, Survey};
 pub use machine::{Config, Coordinator, Effects, Input, Operation, Output, Reply, SyncWhen};

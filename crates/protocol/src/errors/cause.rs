@@ -31,6 +31,7 @@ pub enum Cause {
 
     Dropped(Key),
     SetLost(Key),
+    Changed(Key),
     NoneConnected(Key),
     NoneJoined(Key),
     HomeAway(Key, InstanceName),
@@ -114,6 +115,10 @@ impl fmt::Display for Cause {
             Self::SetLost(key) => tr!(
                 "the instance restarted and no longer has the last SET of {key}",
                 "la instancia se reinició y ya no tiene el último SET de {key}"
+            ),
+            Self::Changed(key) => tr!(
+                "{key} does not have the value that the update read",
+                "{key} no tiene el valor que leyó la actualización"
             ),
             Self::NoneConnected(key) => tr!(
                 "{key} needs an instance and none is connected",

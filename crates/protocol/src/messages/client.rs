@@ -10,7 +10,9 @@
 
 use super::bulk::{Bulk, Summary};
 use crate::console::{Awaited, Moved, TokenView};
-use crate::{Failure, Fence, InstanceName, Key, Label, Refused, RequestId, Secret, Value, Who};
+use crate::{
+    Digest, Failure, Fence, InstanceName, Key, Label, Refused, RequestId, Secret, Value, Who,
+};
 use serde::{Deserialize, Serialize};
 use siphasher::sip128::SipHasher13;
 use std::time::Duration;
@@ -48,6 +50,8 @@ pub enum Request {
         /// How long ago it first asked, if it asks again after a resume. That is its place in the queue.
         waited: Duration,
         detach: Option<Box<Detach>>,
+        /// It will end in a [`Call::Update`], so it may be granted a value that is not durable yet.
+        update: bool,
     },
     /// Gives back the token of that `Lock`, or its place in the queue. It has no answer, and it is
     /// harmless when there is nothing to give back.
@@ -120,6 +124,14 @@ pub enum Call {
         value: Option<Value>,
         release: bool,
     },
+    /// Releases the token, and writes `value` if the key still has the value that was `read`. Otherwise it
+    /// fails with `value_lost`. Without a `value` it only waits until what was read is durable.
+    Update {
+        key: Key,
+        pass: Pass,
+        read: Option<Digest>,
+        value: Option<Value>,
+    },
     /// Takes the token from its holder, and is answered when it has moved. With a `fence`, it is
     /// refused unless that is the present grant's.
     Unlock {
@@ -149,12 +161,22 @@ pub enum Call {
 }
 
 impl Call {
+    /// Whether it is about one key's value, and is answered with [`Done::Written`].
+    pub fn is_write(&self) -> bool {
+        matches!(self, Self::Write { .. } | Self::Update { .. })
+    }
+
+    /// Whether it gives back the token of its pass.
+    pub fn releases(&self) -> bool {
+        matches!(self, Self::Write { release: true, .. } | Self::Update { .. })
+    }
+
     /// Whether carrying it out twice does no harm, so that it may go to a restarted coordinator again.
     pub fn is_idempotent(&self) -> bool {
         match self {
             Self::Read { .. } | Self::Locks | Self::Token(_) | Self::Health => true,
             Self::Holder(_) | Self::RenewDetached { .. } | Self::Bulk(_) => true,
-            Self::Write { .. } | Self::Unlock { .. } => false,
+            Self::Write { .. } | Self::Update { .. } | Self::Unlock { .. } => false,
             Self::ReleaseDetached { .. } | Self::Forget(_) => false,
         }
     }
@@ -176,9 +198,20 @@ impl Pass {
     }
 }
 
+/// A key's value, or the fact that it has none.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KnownValue(pub Option<Value>);
+
+impl KnownValue {
+    pub fn digest(&self) -> Option<Digest> {
+        self.0.as_ref().map(Value::digest)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum News {
-    Granted(RequestId, Fence),
+    /// With the key's value if the coordinator knows it, which saves the holder a read.
+    Granted(RequestId, Fence, Option<KnownValue>),
     /// The grant of that `Lock` is over. The token moves on at its `Release`, or after a lease.
     Revoked(RequestId, Revocation),
     Renewed(u64),

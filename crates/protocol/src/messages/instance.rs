@@ -55,6 +55,13 @@ pub enum Request {
         key: Key,
         expected: Option<Digest>,
     },
+    /// Fails with `value_lost` unless the key has the value that was `read`. Then it writes `value` durably,
+    /// or without one makes the present value durable.
+    Update {
+        key: Key,
+        read: Option<Digest>,
+        value: Option<Value>,
+    },
     /// Removes the key durably, if it is there.
     Delete(Key),
     Read(Key),
@@ -81,7 +88,7 @@ pub enum Report {
     Done {
         free: u64,
     },
-    /// Answers `Set`, `Store` and `Delete`.
+    /// Answers `Set`, `Store`, `Update` and `Delete`.
     Written(Written),
     Value(Result<Option<Value>, Failure>),
     Entries(EntryTable),

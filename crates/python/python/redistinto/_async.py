@@ -8,7 +8,8 @@ from typing import Any, final
 
 from ._base import BaseClient, BaseGuard, Token, text, tokens
 from ._event_loop import answer
-from ._native import Grant
+from ._native import Attempt, Grant
+from ._update import Change, Outcome
 
 
 @final
@@ -117,6 +118,20 @@ class AsyncClient(BaseClient):
             return AsyncGuard(await answer(self._lock(key, timeout, max_hold)), self)
 
         return LockRequest(wait())
+
+    async def update(self, key: str, change: Change, *, timeout: float | None = None) -> str | None:
+        """Replaces the value by `change(value)`, and returns the key's value once it is durable.
+
+        It is as fair and as durable as `lock`, and much faster when many change one key. `change`
+        is given None if there is no value, and returns None to write nothing. If it raises, nothing
+        is written either. Let it do nothing but compute: it may be given a value that then fails to
+        be stored, and in that case it runs again.
+        """
+        attempt: Attempt | None = await answer(self._update(key, timeout))
+        while attempt is not None:
+            outcome = Outcome(attempt, change)
+            attempt = await answer(outcome.commit)
+        return outcome.result()
 
     async def get(self, key: str | Grant) -> str | None:
         """The key's value or None, without taking its lock. It raises if it cannot tell.

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from . import _native
 from ._errors import Invalid, Lost
-from ._native import Call, Connection, Grant
+from ._native import Attempt, Call, Connection, Grant
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,9 @@ class BaseClient:
     def _lock(self, key: str, timeout: float | None, max_hold: float | None) -> Call[_native.Guard]:
         return self._connection().lock(key, timeout, max_hold, self._inherited.get(key))
 
+    def _update(self, key: str, timeout: float | None) -> Call[Attempt]:
+        return self._connection().update(key, timeout, self._inherited.get(key))
+
     def _get(self, key: str | Grant) -> Call[str | None]:
         if isinstance(key, Grant):
             return self._connection().get(key.key, key)
@@ -143,7 +146,7 @@ class BaseGuard:
     @property
     def key(self) -> str:
         """The key that is locked."""
-        return self._native.grant.key
+        return self._native.key
 
     @property
     def fence(self) -> int:
@@ -151,7 +154,7 @@ class BaseGuard:
 
         Send it to whatever the lock protects, and have that refuse one below the highest it saw.
         """
-        return self._native.grant.fence
+        return self._native.fence
 
     @property
     def lost(self) -> bool:

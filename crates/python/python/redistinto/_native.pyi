@@ -1,7 +1,7 @@
 from types import GenericAlias
 from typing import Generic, TypeAlias, TypeVar, final
 
-__all__ = ["DEFAULT_COORDINATOR", "Call", "Connection", "Grant", "Guard", "Wakeups"]
+__all__ = ["DEFAULT_COORDINATOR", "Attempt", "Call", "Connection", "Grant", "Guard", "Wakeups"]
 
 _T_co = TypeVar("_T_co", covariant=True)
 _Token: TypeAlias = tuple[str, str, float, int | None, list[tuple[str, float]]]
@@ -36,7 +36,18 @@ class Call(Generic[_T_co]):
     def __class_getitem__(cls, key: object) -> GenericAlias: ...
 
 @final
+class Attempt:
+    @property
+    def value(self) -> str | None: ...
+    def commit(self, new: str | None) -> Call[Attempt | None]: ...
+    def release(self) -> None: ...
+
+@final
 class Guard:
+    @property
+    def key(self) -> str: ...
+    @property
+    def fence(self) -> int: ...
     @property
     def grant(self) -> Grant: ...
     @property
@@ -60,6 +71,7 @@ class Connection:
     def lock(
         self, key: str, timeout: float | None, max_hold: float | None, inherited: Grant | None
     ) -> Call[Guard]: ...
+    def update(self, key: str, timeout: float | None, inherited: Grant | None) -> Call[Attempt]: ...
     def get(self, key: str, grant: Grant | None) -> Call[str | None]: ...
     def write(
         self, key: str, value: str | None, timeout: float | None, grant: Grant | None

@@ -7,7 +7,8 @@ from types import TracebackType
 from typing import final
 
 from ._base import BaseClient, BaseGuard, Token, text, tokens
-from ._native import Grant
+from ._native import Attempt, Grant
+from ._update import Change, Outcome
 
 
 @final
@@ -77,6 +78,20 @@ class Client(BaseClient):
             max_hold: The lock is lost this many seconds after it is granted.
         """
         return Guard(self._lock(key, timeout, max_hold).wait(), self)
+
+    def update(self, key: str, change: Change, *, timeout: float | None = None) -> str | None:
+        """Replaces the value by `change(value)`, and returns the key's value once it is durable.
+
+        It is as fair and as durable as `lock`, and much faster when many change one key. `change`
+        is given None if there is no value, and returns None to write nothing. If it raises, nothing
+        is written either. Let it do nothing but compute: it may be given a value that then fails to
+        be stored, and in that case it runs again.
+        """
+        attempt: Attempt | None = self._update(key, timeout).wait()
+        while attempt is not None:
+            outcome = Outcome(attempt, change)
+            attempt = outcome.commit.wait()
+        return outcome.result()
 
     def get(self, key: str | Grant) -> str | None:
         """The key's value or None, without taking its lock. It raises if it cannot tell.

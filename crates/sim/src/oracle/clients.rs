@@ -73,7 +73,8 @@ impl Oracle {
             return;
         };
         match request {
-            Request::Lock { id, key, waited, .. } => {
+            Request::Lock { id, key, waited, update, .. } => {
+                self.in_progress.updaters.extend(update.then_some((session, *id)));
                 let secret = self.secret_of(session);
                 if self.earlier_waiters.iter().any(|(other, its)| (*other, its) == (secret, key)) {
                     self.coverage.count(CodePath::PlaceKept);
@@ -113,12 +114,28 @@ impl Oracle {
                     .reads
                     .insert((session, *id), (key.clone(), self.values.floor(key)));
             }
-            Request::Call(id, Call::Write { key, pass, value: Some(value), release }) => {
+            Request::Call(id, Call::Update { key, pass, read, value }) => {
+                self.trigger = Some(Trigger::WriteAndRelease);
+                let (asked, request) = (&mut self.in_progress, (session, *id));
+                asked.write_grants.insert(request, (key.clone(), pass.fence));
+                asked.updates.insert(request, (*read, value.is_some()));
+                match value {
+                    Some(value) => {
+                        _ = asked.asked_writes.insert(value.as_str().into(), (request, pass.fence))
+                    }
+                    None => _ = asked.reads.insert(request, (key.clone(), self.values.floor(key))),
+                }
+            }
+            Request::Call(id, Call::Write { key, pass, value, release }) => {
                 self.trigger = release.then_some(Trigger::WriteAndRelease).or(self.trigger);
                 self.in_progress.write_grants.insert((session, *id), (key.clone(), pass.fence));
-                self.in_progress
-                    .asked_writes
-                    .insert(value.as_str().into(), ((session, *id), pass.fence));
+                let (asked, request) = (&mut self.in_progress, (session, *id));
+                match value {
+                    Some(value) => {
+                        _ = asked.asked_writes.insert(value.as_str().into(), (request, pass.fence))
+                    }
+                    None => _ = asked.asked_deletes.insert(pass.fence, request),
+                }
             }
             _ => {}
         }
@@ -127,18 +144,30 @@ impl Oracle {
     pub(super) fn told_client(&mut self, conn: ConnId, news: &News) {
         let Some(&session) = self.in_progress.session_on.get(&conn) else { return };
         match news {
-            News::Granted(id, fence) => {
+            News::Granted(id, fence, value) => {
                 let party = Party::Client((session, *id));
                 let key =
                     self.tokens.awaited_by(party).expect("a grant answers a request that waits");
                 if !self.tokens.is_told_again(&key, party, *fence) {
+                    self.check_early_grant(&key, Some((session, *id)), value.as_ref());
                     self.grant(&key, party, Some(*fence));
                     self.trigger = self.trigger.or(Some(Trigger::Grant));
                 }
             }
+            News::Done(id, Done::Written) if self.check_update((session, *id)) => {}
             News::Done(id, Done::Written) => {
-                let write = self.in_progress.writes.get(&(session, *id));
-                self.values.stored(write.expect("a write that succeeds reaches an instance"));
+                let (asked, request) = (&self.in_progress, (session, *id));
+                if let Some(write) = asked.writes.get(&request) {
+                    return self.values.stored(write);
+                }
+                // Only the delete of a key that has no value needs no instance.
+                let (key, fence) = &asked.write_grants[&request];
+                let is_delete = asked.asked_deletes.get(fence) == Some(&request);
+                assert!(is_delete, "a write that succeeds reaches an instance");
+                if asked.repeat != Some(request) {
+                    let floor = self.values.floor(key);
+                    self.values.read(key, floor, None);
+                }
             }
             News::Done(id, Done::Value(value)) => self.answered((session, *id), Some(value)),
             // An answer that is only told again says nothing about this moment.

@@ -11,7 +11,9 @@ use redistinto_core::coordinator::{Input, Output, Reply};
 use redistinto_protocol::console::{Answer, Query};
 use redistinto_protocol::messages::planner::{self, Ran, Verdict};
 use redistinto_protocol::messages::{Role, ToCoordinator, instance};
-use redistinto_protocol::{ConnId, EsiId, FailureKind, Fence, Key, Op, Refused, Secret, Value};
+use redistinto_protocol::{
+    ConnId, Digest, EsiId, FailureKind, Fence, Key, Op, Refused, Secret, Value,
+};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -51,6 +53,12 @@ pub(super) struct InProgress {
     pub repeat: Option<RequestKey>,
     /// The clients' writes by their values, each with the grant that it names.
     pub asked_writes: BTreeMap<String, (RequestKey, Fence)>,
+    /// The deletes that clients have asked for. There is at most one under each grant.
+    pub asked_deletes: BTreeMap<Fence, RequestKey>,
+    /// The requests for tokens that are for an update.
+    pub updaters: BTreeSet<RequestKey>,
+    /// What each update has read, and whether it writes.
+    pub updates: BTreeMap<RequestKey, (Option<Digest>, bool)>,
     pub write_grants: BTreeMap<RequestKey, (Key, Fence)>,
     /// The connections that a resume has taken the place of.
     pub displaced: BTreeSet<ConnId>,
@@ -210,6 +218,12 @@ impl Oracle {
         let (key, set) = match request {
             instance::Request::Set { key, value, durable } => (key, Some((value, *durable))),
             instance::Request::Store { key, .. } => (key, None),
+            instance::Request::Update { key, value: Some(value), .. } => (key, Some((value, true))),
+            instance::Request::Update { key, .. } => {
+                let pending = PendingWrite { instance, key: key.clone(), by_esi: false, sent: now };
+                return self.in_progress.in_flight.push(pending);
+            }
+            instance::Request::Delete(key) => return self.sent_delete(now, instance, key),
             _ => return,
         };
         let holder = self.tokens.holder(key);
@@ -240,6 +254,17 @@ impl Oracle {
             by_esi: writer.is_none(),
             sent: now,
         });
+    }
+
+    fn sent_delete(&mut self, now: Duration, instance: ConnId, key: &Key) {
+        self.coverage.count(CodePath::Delete);
+        let fence = self.tokens.holder(key).and_then(|holder| holder.1);
+        let request = fence.and_then(|fence| self.in_progress.asked_deletes.get(&fence).copied());
+        let request = request.unwrap_or_else(|| panic!("an old grant wrote {key}, by deleting it"));
+        let earlier = self.in_progress.writes.insert(request, self.values.sent_delete(key));
+        assert!(earlier.is_none(), "the delete of {key} was sent twice");
+        let pending = PendingWrite { instance, key: key.clone(), by_esi: false, sent: now };
+        self.in_progress.in_flight.push(pending);
     }
 
     /// Checks and records a statement's result. A `GET`'s grant is left to `told_planner`.
@@ -331,13 +356,18 @@ impl Oracle {
     }
 
     pub(super) fn grant(&mut self, key: &Key, party: Party, fence: Option<Fence>) {
-        let written = self.in_progress.in_flight.iter().any(|write| write.key == *key);
-        assert!(!written, "{key} moves on while a write under it is in flight");
+        if let Party::Esi(_) = party {
+            self.check_early_grant(key, None, None);
+        }
         if !self.tokens.must_keep(key, party) {
             self.in_progress.last_sets.remove(key);
         }
         self.tokens.grant(key, party, fence);
         self.check_no_waiter_is_awaited(key);
+    }
+
+    pub(super) fn is_being_written(&self, key: &Key) -> bool {
+        self.in_progress.in_flight.iter().any(|write| write.key == *key)
     }
 
     pub(super) fn check_no_statement_runs(&self) {

@@ -9,6 +9,7 @@ mod messages;
 mod paths;
 mod terms;
 mod tokens;
+mod updates;
 mod values;
 
 pub use messages::Oracle;

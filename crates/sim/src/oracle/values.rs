@@ -3,8 +3,9 @@
 //! No two writes have the same value. A key's writes are numbered from 1 in the order in which they
 //! left the coordinator, and 0 stands for no value. A key's *floor* is the oldest write that a
 //! read may still find. A read must also never find a write that was refused.
+//! A delete is a write too, which a read finds as no value.
 
-use redistinto_protocol::{Eviction, Key, Value};
+use redistinto_protocol::{Digest, Eviction, Key, Value};
 use std::collections::BTreeMap;
 
 type Version = usize;
@@ -28,9 +29,11 @@ pub struct Write {
 }
 
 struct Written {
-    value: Value,
+    /// `None` for a delete.
+    value: Option<Value>,
     by_client: bool,
     refused: bool,
+    confirmed: bool,
 }
 
 #[derive(Default)]
@@ -48,16 +51,31 @@ struct History {
 
 impl History {
     fn version(&self, value: &Value) -> Option<Version> {
-        self.writes.iter().position(|written| written.value == *value).map(|at| at + 1)
+        self.writes
+            .iter()
+            .position(|written| written.value.as_ref() == Some(value))
+            .map(|at| at + 1)
+    }
+
+    fn with_digest(&self, digest: Digest) -> Version {
+        let has_it = |written: &Written| written.value.as_ref().map(Value::digest) == Some(digest);
+        self.writes.iter().position(has_it).expect("an update read an invented value") + 1
+    }
+
+    /// Whether the key may have no value after this write, because of an eviction or a delete.
+    fn may_be_gone(&self, version: Version) -> bool {
+        let deletes = |write: &Written| write.value.is_none() && !write.refused;
+        version <= self.dropped || self.writes[version - 1..].iter().any(deletes)
     }
 
     fn confirm(&mut self, key: &Key, version: Version) {
-        if version > self.dropped {
+        if !self.may_be_gone(version) {
             assert!(
                 self.synced >= version,
                 "write {version} of {key} was confirmed before it was synced"
             );
         }
+        self.writes[..version].last_mut().into_iter().for_each(|write| write.confirmed = true);
         self.confirmed = self.confirmed.max(version);
         self.floor = self.floor.max(version);
     }
@@ -78,7 +96,23 @@ impl Values {
     pub fn sent(&mut self, key: &Key, value: &Value, by_client: bool) -> Write {
         let history = self.of(key);
         assert!(history.version(value).is_none(), "the write of {value} to {key} was sent twice");
-        history.writes.push(Written { value: value.clone(), by_client, refused: false });
+        history.writes.push(Written {
+            value: Some(value.clone()),
+            by_client,
+            refused: false,
+            confirmed: false,
+        });
+        Write { key: key.clone(), version: history.writes.len(), losses: self.losses }
+    }
+
+    pub fn sent_delete(&mut self, key: &Key) -> Write {
+        let history = self.of(key);
+        history.writes.push(Written {
+            value: None,
+            by_client: true,
+            refused: false,
+            confirmed: false,
+        });
         Write { key: key.clone(), version: history.writes.len(), losses: self.losses }
     }
 
@@ -97,7 +131,7 @@ impl Values {
     pub fn stored(&mut self, Write { key, version, .. }: &Write) {
         let history = self.of(key);
         history.confirm(key, *version);
-        let in_file = history.in_file.max(history.dropped) >= *version;
+        let in_file = history.in_file >= *version || history.may_be_gone(*version);
         assert!(in_file, "write {version} of {key} was confirmed before its file was written");
     }
 
@@ -115,10 +149,12 @@ impl Values {
     pub fn read(&mut self, key: &Key, floor: Floor, found: Option<&Value>) {
         let floor = if floor.losses == self.losses { floor.version } else { floor.confirmed };
         let history = self.of(key);
-        let last = |history: &History| history.writes[floor - 1].value.clone();
+        let last = |history: &History| {
+            history.writes[floor - 1].value.as_ref().map_or("deleted".into(), Value::to_string)
+        };
         let Some(value) = found else {
             return assert!(
-                floor <= history.dropped,
+                history.may_be_gone(floor),
                 "a value was lost: {key} was {}",
                 last(history)
             );
@@ -139,6 +175,27 @@ impl Values {
         }
     }
 
+    /// An update's write is confirmed. It must have read the last write before it that stands.
+    pub fn built_on(&mut self, Write { key, version, .. }: &Write, read: Option<Digest>) {
+        let history = self.of(key);
+        let earlier = &history.writes[..version - 1];
+        let last = earlier.iter().rposition(|write| write.confirmed).map_or(0, |at| at + 1);
+        let is_sound = match read.map(|digest| history.with_digest(digest)) {
+            Some(read) => read >= last && !history.writes[read - 1].refused,
+            None => history.may_be_gone(last),
+        };
+        assert!(is_sound, "an update of {key} was built on a value that did not stand");
+    }
+
+    /// An update that wrote nothing is confirmed. What it read must be durable, even if an ESI set it.
+    pub fn read_durably(&mut self, key: &Key, floor: Floor, read: Option<Digest>) {
+        let history = self.of(key);
+        let version = read.map(|digest| history.with_digest(digest));
+        let value = version.and_then(|version| history.writes[version - 1].value.clone());
+        self.read(key, floor, value.as_ref());
+        version.into_iter().for_each(|version| self.of(key).confirm(key, version));
+    }
+
     pub fn synced(&mut self, key: &Key, value: &Value) {
         let history = self.of(key);
         history.synced =
@@ -151,7 +208,8 @@ impl Values {
             history.in_file.max(history.version(value).expect("a file got an invented value"));
     }
 
-    /// An instance has removed the key. A read may then find no value, but only under `drop`.
+    /// An instance has removed the key. A read may then find no value, but only under `drop` or
+    /// after a delete.
     pub fn dropped(&mut self, key: &Key) {
         if self.evicted == Eviction::Drop {
             let history = self.of(key);

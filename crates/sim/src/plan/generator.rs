@@ -159,7 +159,19 @@ impl Generator {
             };
             Operation { pause: generator.up_to(LEASE / 2), key: generator.key(), kind }
         };
-        (0..self.rng.u8(1..20)).map(|_| operation(self)).collect()
+        let mut operations = Vec::new();
+        for _ in 0..self.rng.u8(1..20) {
+            let first = operation(self);
+            let key = first.key.clone();
+            operations.push(first);
+            // Updates come close together, so that one is granted before another's sync.
+            for _ in 0..self.pick(&[0, 0, 0, 0, 1, 4]) {
+                let work = self.up_to(percent(1));
+                let kind = OperationKind::Lock(LockOperation { work, update: true, ..self.hold() });
+                operations.push(Operation { pause: Duration::ZERO, key: key.clone(), kind });
+            }
+        }
+        operations
     }
 
     pub fn commands(&mut self) -> Vec<Command> {
@@ -248,6 +260,7 @@ impl Generator {
             work: self.up_to(longest),
             writes: self.rng.u8(..3),
             write_and_release: self.rng.bool(),
+            update: false,
             ignores_revocation: self.one_in(3),
         }
     }

@@ -71,6 +71,8 @@ pub struct LockOperation {
     pub work: Duration,
     pub writes: u8,
     pub write_and_release: bool,
+    /// It is an update, which writes once, or not at all if `writes` is 0.
+    pub update: bool,
     /// It keeps the token after a revocation.
     pub ignores_revocation: bool,
 }

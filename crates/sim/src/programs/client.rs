@@ -9,22 +9,42 @@ use super::program::{AfterTurn, Inbox, Program};
 use crate::coverage::CodePath;
 use crate::plan::{CrashKind, LockOperation, Operation, OperationKind};
 use crate::time::{LEASE, percent, up_to};
-use redistinto_core::client::{Event, Loss, Session};
+use redistinto_core::client::{Event, Grant, Loss, Session};
 use redistinto_core::cluster::{ClientNode, Network, Packet, Server};
 use redistinto_protocol::messages::Role;
-use redistinto_protocol::messages::client::{Call, Hello, Pass, Resume, Wait};
-use redistinto_protocol::{ConnId, Key, Label, RequestId, Value};
+use redistinto_protocol::messages::client::{
+    Call, Denial, Done, Hello, KnownValue, Pass, Resume, Wait,
+};
+use redistinto_protocol::{ConnId, FailureKind, Key, Label, RequestId, Value};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 /// The most requests for tokens that it has open at one time.
 const MAX_CLAIMS: usize = 3;
 
-/// What a call remembers: the claim to release when the call is answered, if any.
-type ThenRelease = Option<RequestId>;
+/// What a call remembers.
+#[derive(Clone)]
+enum Purpose {
+    Plain,
+    /// It reads the value for this claim's update.
+    Reads(RequestId),
+    /// It releases this claim.
+    Releases(RequestId),
+    /// The same, for an update. If that is refused, it asks again.
+    Updates(RequestId, Box<Claim>),
+}
+
+impl Purpose {
+    fn releases(&self) -> Option<RequestId> {
+        match self {
+            Self::Plain | Self::Reads(_) => None,
+            Self::Releases(id) | Self::Updates(id, _) => Some(*id),
+        }
+    }
+}
 
 pub struct Client {
-    node: ClientNode<ThenRelease>,
+    node: ClientNode<Purpose>,
     operations: VecDeque<Operation>,
     next_operation: Duration,
     claims: BTreeMap<RequestId, Claim>,
@@ -33,6 +53,8 @@ pub struct Client {
     open_calls: usize,
     /// The passes of its own grants.
     own_passes: Vec<Pass>,
+    /// Those under which it has sent a delete.
+    deleted_under: Vec<Pass>,
     /// When it drops each guard whose write-and-release has been answered. Its task may be slow to run.
     spent_guards: BTreeMap<RequestId, Duration>,
     /// The connection on which it tries to resume with a borrowed pass, and that pass.
@@ -42,11 +64,16 @@ pub struct Client {
 }
 
 /// One request for a token, and what the client does with it.
+#[derive(Clone)]
 struct Claim {
     key: Key,
     hold: LockOperation,
     /// `None` until the grant.
     pass: Option<Pass>,
+    /// When it first asked.
+    asked: Duration,
+    /// The value, once an update has it.
+    read: Option<KnownValue>,
     /// When it gives up waiting, or ends its work.
     ends: Option<Duration>,
     /// Its clock has stood still since it asked, so its time left means nothing.
@@ -63,25 +90,40 @@ impl Client {
             values: 0,
             open_calls: 0,
             own_passes: Vec::new(),
+            deleted_under: Vec::new(),
             spent_guards: BTreeMap::new(),
             borrowed: None,
             must_survive,
         }
     }
 
-    fn session(&self) -> &Session<(), ThenRelease> {
+    fn session(&self) -> &Session<(), Purpose> {
         self.node.session.as_ref().expect("it acts only after the greeting")
     }
 
-    fn handle(&mut self, event: Event<(), ThenRelease>, cx: &mut Context) {
+    fn handle(&mut self, event: Event<(), Purpose>, cx: &mut Context) {
         match event {
-            Event::Locked(id, (), Ok(pass)) => self.granted(id, pass, cx),
+            Event::Locked(id, (), Ok(grant)) => self.granted(id, grant, cx),
             Event::Locked(id, (), Err(_)) => drop(self.claims.remove(&id)),
-            Event::Answered(claim, _) => {
+            Event::Answered(purpose, answer) => {
                 self.open_calls -= 1;
                 let slowness = if cx.rng.u8(..4) == 0 { LEASE } else { Duration::ZERO };
                 let at = cx.now() + up_to(&mut cx.rng, slowness);
-                self.spent_guards.extend(claim.map(|id| (id, at)));
+                self.spent_guards.extend(purpose.releases().map(|id| (id, at)));
+                match (purpose, answer) {
+                    (Purpose::Reads(id), Ok(Done::Value(value))) => {
+                        if let Some(claim) = self.claims.get_mut(&id) {
+                            (claim.read, claim.ends) = (Some(KnownValue(value)), Some(cx.now()));
+                        }
+                    }
+                    (Purpose::Updates(_, claim), Err(Denial::Failed(why)))
+                        if why.kind == FailureKind::ValueLost =>
+                    {
+                        cx.count(CodePath::UpdateAgain);
+                        self.ask(claim.key, claim.hold, claim.asked, cx);
+                    }
+                    _ => {}
+                }
             }
             Event::Revoked(id) => {
                 self.stop_work(id, cx);
@@ -103,15 +145,23 @@ impl Client {
         }
     }
 
-    fn granted(&mut self, id: RequestId, pass: Pass, cx: &mut Context) {
+    fn granted(&mut self, id: RequestId, Grant { pass, value }: Grant, cx: &mut Context) {
         self.own_passes.push(pass);
         let claim = self.claims.get_mut(&id).expect("a grant answers a claim");
         let (key, hold) = (claim.key.clone(), claim.hold);
-        (claim.pass, claim.ends) = (Some(pass), Some(cx.now() + hold.work));
+        let must_read = hold.update && value.is_none();
+        let ends = cx.now() + if must_read { LEASE } else { hold.work };
+        (claim.pass, claim.ends) = (Some(pass), Some(ends));
+        claim.read = value.filter(|_| hold.update);
         self.report_belief(id, cx);
+        if must_read {
+            return self.call(Call::Read { key, pass: Some(pass) }, Purpose::Reads(id), cx);
+        } else if hold.update {
+            return;
+        }
         cx.passes.insert(key.clone(), pass);
-        self.call(Call::Read { key: key.clone(), pass: Some(pass) }, None, cx);
-        (0..hold.writes).for_each(|_| self.write(key.clone(), pass, None, cx));
+        self.call(Call::Read { key: key.clone(), pass: Some(pass) }, Purpose::Plain, cx);
+        (0..hold.writes).for_each(|_| self.write(key.clone(), pass, Purpose::Plain, cx));
     }
 
     fn report_belief(&self, id: RequestId, cx: &mut Context) {
@@ -123,11 +173,11 @@ impl Client {
 
     fn begin(&mut self, Operation { key, kind, .. }: Operation, cx: &mut Context) {
         match kind {
-            OperationKind::Read => self.call(Call::Read { key, pass: None }, None, cx),
+            OperationKind::Read => self.call(Call::Read { key, pass: None }, Purpose::Plain, cx),
             OperationKind::Unlock => {
                 // Half of them name a client's latest grant of the key, which may have ended.
                 let fence = cx.passes.get(&key).map(|pass| pass.fence).filter(|_| cx.rng.bool());
-                self.call(Call::Unlock { key, fence }, None, cx);
+                self.call(Call::Unlock { key, fence }, Purpose::Plain, cx);
             }
             OperationKind::DelegatedWrite => {
                 if let Some(&pass) = cx.passes.get(&key) {
@@ -135,7 +185,11 @@ impl Client {
                     // It may also try to release another client's grant, which must be refused.
                     let foreign = !self.own_passes.contains(&pass);
                     let (value, release) = (self.value(cx), foreign && cx.rng.u8(..4) == 0);
-                    self.call(Call::Write { key, pass, value: Some(value), release }, None, cx);
+                    self.call(
+                        Call::Write { key, pass, value: Some(value), release },
+                        Purpose::Plain,
+                        cx,
+                    );
                 }
             }
             OperationKind::DelegatedResume => {
@@ -151,33 +205,43 @@ impl Client {
                         Some((cx.dial(Server::Coordinator, Packet::hello(hello)), pass));
                 }
             }
-            OperationKind::Lock(hold) => {
-                let wait = match (hold.wait, hold.timeout) {
-                    (false, _) => Wait::Never,
-                    (true, Some(_)) => Wait::Timed,
-                    (true, None) => Wait::Forever,
-                };
-                let wind_down = cx.rng.bool();
-                let ends = hold.timeout.map(|timeout| cx.now() + timeout);
-                let lock = |session: &mut Session<_, _>| {
-                    session.lock(key.clone(), wait, hold.max_hold, wind_down, ())
-                };
-                if let Some(id) = self.node.act(lock, cx).flatten() {
-                    self.claims.insert(id, Claim { key, hold, pass: None, ends, void: false });
-                    cx.asked_at.insert((cx.me, id), cx.now());
-                }
-            }
+            OperationKind::Lock(hold) => self.ask(key, hold, cx.now(), cx),
         }
     }
 
-    fn finish(&mut self, id: RequestId, Claim { key, hold, pass, .. }: Claim, cx: &mut Context) {
-        match pass {
-            None => cx.count(CodePath::Cancel),
-            Some(pass) => cx.oracle.tokens.client_releases(&key, pass.fence),
+    fn ask(&mut self, key: Key, hold: LockOperation, asked: Duration, cx: &mut Context) {
+        let wait = match (hold.wait, hold.timeout) {
+            (false, _) => Wait::Never,
+            (true, Some(_)) => Wait::Timed,
+            (true, None) => Wait::Forever,
+        };
+        let (wind_down, waited) = (cx.rng.bool(), cx.now() - asked);
+        let ends = hold.timeout.map(|timeout| cx.now() + timeout);
+        let lock = |session: &mut Session<_, _>| match hold.update {
+            true => session.update(key.clone(), wait, hold.max_hold, waited, ()),
+            false => session.lock(key.clone(), wait, hold.max_hold, wind_down, ()),
+        };
+        if let Some(id) = self.node.act(lock, cx).flatten() {
+            let claim = Claim { key, hold, pass: None, asked, read: None, ends, void: false };
+            self.claims.insert(id, claim);
+            cx.asked_at.insert((cx.me, id), asked);
         }
-        match pass.filter(|_| hold.write_and_release) {
-            Some(pass) => self.write(key, pass, Some(id), cx),
-            None => self.release(id, cx),
+    }
+
+    fn finish(&mut self, id: RequestId, claim: Claim, cx: &mut Context) {
+        let Some(pass) = claim.pass else {
+            cx.count(CodePath::Cancel);
+            return self.release(id, cx);
+        };
+        cx.oracle.tokens.client_releases(&claim.key, pass.fence);
+        if let Some(read) = claim.read.as_ref().map(KnownValue::digest) {
+            let value = (claim.hold.writes > 0).then(|| self.value(cx));
+            let update = Call::Update { key: claim.key.clone(), pass, read, value };
+            self.call(update, Purpose::Updates(id, claim.into()), cx);
+        } else if claim.hold.write_and_release && !claim.hold.update {
+            self.write(claim.key, pass, Purpose::Releases(id), cx);
+        } else {
+            self.release(id, cx);
         }
     }
 
@@ -185,11 +249,15 @@ impl Client {
         self.node.act(|session| session.release(id), cx);
     }
 
-    fn write(&mut self, key: Key, pass: Pass, releases: ThenRelease, cx: &mut Context) {
+    /// Every fourth write is a delete, but only once under a grant, so that its fence identifies it.
+    fn write(&mut self, key: Key, pass: Pass, purpose: Purpose, cx: &mut Context) {
         let value = self.value(cx);
+        let deletes = self.values.is_multiple_of(4) && !self.deleted_under.contains(&pass);
+        self.deleted_under.extend(deletes.then_some(pass));
+        let value = (!deletes).then_some(value);
         self.call(
-            Call::Write { key, pass, value: Some(value), release: releases.is_some() },
-            releases,
+            Call::Write { key, pass, value, release: purpose.releases().is_some() },
+            purpose,
             cx,
         );
     }
@@ -201,8 +269,9 @@ impl Client {
         format!("{:.<bytes$}", format!("{who}{}", self.values)).parse().expect("it is short")
     }
 
-    fn call(&mut self, call: Call, releases: ThenRelease, cx: &mut Context) {
-        let opened = self.node.act(|session| session.call(call, releases, releases), cx);
+    fn call(&mut self, call: Call, purpose: Purpose, cx: &mut Context) {
+        let releases = purpose.releases();
+        let opened = self.node.act(|session| session.call(call, releases, purpose), cx);
         self.open_calls += usize::from(opened.flatten().is_some());
         if opened.flatten().is_none() {
             releases.into_iter().for_each(|id| self.release(id, cx));
@@ -315,6 +384,6 @@ impl Program for Client {
     }
 }
 
-fn new_node() -> ClientNode<ThenRelease> {
+fn new_node() -> ClientNode<Purpose> {
     ClientNode::new(Label::new("client"))
 }

@@ -19,7 +19,10 @@ pub fn served(Served { request, written, before, after, without_file }: &Served)
             let verb = if *durable { pick("write", "escribe") } else { "SET  " };
             format!("{verb} {key} {}", excerpt(value.as_str(), 40))
         }
-        Request::Store { key, .. } => format!("STORE {key}"),
+        Request::Update { key, value: Some(value), .. } => {
+            format!("{} {key} {}", pick("update", "actualiza"), excerpt(value.as_str(), 40))
+        }
+        Request::Store { key, .. } | Request::Update { key, .. } => format!("STORE {key}"),
         Request::Delete(key) => tr!("delete {key}", "borra {key}"),
         _ => tr!("compacted, along with another instance", "compactó, junto con otra instancia"),
     };

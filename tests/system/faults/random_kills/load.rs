@@ -1,6 +1,7 @@
 //! Lock clients and ESIs that keep working through every error.
 
 use super::checker::Checker;
+use super::counter::{COUNTER, Counter, number};
 use redistinto_client::blocking::{Client, Guard};
 use redistinto_client::{Error, Who};
 use redistinto_testkit::{Cluster, Process, Rng, Signal, eventually};
@@ -14,6 +15,7 @@ const BACKOFF: Duration = Duration::from_millis(10);
 pub struct Load<'a> {
     cluster: &'a Cluster,
     pub checker: Checker,
+    pub counter: Counter,
     pub writes: AtomicU64,
     pub stores: AtomicU64,
     stopped: AtomicBool,
@@ -30,16 +32,19 @@ impl Drop for StopOnDrop<'_> {
 
 impl<'a> Load<'a> {
     pub fn on(cluster: &'a Cluster) -> Self {
-        let (checker, writes, stores, stopped) = Default::default();
-        Self { cluster, checker, writes, stores, stopped }
+        let (checker, counter, writes, stores, stopped) = Default::default();
+        Self { cluster, checker, counter, writes, stores, stopped }
     }
 
     pub fn start<'s>(&'s self, threads: &'s Scope<'s, '_>, rng: &mut Rng) -> StopOnDrop<'s> {
         type Job = fn(&Load, &Client, &mut Rng) -> Result<(), Error>;
-        let jobs: [Job; 6] = [
-            |load, client, rng| load.update(client, rng),
-            |load, client, rng| load.update(client, rng),
-            |load, client, rng| load.update(client, rng),
+        let jobs: [Job; 9] = [
+            |load, client, rng| load.write(client, rng),
+            |load, client, rng| load.write(client, rng),
+            |load, client, rng| load.write(client, rng),
+            |load, client, rng| load.count(client, rng),
+            |load, client, rng| load.count(client, rng),
+            |load, client, rng| load.count(client, rng),
             |load, client, rng| load.run_esi("x", client, rng),
             |load, client, rng| load.run_esi("y", client, rng),
             |_, client, _| unlock_console_tokens(client),
@@ -61,9 +66,13 @@ impl<'a> Load<'a> {
         StopOnDrop(&self.stopped)
     }
 
-    /// Waits for ten more client writes and ten more `STORE`s, which shows that nothing is hung.
+    /// Waits for ten more client writes, `STORE`s and updates, which shows that nothing is hung.
     pub fn await_progress(&self) {
-        for (what, count) in [("writes go on", &self.writes), ("STOREs go on", &self.stores)] {
+        for (what, count) in [
+            ("writes go on", &self.writes),
+            ("STOREs go on", &self.stores),
+            ("updates go on", &self.counter.confirmed),
+        ] {
             let wanted = count.load(Relaxed) + 10;
             eventually(what, || {
                 assert!(!self.stopped.load(Relaxed), "a check failed");
@@ -98,7 +107,7 @@ impl<'a> Load<'a> {
     }
 
     /// All clients contend for the same few keys.
-    fn update(&self, client: &Client, rng: &mut Rng) -> Result<(), Error> {
+    fn write(&self, client: &Client, rng: &mut Rng) -> Result<(), Error> {
         let key = &format!("client{}", rng.u8(..4));
         let options = redistinto_client::Options::new().timeout(Duration::from_secs(5));
         let guard = self.checker.grant(|| client.lock_with(key, options), Guard::fence)?;
@@ -111,6 +120,20 @@ impl<'a> Load<'a> {
         let latest = self.checker.read(key, || guard.get())?.0;
         assert_eq!(latest, number, "{key} was written by someone without its token");
         Ok(())
+    }
+
+    /// Adds one to the counter, mostly through `update`.
+    fn count(&self, client: &Client, rng: &mut Rng) -> Result<(), Error> {
+        let options = redistinto_client::Options::new().timeout(Duration::from_secs(5));
+        let add_one = |old: Option<&str>| (number(old) + 1).to_string();
+        self.counter.add(|| {
+            if rng.u8(..8) > 0 {
+                return client.update_with(COUNTER, options, |old| Some(add_one(old)));
+            }
+            let guard = client.lock_with(COUNTER, options)?;
+            let new = add_one(guard.get()?.as_deref());
+            guard.write_and_release(&new).map(|()| Some(new))
+        })
     }
 
     fn run_esi(&self, prefix: &str, client: &Client, rng: &mut Rng) -> Result<(), Error> {

@@ -4,6 +4,7 @@
 //! faults and their order; the operating system still decides where each one lands.
 
 mod checker;
+mod counter;
 mod load;
 
 use super::ClusterExt;
@@ -90,8 +91,10 @@ fn run(seed: u64, kills: u64) {
     }
     let Servers { killed, while_starting, freezes, .. } = servers;
     println!("killed {killed:?}, {while_starting} within 40 ms of a start; {freezes} freezes");
-    let [writes, stores] = [&load.writes, &load.stores].map(|count| count.load(Relaxed));
-    println!("{writes} writes and {stores} STOREs confirmed; {}", load.checker.summary());
+    let [writes, updates, stores] =
+        [&load.writes, &load.counter.confirmed, &load.stores].map(|count| count.load(Relaxed));
+    let checked = load.checker.summary();
+    println!("{writes} writes, {updates} updates and {stores} STOREs confirmed; {checked}");
 }
 
 struct Servers<'a> {

@@ -6,7 +6,8 @@
 //! A restore is on record before its first value, so a half-restored cluster serves nothing even after
 //! a crash. Since nothing else writes meanwhile, any step of it can be repeated.
 
-use super::peers::{Origin, Presence};
+use super::in_flight::Origin;
+use super::peers::Presence;
 use super::state::Coordinator;
 use super::writes::Write;
 use crate::coordinator::record::{Record, Restore};

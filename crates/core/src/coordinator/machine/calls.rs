@@ -1,6 +1,7 @@
 //! A lock client's calls: reads, writes and commands. Each takes effect once, however often it is sent.
 
-use super::peers::{Asker, Origin, Pending, Presence};
+use super::in_flight::Origin;
+use super::peers::{Asker, Pending, Presence};
 use super::state::{Coordinator, Timer};
 use super::writes::Write;
 use crate::coordinator::token_table::{Party, SessionId};
@@ -26,7 +27,7 @@ impl Coordinator {
             }
             let answer = session.answers.iter().find(|(answered, _)| *answered == id);
             let answer = answer.map(|(_, answer)| answer.clone());
-            let written = matches!(call, Call::Write { .. }).then_some(Ok(Done::Written));
+            let written = call.is_write().then_some(Ok(Done::Written));
             // A repeat gets its saved answer. A write with none succeeded, since only its failures
             // are saved. Any other call with none is a read, and is carried out again.
             if let Some(answer) = answer.or(written) {
@@ -79,12 +80,15 @@ impl Coordinator {
             Call::Read { key, pass } => {
                 self.check_not_restoring()?;
                 pass.map(|pass| self.check_pass(&key, pass)).transpose()?;
-                match self.directory.home(&key) {
-                    None => {
+                match (self.directory.home(&key), self.values.get(&key)) {
+                    (None, _) => {
                         self.check_is_new(&key).map_err(Denial::Failed)?;
                         self.answer_call(from, id, Ok(Done::Value(None)));
                     }
-                    Some(home) => {
+                    (_, Some(value)) => {
+                        self.answer_call(from, id, Ok(Done::Value(Some(value.clone()))));
+                    }
+                    (Some(home), None) => {
                         self.check_reachable(&key, home.instance).map_err(Denial::Failed)?;
                         let pending = Pending::Read(from, id, key.clone(), pass);
                         self.send_to(home.instance, instance::Request::Read(key), pending);
@@ -105,6 +109,15 @@ impl Coordinator {
                     (true, false) => self.drop_claim(owner, claim),
                     (false, _) => {}
                 }
+                started.map_err(Denial::Failed)?;
+            }
+            Call::Update { key, pass, read, value } => {
+                let (owner, claim) = self.check_pass(&key, pass)?;
+                if owner != from {
+                    return Err(Denial::Refused(Refused::DelegatedRelease(key)));
+                }
+                let started = self.start_update((from, id), key, read, value);
+                self.drop_claim(owner, claim);
                 started.map_err(Denial::Failed)?;
             }
             Call::Unlock { key, fence } => {
@@ -149,7 +162,7 @@ impl Coordinator {
     fn must_wait<'a>(&self, call: &'a Call) -> Option<&'a Key> {
         let (key, has_pass) = match call {
             Call::Read { key, pass } => (key, pass.is_some()),
-            Call::Write { key, .. } => (key, true),
+            Call::Write { key, .. } | Call::Update { key, .. } => (key, true),
             _ => return None,
         };
         let unclaimed = || matches!(self.tokens.holder(key), None | Some(Party::EarlierClient));

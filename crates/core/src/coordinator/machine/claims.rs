@@ -30,7 +30,7 @@ impl Coordinator {
             if let Some(ClaimState::Held(fence)) = session.claims.get(&id).map(|claim| claim.state)
             {
                 // The grant was lost with the old connection.
-                self.tell_client(from, News::Granted(id, fence));
+                self.tell_client(from, News::Granted(id, fence, None));
                 return Ok(());
             }
             self.drop_claim(from, id);
@@ -51,7 +51,7 @@ impl Coordinator {
         waited: Duration,
     ) -> Result<(), Denial> {
         self.check_not_restoring()?;
-        let (key, wait) = (claim.key.clone(), claim.wait);
+        let (key, wait, update) = (claim.key.clone(), claim.wait, claim.update);
         if let Some(detach) = &claim.detach {
             self.check_detach(detach)?;
             if let Some(grant) = self.detached_for(&key, detach.request_id) {
@@ -76,6 +76,9 @@ impl Coordinator {
         self.request_after(&key, Party::Client(from, id), waited);
         if held {
             self.tell_client(from, News::Queued(id));
+        }
+        if update && self.in_flight.get(&key).is_some_and(|writes| writes.then_release) {
+            self.release(&key);
         }
         Ok(())
     }
@@ -135,7 +138,7 @@ impl Coordinator {
         if let Some(max_hold) = claim.max_hold {
             self.set_hold_timer(session, id, max_hold);
         }
-        self.tell_client(session, News::Granted(id, fence));
+        self.tell_client(session, News::Granted(id, fence, self.newest_value(key)));
     }
 
     /// Tells a holder to let go, and gives it a lease's time to do so. A detached grant has no one to

@@ -37,11 +37,15 @@ impl Coordinator {
         granted
     }
 
-    /// Takes a token from its holder and hands it on, but not before the writes under it have ended.
+    /// Takes a token from its holder and hands it on. Only an update gets it before the writes of the key
+    /// have ended.
     pub(super) fn release(&mut self, key: &Key) {
+        let early = self.may_move_early(key);
         if let Some(writes) = self.in_flight.get_mut(key) {
-            writes.then_release = true;
-            return;
+            writes.then_release = !early;
+            if writes.then_release {
+                return;
+            }
         }
         let Some(holder) = self.tokens.holder(key) else { return };
         self.narrate(|this| Activity::Release(key.clone(), this.who(holder)));

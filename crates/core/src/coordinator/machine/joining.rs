@@ -176,6 +176,7 @@ impl Coordinator {
         let instance = &mut self.instances[id.index()];
         let was_up = instance.is_up();
         instance.presence = Presence::Away;
+        self.values.clear();
         if was_up && self.check_room().is_ok() {
             self.send_roster(None);
         }

@@ -5,7 +5,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `state`, `peers` | what it remembers |
+//! | `state`, `peers`, `in_flight` | what it remembers |
 //! | `step` | taking one input |
 //! | `grants` | moving tokens, and telling those whom they reach |
 //! | `statements` | ESIs and their statements |
@@ -20,6 +20,7 @@
 //! | `calls` | their reads, writes and commands |
 //! | `bulk` | listing all the keys, and restoring a backup |
 //! | `writes` | a value's way to an instance and back |
+//! | `updates` | the value that a grant carries, and handing a token on before the sync |
 //! | `instances` | requests to instances, and their answers |
 //! | `joining` | instances joining, leaving and being forgotten |
 
@@ -32,6 +33,7 @@ mod effects;
 mod facts;
 mod grants;
 mod health;
+mod in_flight;
 mod instances;
 mod joining;
 mod narration;
@@ -43,6 +45,7 @@ mod sessions;
 mod state;
 mod statements;
 mod step;
+mod updates;
 mod writes;
 
 pub use effects::{Effects, Operation, Output, Reply, SyncWhen};

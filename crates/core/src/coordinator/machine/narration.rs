@@ -1,6 +1,6 @@
 //! The facts for the coordinator's commentary. None is worked out unless it runs on a terminal.
 
-use super::peers::Origin;
+use super::in_flight::Origin;
 use super::state::Coordinator;
 use crate::coordinator::placement;
 use crate::coordinator::record::InstanceId;

@@ -1,6 +1,6 @@
 //! What the coordinator remembers of each peer: the planner, ESIs, lock clients and instances.
 
-use crate::coordinator::placement::Cursor;
+use super::in_flight::SentWrite;
 use crate::coordinator::record::{DetachedGrant, InstanceId};
 use crate::coordinator::token_table::SessionId;
 use foldhash::HashMap;
@@ -127,6 +127,8 @@ pub struct Claim {
     pub wait: Wait,
     pub max_hold: Option<Duration>,
     pub detach: Option<Box<Detach>>,
+    /// It may be granted a value that is not durable yet.
+    pub update: bool,
     pub state: ClaimState,
     /// When its timer is due: at its longest hold, or a lease after it was revoked.
     pub timer: Option<Duration>,
@@ -146,7 +148,8 @@ pub enum ClaimState {
 
 impl Claim {
     pub fn new(key: Key, state: ClaimState) -> Self {
-        Self { key, wait: Wait::Forever, max_hold: None, detach: None, state, timer: None }
+        let (max_hold, detach, update, timer) = Default::default();
+        Self { key, wait: Wait::Forever, max_hold, detach, update, state, timer }
     }
 }
 
@@ -229,40 +232,4 @@ impl Instance {
             Presence::Joining(conn) | Presence::Up(conn) => Some(conn),
         }
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
-    /// The running statement.
-    Statement,
-    Client(SessionId, RequestId),
-}
-
-/// The writes to one key that are at an instance. There can be several under one client's grant.
-#[derive(Default)]
-pub struct InFlight {
-    pub count: usize,
-    /// The key is in the directory but has no value. It is taken out unless a later write sets one.
-    pub vacant: bool,
-    /// The token moves on when the last of them ends.
-    pub then_release: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum WriteKind {
-    Set,
-    Store,
-    Delete,
-}
-
-/// One write at an instance.
-pub struct SentWrite {
-    pub key: Key,
-    pub origin: Origin,
-    pub kind: WriteKind,
-    /// The cursor before and after, if the write placed the key.
-    pub cursors: Option<(Cursor, Cursor)>,
-    pub moving_from: Option<InstanceId>,
-    /// When it was sent, if it is to be durable.
-    pub durable_since: Option<Duration>,
 }

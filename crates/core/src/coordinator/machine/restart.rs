@@ -14,6 +14,7 @@ use crate::coordinator::placement::Cursor;
 use crate::coordinator::record::Record;
 use crate::coordinator::saved::Saved;
 use crate::coordinator::token_table::{Party, SessionId, TokenTable};
+use crate::coordinator::value_cache::ValueCache;
 use foldhash::HashMap;
 use redistinto_protocol::Key;
 use redistinto_protocol::activity::Notice;
@@ -64,6 +65,7 @@ impl Coordinator {
             restore: saved.restore,
             cursor: Cursor::default(),
             in_flight: HashMap::default(),
+            values: ValueCache::default(),
         };
         if !this.instances.is_empty() || this.grace.is_on() {
             this.expect_instances_for(REJOIN_TIMEOUT.max(this.config.standby_wait));

@@ -72,8 +72,9 @@ impl Coordinator {
                 self.drop_claim(id, claim);
             }
             Request::Keep(claim) => self.drop_claim(id, claim),
-            Request::Lock { id: claim, key, wait, max_hold, waited, detach } => {
-                let asked = Claim { wait, max_hold, detach, ..Claim::new(key, ClaimState::Queued) };
+            Request::Lock { id: claim, key, wait, max_hold, waited, detach, update } => {
+                let queued = Claim::new(key, ClaimState::Queued);
+                let asked = Claim { wait, max_hold, detach, update, ..queued };
                 self.lock_asked(id, claim, asked, waited)?;
             }
             Request::Call(call_id, call) => self.call_asked(id, call_id, call)?,

@@ -1,7 +1,8 @@
 //! All that the coordinator's machine remembers.
 
 use super::effects::Effects;
-use super::peers::{Asker, Esi, InFlight, Instance, Peer, Planner, Session, Statements};
+use super::in_flight::InFlight;
+use super::peers::{Asker, Esi, Instance, Peer, Planner, Session, Statements};
 use crate::coordinator::directory::Directory;
 use crate::coordinator::fact::HoldEnd;
 use crate::coordinator::fences::Fences;
@@ -9,6 +10,7 @@ use crate::coordinator::membership::Membership;
 use crate::coordinator::placement::Cursor;
 use crate::coordinator::record::{InstanceId, Restore};
 use crate::coordinator::token_table::{SessionId, TokenTable};
+use crate::coordinator::value_cache::ValueCache;
 use foldhash::HashMap;
 use redistinto_protocol::messages::bulk::Bulk;
 use redistinto_protocol::messages::client::Call;
@@ -115,6 +117,7 @@ pub struct Coordinator {
     pub(super) restore: Option<Restore>,
     pub(super) cursor: Cursor,
     pub(super) in_flight: HashMap<Key, InFlight>,
+    pub(super) values: ValueCache,
 }
 
 impl Coordinator {

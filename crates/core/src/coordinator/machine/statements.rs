@@ -1,7 +1,8 @@
 //! ESIs and their statements.
 
 use super::effects::Operation;
-use super::peers::{Draft, Esi, Origin, Peer, Running};
+use super::in_flight::Origin;
+use super::peers::{Draft, Esi, Peer, Running};
 use super::state::{Coordinator, Timer};
 use super::writes::Write;
 use crate::coordinator::token_table::Party;

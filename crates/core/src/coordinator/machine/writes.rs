@@ -7,7 +7,8 @@
 //! A deleted key leaves the directory only when its instance has removed it durably.
 
 use super::effects::SyncWhen;
-use super::peers::{InFlight, Origin, Pending, SentWrite, WriteKind};
+use super::in_flight::{Forecast, InFlight, Origin, SentWrite, WriteKind};
+use super::peers::Pending;
 use super::state::Coordinator;
 use crate::coordinator::fact::Fact;
 use crate::coordinator::placement::{self, Candidate, Cursor};
@@ -22,6 +23,7 @@ use redistinto_protocol::{Cause, Digest, Eviction, Failure, FailureKind, Key, Va
 pub(super) enum Write {
     Set { value: Value, durable: bool },
     Store { expected: Option<Digest> },
+    Update { read: Option<Digest>, value: Option<Value> },
     Delete,
 }
 
@@ -36,10 +38,11 @@ impl Coordinator {
     ) -> Result<(), Failure> {
         let (kind, mut durable) = match write {
             Write::Set { durable, .. } => (WriteKind::Set, durable),
-            Write::Store { .. } => (WriteKind::Store, true),
+            Write::Update { value: Some(_), .. } => (WriteKind::Set, true),
+            Write::Store { .. } | Write::Update { value: None, .. } => (WriteKind::Store, true),
             Write::Delete => (WriteKind::Delete, true),
         };
-        let home = self.directory.home(&key);
+        let (home, forecast) = (self.directory.home(&key), self.forecast(&key, &write));
         if let (WriteKind::Delete, Origin::Client(session, id)) = (kind, origin) {
             // An awaited instance may have a copy, which would bring the key back when it joins.
             self.check_is_new(&key)?;
@@ -87,6 +90,8 @@ impl Coordinator {
         let in_flight = self.in_flight.entry(key.clone()).or_default();
         in_flight.count += 1;
         in_flight.vacant |= home.is_none();
+        in_flight.forecast = forecast;
+        self.values.remove(&key);
         self.narrate(|this| {
             let (key, by) = (key.clone(), this.writer(origin));
             let on = this.membership.get(target).name.clone();
@@ -94,13 +99,19 @@ impl Coordinator {
                 Write::Set { value, durable } => {
                     Activity::Set { key, value: value.clone(), durable: *durable, by, on }
                 }
-                Write::Store { .. } => Activity::Store { key, by, on: Some(on) },
+                Write::Update { value: Some(value), .. } => {
+                    Activity::Set { key, value: value.clone(), durable: true, by, on }
+                }
+                Write::Store { .. } | Write::Update { value: None, .. } => {
+                    Activity::Store { key, by, on: Some(on) }
+                }
                 Write::Delete => Activity::Delete { key, by, on },
             }
         });
         let request = match write {
             Write::Set { value, .. } => Request::Set { key, value, durable },
             Write::Store { expected } => Request::Store { key, expected },
+            Write::Update { read, value } => Request::Update { key, read, value },
             Write::Delete => Request::Delete(key),
         };
         sent.durable_since = durable.then_some(self.now);
@@ -193,7 +204,7 @@ impl Coordinator {
         }
     }
 
-    /// Brings the directory and the cursor in line with how a write ended. Returns whether the
+    /// Brings the directory, the cursor and the cache in line with how a write ended. Returns whether the
     /// token was waiting for this to move on.
     fn settle_home(&mut self, at: InstanceId, sent: &SentWrite, landed: Landed) -> bool {
         let (key, records) = (&sent.key, &mut self.out.records);
@@ -222,11 +233,22 @@ impl Coordinator {
             _ => {}
         }
         if in_flight.count > 0 {
+            if let (Forecast::Likely(value), Landed::Perhaps | Landed::No) =
+                (&in_flight.forecast, landed)
+            {
+                in_flight.forecast = Forecast::Doubtful(value.clone());
+            }
             return false;
         }
-        let InFlight { vacant, then_release, .. } = self.in_flight.remove(key).unwrap_or_default();
+        let InFlight { vacant, then_release, forecast, .. } =
+            self.in_flight.remove(key).unwrap_or_default();
         if vacant {
             self.directory.set_home(key, None, records);
+        } else if landed == Landed::Yes
+            && let Forecast::Likely(known) | Forecast::Doubtful(known) = forecast
+            && let Some(value) = known.0
+        {
+            self.values.insert(key.clone(), value);
         }
         then_release
     }
@@ -236,6 +258,7 @@ impl Coordinator {
             return;
         }
         self.note_dropped(key);
+        self.values.remove(key);
         match self.in_flight.get_mut(key) {
             Some(in_flight) => in_flight.vacant = true,
             None => self.directory.set_home(key, None, &mut self.out.records),

@@ -41,7 +41,10 @@ impl<D: Disk> Instance<D> {
     ) -> Option<Served> {
         let (mut without_file, mut displaced) = (Vec::new(), false);
         let after = match (request, report) {
-            (Request::Set { key, .. }, Report::Written(written)) if written.result.is_ok() => {
+            (
+                Request::Set { key, .. } | Request::Update { key, value: Some(_), .. },
+                Report::Written(written),
+            ) if written.result.is_ok() => {
                 let victims = written.victims.iter().map(|victim| &victim.key);
                 without_file.extend(victims.filter(|key| self.unsaved.contains(*key)).cloned());
                 let shows_victim =
@@ -57,7 +60,7 @@ impl<D: Disk> Instance<D> {
             (Request::Delete(_), _) => {
                 Some(self.entries_around(before.shown.start)).filter(|after| *after != before)
             }
-            (Request::Set { .. } | Request::Store { .. }, _) => None,
+            (Request::Set { .. } | Request::Store { .. } | Request::Update { .. }, _) => None,
             _ => return None,
         };
         let (request, before) = (request.clone(), displaced.then_some(before));

@@ -63,6 +63,11 @@ impl<D: Disk> Instance<D> {
                     let result = self.store(key, *expected);
                     (Report::Written(self.without_evictions(result)), Some(key))
                 }
+                Request::Update { key, read, value } => {
+                    let written = self.update(key, *read, value.as_ref());
+                    changed |= !written.victims.is_empty();
+                    (Report::Written(written), Some(key))
+                }
                 Request::Delete(key) => {
                     let result = self.delete(key);
                     (Report::Written(self.without_evictions(result)), Some(key))
@@ -175,6 +180,19 @@ impl<D: Disk> Instance<D> {
             self.stage(key, value, true);
         }
         Ok(())
+    }
+
+    fn update(&mut self, key: &Key, read: Option<Digest>, value: Option<&Value>) -> Written {
+        let result = match (self.value(key), value) {
+            (Err(error), _) => Err(refused(error)),
+            (Ok(found), _) if found.as_ref().map(Value::digest) != read => {
+                Err(FailureKind::ValueLost.because(Cause::Changed(key.clone())))
+            }
+            (Ok(_), Some(value)) => return self.set(key, value, true),
+            (Ok(_), None) if self.unsaved.contains(key) => self.store(key, None),
+            (Ok(_), None) => Ok(()),
+        };
+        self.without_evictions(result)
     }
 
     fn delete(&mut self, key: &Key) -> Result<(), Failure> {

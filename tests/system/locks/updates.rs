@@ -1,0 +1,159 @@
+//! `update`, and the value that comes with a grant.
+
+use super::{pid, stop};
+use redistinto_client::blocking::Client;
+use redistinto_client::{Error, FailureKind};
+use redistinto_testkit::{Cluster, HungDisk, Signal, eventually};
+use std::sync::mpsc::{self, Receiver};
+use std::thread::{self, JoinHandle};
+
+type Outcome = Result<Option<String>, Error>;
+
+/// Starts an update on a client of its own. The channel has each value that its function is given.
+fn update(
+    cluster: &Cluster,
+    change: impl Fn(&str) -> Option<String> + Send + 'static,
+) -> (Receiver<String>, JoinHandle<Outcome>) {
+    let (client, (give, given)) = (Client::connect(&cluster.address).unwrap(), mpsc::channel());
+    let change = move |old: Option<&str>| {
+        _ = give.send(old.unwrap_or_default().to_owned());
+        change(old.unwrap_or_default())
+    };
+    (given, thread::spawn(move || client.update("k", change)))
+}
+
+fn append(letter: &'static str) -> impl Fn(&str) -> Option<String> {
+    move |old| Some(format!("{old}{letter}"))
+}
+
+/// Waits until the coordinator has the write of the latest update, which has then left the queue.
+fn wait_for_write(client: &Client) {
+    eventually("the update is sent", || client.token("k").unwrap()?.fence.is_none().then_some(()));
+}
+
+fn kind(outcome: JoinHandle<Outcome>) -> FailureKind {
+    match outcome.join().unwrap() {
+        Err(Error::Failed(failure)) => failure.kind,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn updates_locks_and_esis_lose_nothing_of_each_other() {
+    let cluster = Cluster::complete(&[], &[]);
+    cluster.esi("GET n\nSET n 1000").finish().exits(0);
+    let add_one = |old: Option<&str>| Some((old.unwrap().parse::<u32>().unwrap() + 1).to_string());
+    let mut results = thread::scope(|threads| {
+        let count = |number| {
+            let client = Client::connect(&cluster.address).unwrap();
+            let cycle = |_| match number % 4 {
+                0 => {
+                    let guard = client.lock("n").unwrap();
+                    let new = add_one(guard.get().unwrap().as_deref()).unwrap();
+                    guard.write_and_release(&new).map(|()| new).unwrap()
+                }
+                _ => client.update("n", add_one).unwrap().unwrap(),
+            };
+            (0..25).map(cycle).collect::<Vec<_>>()
+        };
+        let counters: Vec<_> = (0..8).map(|number| threads.spawn(move || count(number))).collect();
+        cluster.esi(&"GET n\nSTORE n\n".repeat(20)).finish().exits(0);
+        counters.into_iter().flat_map(|counter| counter.join().unwrap()).collect::<Vec<_>>()
+    });
+    results.sort();
+    assert_eq!(results, (1001..=1200).map(|n| n.to_string()).collect::<Vec<_>>());
+    assert_eq!(std::fs::read_to_string(cluster.dir().join("data/Inst1/n")).unwrap(), "1200");
+}
+
+#[test]
+fn updates_go_on_during_a_sync_but_none_returns_and_no_lock_is_granted() {
+    let mut cluster = Cluster::with_instance(&[]);
+    let client = Client::connect(&cluster.address).unwrap();
+    client.put("k", "-").unwrap();
+    let disk = HungDisk::attach(cluster.instance("Inst1"));
+    let (_, first) = update(&cluster, append("a"));
+    disk.wait_for_sync();
+    let (given, second) = update(&cluster, append("b"));
+    assert_eq!(given.recv().unwrap(), "-a");
+    let (given, idle) = update(&cluster, |_| None);
+    assert_eq!(given.recv().unwrap(), "-ab");
+    wait_for_write(&client);
+    assert_eq!(client.try_lock("k").unwrap_err(), Error::Busy);
+    assert!(![&first, &second, &idle].iter().any(|update| update.is_finished()));
+    drop(disk);
+    let results = [first, second, idle].map(|update| update.join().unwrap().unwrap().unwrap());
+    assert_eq!(results, ["-a", "-ab", "-ab"]);
+}
+
+#[test]
+fn an_update_behind_a_refused_one_runs_again() {
+    let mut cluster = Cluster::with_instance(&["--entries", "4", "--entry-size", "4"]);
+    let client = Client::connect(&cluster.address).unwrap();
+    client.put("k", "-").unwrap();
+    let disk = HungDisk::attach(cluster.instance("Inst1"));
+    let (_, first) = update(&cluster, append("a"));
+    disk.wait_for_sync();
+    let (given, too_large) = update(&cluster, |_| Some("x".repeat(17)));
+    given.recv().unwrap();
+    let (given, behind) = update(&cluster, |old| Some(format!("{old:.2}b")));
+    assert_eq!(given.recv().unwrap(), "x".repeat(17));
+    wait_for_write(&client);
+    drop(disk);
+    assert_eq!(first.join().unwrap(), Ok(Some("-a".into())));
+    assert_eq!(kind(too_large), FailureKind::NoSpace);
+    assert_eq!(behind.join().unwrap(), Ok(Some("-ab".into())));
+    assert_eq!(given.iter().collect::<Vec<_>>(), ["-a"]);
+}
+
+#[test]
+fn behind_an_unknown_outcome_no_update_runs_again() {
+    let mut cluster = Cluster::with_instance(&[]);
+    let client = Client::connect(&cluster.address).unwrap();
+    client.put("k", "-").unwrap();
+    stop(pid(cluster.instance("Inst1")));
+    let updates = ["a", "b"].map(|letter| {
+        let (given, outcome) = update(&cluster, append(letter));
+        given.recv().unwrap();
+        wait_for_write(&client);
+        (given, outcome)
+    });
+    cluster.instance("Inst1").signal(Signal::KILL).finish();
+    for (given, outcome) in updates {
+        assert_eq!(kind(outcome), FailureKind::OutcomeUnknown);
+        assert_eq!(given.iter().count(), 0);
+    }
+}
+
+#[test]
+fn an_update_that_writes_nothing_makes_what_it_read_durable() {
+    let mut cluster = Cluster::complete(&[], &[]);
+    cluster.esi("GET k\nSET k unstored").finish().exits(0);
+    assert_eq!(update(&cluster, |_| None).1.join().unwrap(), Ok(Some("unstored".into())));
+    cluster.instance("Inst1").signal(Signal::KILL).finish();
+    cluster.start_instance("Inst1", &[]);
+    assert_eq!(cluster.redistinto(&["get", "--raw", "k"]).stdout, "unstored");
+}
+
+#[test]
+fn a_grant_carries_the_value_until_it_may_be_stale() {
+    let mut cluster = Cluster::complete(&[], &[]);
+    let client = Client::connect(&cluster.address).unwrap();
+    client.put("k", "first").unwrap();
+    let guard = client.lock("k").unwrap();
+    // With the coordinator stopped, a read that needed a round trip would end in a lost lease.
+    stop(pid(&cluster.coordinator));
+    assert_eq!(guard.get(), Ok(Some("first".into())));
+    cluster.coordinator.signal(Signal::CONT);
+    client.write_under(&guard.delegate(), "lent").unwrap();
+    assert_eq!(guard.get(), Ok(Some("lent".into())));
+    drop(guard);
+
+    cluster.esi("GET k\nSET k set").finish().exits(0);
+    assert_eq!(client.lock("k").unwrap().get(), Ok(Some("set".into())));
+
+    client.put("k", "stored").unwrap();
+    cluster.instance("Inst1").signal(Signal::TERM).finish();
+    cluster.write("data/Inst1/k", "edited");
+    cluster.start_instance("Inst1", &[]);
+    assert_eq!(client.lock("k").unwrap().get(), Ok(Some("edited".into())));
+}
