@@ -24,6 +24,9 @@ fn the_longest_key_with_the_largest_value_survives_a_crash() {
 fn a_client_with_too_many_calls_unanswered_is_dropped() {
     let mut cluster = Cluster::with_instance(&["--lease-s", "600"]);
     cluster.put("a", "1");
+    // After this the value is not in the coordinator's cache, so reads wait for the instance.
+    cluster.instance("Inst1").signal(Signal::TERM).finish();
+    cluster.start_instance("Inst1", &[]);
     cluster.instance("Inst1").signal(Signal::STOP);
     runtime().block_on(async {
         let (mut link, _) = join(&cluster, client_role()).await;

@@ -102,7 +102,8 @@ fn a_connection_that_breaks_at_any_message_loses_no_update_and_repeats_none() {
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 let guard = client.lock("n").unwrap();
-                let n: usize = guard.get().unwrap().map_or(0, |n| n.parse().unwrap());
+                let n = client.get_under(&guard.delegate()).unwrap();
+                let n: usize = n.map_or(0, |n| n.parse().unwrap());
                 guard.write_and_release((n + 1).to_string()).unwrap();
             });
             relay.wait_for_dropped_message();

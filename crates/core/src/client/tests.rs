@@ -1,3 +1,4 @@
+use super::Grant;
 use super::{Event, Loss, Need, Session};
 use redistinto_protocol::messages::client::{Call, Denial, Done, News, Pass, Request};
 use redistinto_protocol::messages::client::{Revocation, Wait};
