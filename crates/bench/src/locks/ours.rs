@@ -85,7 +85,7 @@ async fn lock(client: &Client, slot: &Slot) -> Guard {
 }
 
 async fn update(client: &Client, slot: &Slot) {
-    update_under_lock(client, slot).await;
+    client.update(&slot.name, |old| Some(incremented(old))).await.unwrap();
 }
 
 async fn update_under_lock(client: &Client, slot: &Slot) {
