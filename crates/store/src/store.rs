@@ -87,6 +87,13 @@ impl Store {
         }
     }
 
+    /// Says which names are about to be read. From etcd, many are then fetched in one call.
+    pub fn prefetch(&mut self, names: impl Iterator<Item = Vec<u8>>) {
+        if let Backend::Etcd(records, _) = &mut self.0 {
+            records.prefetch(names);
+        }
+    }
+
     /// Visits the names that start with `prefix`, in byte order and without the prefix.
     pub fn scan(
         &mut self,

@@ -50,7 +50,8 @@ fn an_embedded_clusters_long_keys_are_restored_on_etcd_and_outlive_a_failover() 
     let embedded = Cluster::with_instance(&[]);
     let client = redistinto_client::blocking::Client::connect(&embedded.address).unwrap();
     let key = |n: usize| format!("{n:0512}");
-    let value = |n: usize| if n < 3 { "x".repeat(1 << 20) } else { n.to_string() };
+    // Four of these fill an instance's memory, so the others must be read from etcd.
+    let value = |n: usize| if n < 6 { "x".repeat(1 << 20) } else { n.to_string() };
     (0..200).for_each(|n| client.put(&key(n), value(n)).unwrap());
     embedded.redistinto(&["backup", "b"]).exits(0);
 
@@ -61,4 +62,8 @@ fn an_embedded_clusters_long_keys_are_restored_on_etcd_and_outlive_a_failover() 
     nodes.coordinators[0].signal(Signal::TERM).finish().exits(0);
     assert!(nodes.retry(&["keys"]).lines().eq((0..199).map(key)));
     assert!([0, 2, 198].into_iter().all(|n| nodes.get(&key(n)) == value(n)));
+    nodes.redistinto(&["backup", embedded.dir().join("again").to_str().unwrap()]).exits(0);
+    let [before, after] =
+        ["b", "again"].map(|name| std::fs::read_to_string(embedded.dir().join(name)).unwrap());
+    assert!(before.lines().take(200).eq(after.lines().take(200)));
 }

@@ -18,6 +18,9 @@ pub trait Disk {
     /// The committed value.
     fn get(&mut self, key: &Key) -> io::Result<Option<Value>>;
 
+    /// Says which values are about to be read, so that a distant disk can fetch them together.
+    fn prefetch(&mut self, _keys: &mut dyn Iterator<Item = &Key>) {}
+
     /// Visits every committed value, in the byte order of the keys.
     fn scan(&mut self, visit: &mut dyn FnMut(Key, Value)) -> io::Result<()>;
 

@@ -1,40 +1,39 @@
-//! The entry table: which value lies where in the instance's one block of memory.
+//! The entry table: which value lies where in the instance's memory.
 //!
 //! A value fills adjacent entries. One that needs no more than it has stays in place. Any other
 //! frees its own entries, evicts while too few are free, compacts if the free ones are scattered,
 //! and takes the first run that is long enough.
 
-use super::compaction::compact;
-use super::free_list::FreeList;
+use super::entry_tree::{EntryTree, Id, Place};
 use super::replacement::{self, Resident};
-use super::victim_index::VictimIndex;
 use foldhash::HashMap;
 use redistinto_protocol::activity::Entries;
 use redistinto_protocol::console::{EntryTable, EntryView};
 use redistinto_protocol::event::Victim;
 use redistinto_protocol::{Eviction, Key, Layout, Replacement, Value};
-use slab::Slab;
-use std::collections::BTreeMap;
-use std::{io, ops::Range};
+use std::ops::Range;
 
-/// One value in memory.
+/// One value in memory. Its bytes have their own allocation, so a compaction copies none.
 struct Slot {
     key: Key,
-    first: u64,
-    /// How many entries it fills.
-    count: u64,
-    bytes: usize,
+    value: Value,
     /// The number of the `SET` or `STORE` that last used it.
     used: u64,
 }
 
 impl Slot {
-    fn view(&self) -> EntryView {
-        EntryView { key: self.key.clone(), first: self.first, count: self.count, bytes: self.bytes }
+    fn bytes(&self) -> usize {
+        self.value.as_bytes().len()
     }
 
-    fn resident(&self) -> Resident {
-        Resident { first: self.first, bytes: self.bytes, last_used: self.used }
+    /// The victim is one of the values with the lowest rank. Atomic values come before longer ones.
+    fn rank(&self, count: u64, replacement: Replacement) -> u64 {
+        let rank = match replacement {
+            Replacement::Circ => 0,
+            Replacement::Lru => self.used,
+            Replacement::Bsu => u64::from(u32::MAX) - self.bytes() as u64,
+        };
+        u64::from(count > 1) << 63 | rank
     }
 }
 
@@ -55,45 +54,25 @@ pub struct Displaced {
 
 pub struct Table {
     pub layout: Layout,
-    /// The system hands out its pages as they are first written, so unused entries cost nothing.
-    memory: Vec<u8>,
-    slots: Slab<Slot>,
-    by_key: HashMap<Key, usize>,
-    by_position: BTreeMap<u64, usize>,
-    free: FreeList,
+    slots: EntryTree<Slot>,
+    by_key: HashMap<Key, Id>,
+    /// How many values fill one entry.
+    atomic: u64,
     replacement: Replacement,
     /// The entry just past the last victim.
     pointer: u64,
-    victims: VictimIndex,
     /// How many `SET`s and `STORE`s there have been.
     uses: u64,
 }
 
 impl Table {
-    pub fn new(layout: Layout, replacement: Replacement) -> io::Result<Self> {
-        let bytes = usize::try_from(layout.entries.saturating_mul(layout.entry_size));
-        let memory = bytes.ok().and_then(|bytes| bytemuck::try_zeroed_vec(bytes).ok());
-        let memory = memory.ok_or(io::ErrorKind::OutOfMemory)?;
-        let mut free = FreeList::default();
-        free.give(0, layout.entries);
-        let (slots, by_key, by_position) = Default::default();
-        let victims = VictimIndex::new(replacement);
-        Ok(Self {
-            layout,
-            memory,
-            slots,
-            by_key,
-            by_position,
-            free,
-            replacement,
-            pointer: 0,
-            victims,
-            uses: 0,
-        })
+    pub fn new(layout: Layout, replacement: Replacement) -> Self {
+        let (slots, by_key) = (EntryTree::new(layout.entries), HashMap::default());
+        Self { layout, slots, by_key, atomic: 0, replacement, pointer: 0, uses: 0 }
     }
 
     pub fn free(&self) -> u64 {
-        self.free.total()
+        self.slots.free()
     }
 
     pub fn contains(&self, key: &Key) -> bool {
@@ -102,20 +81,20 @@ impl Table {
 
     /// In memory order.
     pub fn keys(&self) -> impl Iterator<Item = &Key> {
-        self.by_position.values().map(|&id| &self.slots[id].key)
+        self.slots.values_from(0).map(|place| &self.slots.value(place.id).key)
     }
 
     /// A read does not count as a use for LRU.
     pub fn get(&self, key: &Key) -> Option<Value> {
-        Some(self.value(&self.slots[*self.by_key.get(key)?]))
+        Some(self.slots.value(*self.by_key.get(key)?).value.clone())
     }
 
     pub fn fit(&self, key: &Key, value: &Value) -> Fit {
         let needed = self.layout.entries_for(value.as_bytes().len());
-        let own = self.by_key.get(key).map_or(0, |&id| self.slots[id].count);
+        let own = self.by_key.get(key).map_or(0, |&id| self.slots.count(id));
         let obtainable = match self.layout.evicted {
             Eviction::Keep => self.layout.entries,
-            Eviction::Drop => self.free() + own + self.victims.atomic() - u64::from(own == 1),
+            Eviction::Drop => self.free() + own + self.atomic - u64::from(own == 1),
         };
         match needed {
             _ if needed <= self.free() + own => Fit::Free,
@@ -126,26 +105,23 @@ impl Table {
 
     /// Writes a value whose [`fit`](Self::fit) is not `Never`.
     pub fn set(&mut self, key: &Key, value: &Value) -> Displaced {
-        let bytes = value.as_bytes().len();
-        let count = self.layout.entries_for(bytes);
+        let count = self.layout.entries_for(value.as_bytes().len());
         let mut displaced = Displaced::default();
         self.uses += 1;
-        let used = self.uses;
-        let id = match self.by_key.get(key) {
-            Some(&id) if count <= self.slots[id].count => {
-                let Slot { first, count: had, .. } = self.slots[id];
-                self.free.give(first + count, had - count);
-                self.update(id, |slot| (slot.count, slot.bytes, slot.used) = (count, bytes, used));
-                id
+        let slot = Slot { key: key.clone(), value: value.clone(), used: self.uses };
+        match self.by_key.get(key) {
+            Some(&id) if count <= self.slots.count(id) => {
+                self.atomic -= u64::from(self.slots.count(id) == 1);
+                self.update(id, count, |old| *old = slot);
             }
             _ => {
                 self.remove(key);
-                let first = self.make_room(count, &mut displaced);
-                self.insert(Slot { key: key.clone(), first, count, bytes, used })
+                self.make_room(count, &mut displaced);
+                let id = self.slots.insert(count, slot.rank(count, self.replacement), slot);
+                self.by_key.insert(key.clone(), id);
             }
-        };
-        let span = self.span(&self.slots[id]);
-        self.memory[span].copy_from_slice(value.as_bytes());
+        }
+        self.atomic += u64::from(count == 1);
         displaced
     }
 
@@ -154,40 +130,19 @@ impl Table {
         if let Some(&id) = self.by_key.get(key) {
             self.uses += 1;
             let used = self.uses;
-            self.update(id, |slot| slot.used = used);
+            self.update(id, self.slots.count(id), |slot| slot.used = used);
         }
     }
 
-    pub fn remove(&mut self, key: &Key) {
-        if let Some(id) = self.by_key.remove(key) {
-            let slot = self.slots.remove(id);
-            self.by_position.remove(&slot.first);
-            self.victims.remove(id, &slot.resident(), slot.count);
-            self.free.give(slot.first, slot.count);
-        }
+    pub fn remove(&mut self, key: &Key) -> Option<Value> {
+        let id = self.by_key.remove(key)?;
+        self.atomic -= u64::from(self.slots.count(id) == 1);
+        Some(self.slots.remove(id).value)
     }
 
     /// Slides every value down, in order, so that the free entries form one run at the end.
     pub fn compact(&mut self) {
-        let used = self.layout.entries - self.free();
-        let last = self.by_position.values().next_back().map(|&id| &self.slots[id]);
-        if last.is_none_or(|last| last.first + last.count == used) {
-            return;
-        }
-        let slots = self.by_position.values().map(|&id| &self.slots[id]);
-        let places = compact(slots.map(|slot| slot.first..slot.first + slot.count));
-        for (&id, place) in self.by_position.values().zip(places) {
-            if self.slots[id].first != place.start {
-                let span = self.span(&self.slots[id]);
-                self.memory.copy_within(span, (place.start * self.layout.entry_size) as usize);
-                self.slots[id].first = place.start;
-            }
-        }
-        self.by_position =
-            self.by_position.values().map(|&id| (self.slots[id].first, id)).collect();
-        self.victims.relocate(|id| self.slots[id].first);
-        self.free = FreeList::default();
-        self.free.give(used, self.layout.entries - used);
+        self.slots.compact();
     }
 
     /// Describes the table and its first `most` values.
@@ -197,22 +152,20 @@ impl Table {
             replacement: self.replacement,
             pointer: self.pointer,
             free: self.free(),
-            free_runs: self.free.runs(),
-            in_memory: self.slots.len(),
-            values: self.by_position.values().take(most).map(|&id| self.slots[id].view()).collect(),
+            free_runs: self.slots.holes(),
+            in_memory: self.by_key.len(),
+            values: self.slots.values_from(0).take(most).map(|it| self.describe(it)).collect(),
         }
     }
 
     pub fn position(&self, key: &Key) -> Option<u64> {
-        Some(self.slots[*self.by_key.get(key)?].first)
+        Some(self.slots.first(*self.by_key.get(key)?))
     }
 
     /// Describes these entries.
     pub fn entries(&self, shown: Range<u64>) -> Entries {
-        let backwards = self.by_position.range(..shown.end).rev().map(|(_, &id)| &self.slots[id]);
-        let inside = backwards.take_while(|slot| slot.first + slot.count > shown.start);
-        let mut values: Vec<_> = inside.map(Slot::view).collect();
-        values.reverse();
+        let inside = self.slots.values_from(shown.start).take_while(|it| it.first < shown.end);
+        let values = inside.map(|place| self.describe(place)).collect();
         Entries { shown, total: self.layout.entries, pointer: self.pointer, values }
     }
 
@@ -220,64 +173,56 @@ impl Table {
         self.pointer
     }
 
-    fn make_room(&mut self, count: u64, displaced: &mut Displaced) -> u64 {
+    fn make_room(&mut self, count: u64, displaced: &mut Displaced) {
         while self.free() < count {
             displaced.victims.push(self.evict());
         }
-        self.free.take_first_fit(count).unwrap_or_else(|| {
+        if !self.slots.has_hole_of(count) {
             displaced.compacted = true;
             self.compact();
-            self.free
-                .take_first_fit(count)
-                .expect("after a compaction the free entries are one run")
-        })
+        }
     }
 
+    /// The tree only draws up a shortlist: of the values with the lowest rank, the first in memory and
+    /// the first at or after the pointer. The replacement algorithm then chooses from it.
     fn evict(&mut self) -> (Victim, Value) {
-        let shortlist = self.victims.shortlist(self.pointer);
-        let candidates: Vec<_> = shortlist.iter().map(|&id| self.slots[id].resident()).collect();
+        let first_from = |entry| self.slots.lowest_ranked_from(entry).find(|it| it.first >= entry);
+        let shortlist = [0, self.pointer].map(first_from).into_iter().flatten();
+        let candidates: Vec<_> = shortlist.clone().map(|place| self.resident(place)).collect();
         let chosen = replacement::choose(self.replacement, &candidates, self.pointer);
-        let slot =
-            &self.slots[self.by_position[&chosen.expect("a value that fits has victims").first]];
+        let place = chosen.and_then(|chosen| shortlist.clone().find(|it| it.first == chosen.first));
+        let place = place.expect("a value that fits has victims");
+        let slot = self.slots.value(place.id);
         let victim = Victim {
             key: slot.key.clone(),
-            first: slot.first,
-            count: slot.count,
-            bytes: slot.bytes,
+            first: place.first,
+            count: place.count,
+            bytes: slot.bytes(),
             replacement: self.replacement,
             pointer: self.pointer,
             unused_for: self.uses - slot.used,
             kept: self.layout.evicted == Eviction::Keep,
         };
-        let value = self.value(slot);
-        self.pointer = (victim.first + victim.count) % self.layout.entries;
-        self.remove(&victim.key);
+        self.pointer = place.end() % self.layout.entries;
+        let value = self.remove(&victim.key).expect("every slot is in `by_key`");
         (victim, value)
     }
 
-    fn insert(&mut self, slot: Slot) -> usize {
-        let id = self.slots.insert(slot);
-        let slot = &self.slots[id];
-        self.by_key.insert(slot.key.clone(), id);
-        self.by_position.insert(slot.first, id);
-        self.victims.insert(id, &slot.resident(), slot.count);
-        id
+    /// Changes a slot in place, and keeps its rank in step.
+    fn update(&mut self, id: Id, count: u64, change: impl FnOnce(&mut Slot)) {
+        self.slots.update(id, count, |slot| {
+            change(slot);
+            slot.rank(count, self.replacement)
+        });
     }
 
-    /// Changes a slot, and keeps the victim index in step.
-    fn update(&mut self, id: usize, change: impl FnOnce(&mut Slot)) {
-        let slot = &mut self.slots[id];
-        self.victims.remove(id, &slot.resident(), slot.count);
-        change(slot);
-        self.victims.insert(id, &slot.resident(), slot.count);
+    fn describe(&self, Place { id, first, count }: Place) -> EntryView {
+        let slot = self.slots.value(id);
+        EntryView { key: slot.key.clone(), first, count, bytes: slot.bytes() }
     }
 
-    fn span(&self, slot: &Slot) -> Range<usize> {
-        let start = (slot.first * self.layout.entry_size) as usize;
-        start..start + slot.bytes
-    }
-
-    fn value(&self, slot: &Slot) -> Value {
-        Value::from_bytes(&self.memory[self.span(slot)]).expect("entries hold what was set")
+    fn resident(&self, place: Place) -> Resident {
+        let slot = self.slots.value(place.id);
+        Resident { first: place.first, bytes: slot.bytes(), last_used: slot.used }
     }
 }

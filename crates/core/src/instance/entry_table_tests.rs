@@ -33,6 +33,19 @@ impl Model {
         (0..=self.layout.entries - count).find(|&at| clear(at))
     }
 
+    fn holes(&self) -> usize {
+        let ends = [0].into_iter().chain(self.items.iter().map(|item| item.first + item.count));
+        let starts = self.items.iter().map(|item| item.first).chain([self.layout.entries]);
+        ends.zip(starts).filter(|(end, start)| end < start).count()
+    }
+
+    fn compact(&mut self) {
+        self.items.iter_mut().fold(0, |next, item| {
+            item.first = next;
+            next + item.count
+        });
+    }
+
     fn evict(&mut self) -> Key {
         let order = |item: &Item| {
             let rank = match self.algorithm {
@@ -66,10 +79,7 @@ impl Model {
         }
         let compacted = self.first_fit(count).is_none();
         if compacted {
-            self.items.iter_mut().fold(0, |next, item| {
-                item.first = next;
-                next + item.count
-            });
+            self.compact();
         }
         let first = own.or(self.first_fit(count)).unwrap();
         self.items.push(Item { key, value, first, count, used });
@@ -83,13 +93,13 @@ proptest! {
 
     #[test]
     fn it_follows_the_rules_and_never_overlaps_or_changes_a_value(
-        entries in 1..14u64,
+        entries in prop_oneof![1..14u64, 14..60u64],
         algorithm in prop::sample::select(Replacement::VARIANTS),
         evicted in prop::sample::select(Eviction::VARIANTS),
-        steps in prop::collection::vec(("[a-j]", prop::option::weighted(0.85, "[a-zñ]{0,3}|[a-z]{0,14}")), 0..80),
+        steps in prop::collection::vec(("[a-j]|[a-z][01]", prop::option::weighted(0.85, "[a-zñ]{0,3}|[a-z]{0,14}")), 0..100),
     ) {
         let layout = Layout { entries, entry_size: 4, evicted };
-        let mut table = Table::new(layout, algorithm).unwrap();
+        let mut table = Table::new(layout, algorithm);
         let mut model = Model { layout, algorithm, items: Vec::new(), pointer: 0 };
         for (time, (key, value)) in steps.into_iter().enumerate() {
             let key: Key = key.parse().unwrap();
@@ -99,13 +109,23 @@ proptest! {
                     (victims.into_iter().map(|(victim, _)| victim.key).collect(), compacted)
                 });
                 prop_assert_eq!(got, model.set(key, value, time));
+            } else if time % 3 == 0 {
+                table.remove(&key);
+                model.items.retain(|item| item.key != key);
+            } else if time % 7 == 0 {
+                table.compact();
+                model.compact();
             } else {
                 table.touch(&key);
                 model.items.iter_mut().filter(|item| item.key == key).for_each(|item| item.used = time);
             }
             let view = table.view(usize::MAX);
             prop_assert!(view.values.windows(2).all(|pair| pair[0].first + pair[0].count <= pair[1].first));
-            prop_assert_eq!((view.free, view.pointer), (model.free(), model.pointer));
+            prop_assert_eq!((view.free, view.pointer, view.free_runs), (model.free(), model.pointer, model.holes()));
+            prop_assert!(view.values.iter().all(|v| table.position(&v.key) == Some(v.first)));
+            let from = time as u64 % entries;
+            let shown = view.values.iter().filter(|v| v.first < from + 3 && v.first + v.count > from);
+            prop_assert_eq!(table.entries(from..from + 3).values, shown.cloned().collect::<Vec<_>>());
             let got: Vec<_> = view.values.iter().map(|v| (&v.key, v.first, v.count, table.get(&v.key))).collect();
             let want: Vec<_> = model.items.iter().map(|i| (&i.key, i.first, i.count, Some(i.value.clone()))).collect();
             prop_assert_eq!(got, want);

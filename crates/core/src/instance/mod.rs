@@ -1,4 +1,4 @@
-//! An instance: one block of memory divided into equal entries, with a disk behind it.
+//! An instance: a memory divided into equal entries, with a disk behind it.
 //!
 //! Start with [`replacement`] and [`compaction`], which make room for a new value. `entry_table`
 //! applies them to the memory, and [`Instance`] answers the coordinator's requests.
@@ -8,10 +8,9 @@ mod disk;
 mod entry_table;
 #[cfg(test)]
 mod entry_table_tests;
-mod free_list;
+mod entry_tree;
 mod machine;
 pub mod replacement;
-mod victim_index;
 
 pub use disk::{Change, Disk};
 pub use machine::Instance;

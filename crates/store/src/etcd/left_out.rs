@@ -14,6 +14,10 @@ impl Member {
         match self.0 {}
     }
 
+    pub async fn get_many(&self, _: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, CallError> {
+        match self.0 {}
+    }
+
     pub async fn range(&self, _: &[u8], _: &[u8], _: usize) -> Result<Vec<Pair>, CallError> {
         match self.0 {}
     }

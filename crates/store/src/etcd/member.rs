@@ -49,6 +49,18 @@ impl Member {
         Ok(found.record().map(value))
     }
 
+    /// The value of each key, in one transaction.
+    pub async fn get_many(&self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, CallError> {
+        let reads = keys.iter().map(|key| TransactionOp::from(Get::new(&key[..])));
+        let answer =
+            self.explained(self.client.transaction().and_then(reads).commit().await).await?;
+        let values = answer.responses().iter().map_while(|response| match response {
+            TransactionOpResponse::Get(found) => Some(found.as_ref().map(value)),
+            _ => None,
+        });
+        Ok(values.collect())
+    }
+
     /// The first `limit` keys from `first` on and before `end`.
     pub async fn range(
         &self,

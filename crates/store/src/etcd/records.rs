@@ -7,6 +7,7 @@ use super::leadership::{Candidacy, Leadership};
 use super::member::Member;
 use crate::OpenError;
 use redistinto_core::failover::commit::{Committer, Deposed, Limits, Transaction};
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -24,6 +25,8 @@ pub struct Records {
     identity: u64,
     leadership: Leadership,
     committer: Committer<Vec<u8>, Option<Vec<u8>>>,
+    /// Read ahead, by their keys in etcd. Only the leader writes, so they hold until it does.
+    prefetched: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
     _candidacy: Candidacy,
 }
 
@@ -39,6 +42,7 @@ impl Records {
                 identity: 0,
                 leadership,
                 committer: Committer::new(&claim, Limits::ETCD),
+                prefetched: BTreeMap::new(),
                 _candidacy: candidacy,
             };
             match records.identify(claim.leader.0) {
@@ -68,8 +72,26 @@ impl Records {
         OpenError::Etcd(format!("cannot use the keys under {} in etcd: {cause}", self.prefix.0))
     }
 
-    pub fn get(&self, name: &[u8]) -> io::Result<Option<Vec<u8>>> {
-        self.read(self.prefix.record(name))
+    pub fn get(&mut self, name: &[u8]) -> io::Result<Option<Vec<u8>>> {
+        let key = self.prefix.record(name);
+        self.prefetched.remove(&key).map_or_else(|| self.read(key), Ok)
+    }
+
+    pub fn prefetch(&mut self, names: impl Iterator<Item = Vec<u8>>) {
+        self.prefetched.clear();
+        let keys: Vec<_> = names.map(|name| self.prefix.record(&name)).collect();
+        for keys in keys.chunks(FIRST_PAGE_KEYS).filter(|keys| keys.len() > 1) {
+            let mut left = keys.to_vec();
+            let values = self.call(move |member| {
+                // If this copy is slow, it may have met large values. The next asks for fewer.
+                let asked = left.clone();
+                left.truncate(left.len().div_ceil(8));
+                async move { member.get_many(&asked).await }
+            });
+            // An error has ended the term, which the read itself will report.
+            let Ok(values) = values else { return };
+            self.prefetched.extend(keys.iter().cloned().zip(values));
+        }
     }
 
     /// Only the leader writes, so the pages agree with each other for as long as it leads.
@@ -127,6 +149,7 @@ impl Records {
     }
 
     fn write(&mut self, changes: Vec<(Vec<u8>, Option<Vec<u8>>)>) -> io::Result<()> {
+        self.prefetched.clear();
         self.committer.begin(changes, |key, bytes| key.len() + bytes.as_ref().map_or(0, Vec::len));
         while let Some(Transaction { expected, next, changes }) = self.committer.request().cloned()
         {

@@ -25,8 +25,7 @@ impl<D: Disk> Instance<D> {
                 reloading = true;
             }
         }
-        let mut table =
-            self.table.take().map_or_else(|| Table::new(layout, self.replacement), Ok)?;
+        let mut table = self.table.take().unwrap_or_else(|| Table::new(layout, self.replacement));
         let mut keys = Vec::new();
         let scanned = self.disk.scan(&mut |key, value| {
             if reloading && table.fit(&key, &value) == Fit::Free {
@@ -48,6 +47,7 @@ impl<D: Disk> Instance<D> {
     /// or deleted value, could not be removed, so the instance must leave and join again.
     pub fn turn(&mut self, requests: &[Request], mut answer: impl FnMut(Report)) -> io::Result<()> {
         self.room_for = None;
+        self.prefetch(requests);
         // Each report comes with the key that must be committed before it is sent, if any.
         let mut reports = Vec::with_capacity(requests.len());
         let mut changed = false;
@@ -127,6 +127,14 @@ impl<D: Disk> Instance<D> {
             let _ = self.write_file(key, change);
         }
         Ok(())
+    }
+
+    fn prefetch(&mut self, requests: &[Request]) {
+        let is_in_memory = |key| self.table.as_ref().is_some_and(|table| table.contains(key));
+        self.disk.prefetch(&mut requests.iter().filter_map(|request| match request {
+            Request::Read(key) if !is_in_memory(key) => Some(key),
+            _ => None,
+        }));
     }
 
     fn set(&mut self, key: &Key, value: &Value, durable: bool) -> Written {
