@@ -3,6 +3,7 @@
 mod comparison;
 mod copies;
 mod file_names;
+mod fingerprint;
 mod group_commit;
 mod key_files;
 mod mount;

@@ -12,6 +12,7 @@
 //! | `cluster` | [the roster](roster) |
 //! | `started` | nothing: the folder's first start has finished |
 //! | `clean` | present after a clean stop: [how the files are named](FileNames::to_byte) |
+//! | `fingerprint` | after a clean stop: [a hash of the files' metadata](crate::fingerprint) |
 
 use crate::copies::Copies;
 use crate::file_names::FileNames;
@@ -104,6 +105,10 @@ impl Mount {
 impl Disk for Mount {
     fn get(&mut self, key: &Key) -> io::Result<Option<Value>> {
         self.store.get(&record(KEYS, key))?.map(|bytes| valid(Value::from_bytes(bytes))).transpose()
+    }
+
+    fn prefetch(&mut self, keys: &mut dyn Iterator<Item = &Key>) {
+        self.store.prefetch(keys.map(|key| record(KEYS, key)));
     }
 
     fn scan(&mut self, visit: &mut dyn FnMut(Key, Value)) -> io::Result<()> {

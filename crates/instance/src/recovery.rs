@@ -4,8 +4,11 @@
 //! start, every difference is an edit made while it was stopped: the files are trusted, and the
 //! store imports them. After a crash the store is trusted: a file that differs may be torn, so it is
 //! set aside and written again.
+//!
+//! A clean stop also records the files' [fingerprint](crate::fingerprint). If that still holds at the
+//! next start, no file differs, and none need be read.
 
-use crate::comparison::{Comparison, Difference, compare};
+use crate::comparison::{Comparison, Difference, Fingerprinting, compare};
 use crate::file_names::FileNames;
 use crate::mount::{CLEAN, Mount, STARTED};
 use crate::{copies, key_files};
@@ -15,6 +18,9 @@ use redistinto_protocol::text::count;
 use redistinto_store::{Durability, Etcd, Folder, OpenError, Seat, Store};
 use std::io;
 use std::path::Path;
+
+/// The name in the store of the fingerprint's hash. It counts only beside [`CLEAN`].
+const FINGERPRINT: &[u8] = b"fingerprint";
 
 /// Files imported in one commit. Each may be 1 MiB.
 const IMPORT_BATCH: usize = 64;
@@ -61,25 +67,36 @@ pub fn close(mount: &mut Mount) -> io::Result<()> {
     if mount.store.is_in_etcd() {
         return Ok(());
     }
-    let conflicts = |mount: &mut Mount| -> io::Result<Vec<Difference>> {
-        Ok(compare(mount)?.differences.into_iter().filter(Difference::is_conflict).collect())
+    let conflicts = |mount: &mut Mount| -> io::Result<(Vec<Difference>, Option<u128>)> {
+        let Comparison { differences, fingerprint, .. } = compare(mount, Fingerprinting::Take)?;
+        Ok((differences.into_iter().filter(Difference::is_conflict).collect(), fingerprint))
     };
-    let changed = conflicts(mount)?;
+    let (changed, fingerprint) = conflicts(mount)?;
     if !changed.is_empty() {
         let files = count(changed.len(), "file", "files");
         tracing::warn!("undoing the changes made to {files} while the instance ran");
         changed.iter().try_for_each(|difference| mount.restore_file(&difference.key))?;
-        if let Some(Difference { key, .. }) = conflicts(mount)?.first() {
+        if let Some(Difference { key, .. }) = conflicts(mount)?.0.first() {
             tracing::warn!("the file of {key} still differs, so the next start will use the store");
             return mount.store.sync();
         }
     }
+    let fingerprint = (FINGERPRINT.into(), fingerprint.map(u128::to_be_bytes));
+    mount.store.commit([fingerprint], Durability::Written)?;
     mount.mark_clean()
 }
 
 fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
-    let Comparison { differences, stored_keys: mut keys, other_names, unknown_shortened } =
-        compare(mount)?;
+    let stopped_with = mount.store.get(CLEAN)?;
+    let old_names = stopped_with.and_then(|bytes| FileNames::from_byte(*bytes.first()?));
+    let fingerprinting = match mount.store.get(FINGERPRINT)?.map(TryInto::try_into) {
+        Some(Ok(hash)) if old_names == Some(mount.names) => {
+            Fingerprinting::Trust(u128::from_be_bytes(hash))
+        }
+        _ => Fingerprinting::None,
+    };
+    let Comparison { differences, stored_keys: mut keys, other_names, unknown_shortened, .. } =
+        compare(mount, fingerprinting)?;
     for name in other_names {
         tracing::warn!("skipped the file {name:?}: its name can be no key's");
     }
@@ -88,8 +105,6 @@ fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
             tracing::warn!("skipped the file {:?}: {cause}", mount.names.name(key));
         }
     }
-    let stopped_with = mount.store.get(CLEAN)?;
-    let old_names = stopped_with.and_then(|bytes| FileNames::from_byte(*bytes.first()?));
     let renamed = old_names.map_or(Ok(Vec::new()), |old| renamed_files(mount, old))?;
     let last_run = match old_names {
         Some(_) if renamed.is_empty() => LastRun::CleanStop,
@@ -107,7 +122,8 @@ fn reconcile(mount: &mut Mount, path: &Path) -> io::Result<()> {
         keys = import(mount, &edits, keys)?;
     }
     // Delete the clean-stop record before touching a file, or a crash could make one look removed.
-    mount.store.commit([(CLEAN.into(), None), (STARTED.into(), Some([]))], Durability::Synced)?;
+    let records = [(CLEAN, None), (FINGERPRINT, None), (STARTED, Some([]))];
+    mount.store.commit(records.map(|(name, bytes)| (name.into(), bytes)), Durability::Synced)?;
     mount.load_user_files()?;
     for name in unknown_shortened {
         if let Some(aside) = mount.store.folder().set_aside(&name)? {
@@ -154,6 +170,8 @@ fn import(mount: &mut Mount, edits: &[&Difference], mut keys: usize) -> io::Resu
         let (_, aside) = key_files::copy_aside(mount.store.folder(), &mount.names.name(key), &old)?;
         tracing::info!("the file of {key} was changed or removed; its old value is now {aside:?}");
     }
+    // Otherwise removing an added file again, after a crash here, would make the fingerprint hold.
+    mount.store.commit([(FINGERPRINT.into(), None::<&[u8]>)], Durability::Written)?;
     // This syncs those copies. At a first start it also makes the next start import the files
     // again, should a crash interrupt this import.
     mount.mark_clean()?;
