@@ -117,15 +117,20 @@ impl Ledger {
     }
 
     fn load(&mut self) -> io::Result<Saved> {
-        // In byte order the instances come before the keys that name them.
-        let mut saved = Saved::default();
+        // In byte order the instances come before the old copies that name them.
+        let (mut saved, mut homes) = (Saved::default(), Vec::new());
         self.0.scan(b"", |name, bytes| {
             if name == STAMP {
                 return Ok(());
             }
-            let record = decode(name, bytes).ok_or("it holds bytes that are no record");
-            record.and_then(|record| saved.apply(record)).map_err(io::Error::other)
+            match decode(name, bytes) {
+                Some(Record::Home(key, Some(instance))) => homes.push((key, instance)),
+                Some(record) => saved.apply(record).map_err(io::Error::other)?,
+                None => return Err(io::Error::other("it holds bytes that are no record")),
+            }
+            Ok(())
         })?;
+        saved.load_homes(homes).map_err(io::Error::other)?;
         Ok(saved)
     }
 

@@ -134,18 +134,25 @@ impl Directory {
         }
     }
 
+    /// Fills a directory that has no keys yet, from records that are already on disk.
+    pub fn load_homes(&mut self, homes: Vec<(Key, InstanceId)>) {
+        self.homes = homes.into_iter().map(|(key, at)| (key, self.new_home(at, false))).collect();
+    }
+
     fn rehome(&mut self, key: Key, instance: Option<InstanceId>, unsynced: bool) {
-        let old = match instance {
+        let old = match instance.map(|instance| self.new_home(instance, unsynced)) {
             None => self.homes.remove(&key),
-            Some(instance) => {
-                self.counts.resize(self.counts.len().max(instance.index() + 1), 0);
-                self.counts[instance.index()] += 1;
-                let (movable, offered, written) = (false, true, false);
-                self.homes.insert(key, Home { instance, movable, unsynced, offered, written })
-            }
+            Some(home) => self.homes.insert(key, home),
         };
         if let Some(old) = old {
             self.counts[old.instance.index()] -= 1;
         }
+    }
+
+    /// Counts one more key at the instance.
+    fn new_home(&mut self, instance: InstanceId, unsynced: bool) -> Home {
+        self.counts.resize(self.counts.len().max(instance.index() + 1), 0);
+        self.counts[instance.index()] += 1;
+        Home { instance, movable: false, unsynced, offered: true, written: false }
     }
 }

@@ -2,10 +2,12 @@
 
 use super::directory::Directory;
 use super::membership::Membership;
-use super::record::{DetachedGrant, Record, Restore, Standing};
-use redistinto_protocol::{Fence, InstanceName, Label, Secret};
+use super::record::{DetachedGrant, InstanceId, Record, Restore, Standing};
+use redistinto_protocol::{Fence, InstanceName, Key, Label, Secret};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
+
+const UNKNOWN_INSTANCE: &str = "it names an unknown instance";
 
 #[derive(Default)]
 pub struct Saved {
@@ -50,7 +52,7 @@ impl Saved {
             Record::Instance(id, ..) | Record::Home(_, Some(id)) | Record::OldCopy(id, ..)
                 if id.index() >= known =>
             {
-                return Err("it names an unknown instance");
+                return Err(UNKNOWN_INSTANCE);
             }
             Record::Cluster(..) | Record::Instance(..) => {
                 self.membership.replay(record);
@@ -66,6 +68,15 @@ impl Saved {
             Record::Leases(lease) => self.leases = lease,
             Record::Restore(restore) => self.restore = restore,
         }
+        Ok(())
+    }
+
+    /// Takes every key's home at once, which is quicker than a record for each, and packs them closer.
+    pub fn load_homes(&mut self, homes: Vec<(Key, InstanceId)>) -> Result<(), &'static str> {
+        if homes.iter().any(|(_, instance)| instance.index() >= self.membership.count()) {
+            return Err(UNKNOWN_INSTANCE);
+        }
+        self.directory.load_homes(homes);
         Ok(())
     }
 
