@@ -35,6 +35,9 @@ struct Bench {
     /// How many sessions the restart has
     #[arg(long, default_value = "10000")]
     sessions: usize,
+    /// How many keys the large case of `keys` has
+    #[arg(long, default_value = "1000000", value_parser = clap::value_parser!(u32).range(2000..))]
+    keys: u32,
     /// Be the other end of the round-trip measurement
     #[arg(long, hide = true)]
     echo: Option<String>,

@@ -1,29 +1,18 @@
 //! The other features, each timed through the interface that users call.
 
-use super::{resident_kib, servers};
+use super::{command_time, commands, exercises, mixed_sizes, resident_kib, servers, status_kib};
 use crate::locks::load::{Cycle, Keys};
 use crate::locks::{self, ours};
 use crate::scripts::run_script;
 use crate::{Bench, block_on, median, median_time, micros, millis, rounded, timed};
 use redistinto_client::blocking::Client;
-use redistinto_testkit::{Cluster, Signal, root};
-use serde_json::{Value, json};
-use std::process::{Command, Stdio};
+use redistinto_testkit::{Cluster, Signal};
+use serde_json::json;
 use std::time::{Duration, Instant};
 
 pub fn rows(bench: &Bench) {
     let cluster = Cluster::complete(&[], &[]);
-    let idle = servers(&cluster).map(|(name, pid)| (format!("{name}_kib"), resident_kib(pid)));
-    bench.row("idle", Value::from_iter(idle));
-
-    let scenario = root().join("configs/scenarios/preemption.toml");
-    let run = command_time(21, cluster.command("redistinto", &["run"]).arg(scenario));
-    bench.row("run, small scenario", json!({"ms": millis(run)}));
-
-    let ours = command_time(101, &mut cluster.command("redistinto", &["lock", "k", "--", "true"]));
-    let flock =
-        command_time(101, Command::new("flock").arg(cluster.write("flock", "")).arg("true"));
-    bench.row("lock k -- true", json!({"ms": millis(ours), "flock_ms": millis(flock)}));
+    idle(bench, &cluster);
 
     let client = Client::connect(&cluster.address).unwrap();
     let cycles = timed(|| (0..20_000).for_each(|_| drop(client.lock("k").unwrap())));
@@ -56,19 +45,34 @@ pub fn rows(bench: &Bench) {
         json!({"put_ms": millis(put), "get_ms": millis(get), "esi_set_ms": millis(set)}),
     );
 
-    cluster.write(
-        "long.toml",
-        "steps = '''\njob A 40000\njob B 30000,5,20000 at 7\njob C 10000 at 9\n'''",
-    );
-    let plain = command_time(
-        1,
-        &mut cluster.command("redistinto", &["run", "long.toml", "--svg", "long.svg"]),
-    );
-    let events =
-        command_time(1, &mut cluster.command("redistinto", &["run", "long.toml", "--json"]));
-    bench.row("run, 100,000 ticks", json!({"charts_ms": millis(plain), "json_ms": millis(events)}));
     full_table(bench);
+    mixed_sizes::rows(bench);
     restarted(bench);
+    commands::rows(bench);
+    exercises::rows(bench);
+}
+
+/// Each server's memory, and how often its threads wake up, which they need do only for heartbeats.
+fn idle(bench: &Bench, cluster: &Cluster) {
+    const SECONDS: u64 = 3;
+    let time_slices = |pid| -> u64 {
+        let of_thread = |thread: std::fs::DirEntry| -> Option<u64> {
+            let figures = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+            figures.split_whitespace().nth(2)?.parse().ok()
+        };
+        let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap();
+        threads.flatten().filter_map(of_thread).sum()
+    };
+    let before = servers(cluster).map(|(name, pid)| (name, pid, time_slices(pid)));
+    std::thread::sleep(Duration::from_secs(SECONDS));
+    for (name, pid, before) in before {
+        let wakeups = time_slices(pid).saturating_sub(before) as f64 / SECONDS as f64;
+        let figures = json!({
+            "kib": resident_kib(pid), "not_from_files_kib": status_kib(pid, "RssAnon"),
+            "wakeups_per_s": rounded(wakeups),
+        });
+        bench.row(&format!("idle {name}"), figures);
+    }
 }
 
 /// One client's updates on a new folder and on a reopened one, in turns.
@@ -90,32 +94,17 @@ fn restarted(bench: &Bench) {
 /// A default-sized instance, full of unsaved atomic values.
 fn full_table(bench: &Bench) {
     const ENTRIES: usize = 65_536;
-    const COMPACTIONS: usize = 200;
     let mut cluster = Cluster::start(&[]);
-    cluster.start_instance("Inst1", &["--dump-interval-s", "0", "--replacement", "BSU"]);
+    cluster.start_instance("Inst1", &["--dump-interval-s", "0"]);
     cluster.start_planner(&[]);
-    // The biggest values are far apart, so evicting two of them never frees a run of two.
-    let size = |n: usize| if n.is_multiple_of(100) { 64 } else { 8 };
-    let set = |key: String, size: usize| format!("GET {key}\nSET {key} {}\n", "v".repeat(size));
-    run_script(&cluster, &(0..ENTRIES).map(|n| set(format!("k{n}"), size(n))).collect::<String>());
-    let compacting = run_script(
-        &cluster,
-        &(0..COMPACTIONS).map(|n| set(format!("long{n}"), 100)).collect::<String>(),
-    );
+    let script: String = (0..ENTRIES).map(|n| format!("GET k{n}\nSET k{n} value\n")).collect();
+    run_script(&cluster, &script);
     let listing = command_time(5, &mut cluster.command("redistinto", &["ctl", "entries", "Inst1"]));
     let dumping = timed(|| cluster.stop_instance("Inst1", Signal::TERM).exits(0));
-    assert_eq!(
-        cluster.dir().join("data/Inst1").read_dir().unwrap().count(),
-        ENTRIES + COMPACTIONS + 1
-    );
+    assert_eq!(cluster.dir().join("data/Inst1").read_dir().unwrap().count(), ENTRIES + 1);
     let figures = json!({
-        "compaction_ms": millis(compacting / COMPACTIONS as u32), "entries_ms": millis(listing),
+        "entries_ms": millis(listing),
         "dump_us_a_key": rounded(micros(dumping) / ENTRIES as f64),
     });
     bench.row("65,536 values in memory", figures);
-}
-
-fn command_time(runs: usize, command: &mut Command) -> Duration {
-    command.stdin(Stdio::null()).stdout(Stdio::null());
-    median_time(runs, || timed(|| assert!(command.status().unwrap().success(), "{command:?}")))
 }

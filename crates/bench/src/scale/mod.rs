@@ -1,25 +1,41 @@
 //! How costs grow with the number of keys, ESIs and clients.
 
 pub mod choices;
+mod commands;
 pub mod crowds;
+mod exercises;
 pub mod features;
 pub mod keys;
+mod mixed_sizes;
 pub mod restart;
 
-use crate::rounded;
+use crate::{median_time, rounded, timed};
 use redistinto_testkit::Cluster;
 use serde_json::{Value, json};
 use std::net::{SocketAddr, TcpListener};
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 /// The microseconds that one operation takes in a small case and in a large one.
 fn growth([small, large]: [f64; 2]) -> Value {
     json!({"small_us": rounded(small), "large_us": rounded(large), "growth": rounded(large / small)})
 }
 
+/// The median time from a command's start to its successful exit.
+fn command_time(runs: usize, command: &mut Command) -> Duration {
+    command.stdin(Stdio::null()).stdout(Stdio::null());
+    median_time(runs, || timed(|| assert!(command.status().unwrap().success(), "{command:?}")))
+}
+
 pub fn resident_kib(pid: u32) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    line.trim().trim_end_matches(" kB").parse().unwrap()
+    status_kib(pid, "VmRSS").unwrap()
+}
+
+/// One of a process's sizes. `None` once it has ended.
+fn status_kib(pid: u32, field: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
+    line.trim().trim_end_matches(" kB").parse().ok()
 }
 
 /// The name and process id of each server of a complete cluster.
