@@ -26,7 +26,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Job {
     /// Run the clusters and their faults
-    Run { faults: usize, seed: u64 },
+    Run { faults: usize, seed: u64, only: Option<String> },
     /// Be a client that adds one to a key, again and again
     Count { client: String, key: String, interval_ms: u64 },
     /// Be a client that holds a key for as long as it can
@@ -37,7 +37,7 @@ enum Job {
 
 fn main() {
     match Arguments::parse().job {
-        Job::Run { faults, seed } => run(faults, seed),
+        Job::Run { faults, seed, only } => run(faults, seed, only.as_deref()),
         Job::Count { client, key, interval_ms } => {
             clients::count(&client, &key, Duration::from_millis(interval_ms));
         }
@@ -46,7 +46,7 @@ fn main() {
     }
 }
 
-fn run(faults: usize, seed: u64) {
+fn run(faults: usize, seed: u64, only: Option<&str>) {
     assert!(
         std::os::unix::process::parent_id() == 1 && std::env::var_os("RIG_FOLDER").is_some(),
         "this changes the network, so start it only through scripts/fault-run"
@@ -59,7 +59,11 @@ fn run(faults: usize, seed: u64) {
     }));
     println!("seed {seed}");
     let start = history::now();
-    let threads = plan::plans(faults, seed).into_iter().enumerate().map(|(number, plan)| {
+    let plans = match only {
+        Some(name) => plan::plans_of_only(name, faults, seed),
+        None => plan::plans(faults, seed),
+    };
+    let threads = plans.into_iter().enumerate().map(|(number, plan)| {
         let thread = std::thread::Builder::new().name(format!("c{number}"));
         thread.spawn(move || run_cluster(&format!("c{number}"), plan)).unwrap()
     });

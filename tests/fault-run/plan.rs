@@ -7,6 +7,7 @@ use redistinto_testkit::Rng;
 /// They run side by side, since each mostly waits.
 const CLUSTERS: [Kind; 5] =
     [Kind::Embedded, Kind::Etcd, Kind::Etcd, Kind::EtcdWithClients, Kind::EtcdWithClients];
+const RESET_ROLES: [Role; 3] = [Role::Coordinator, Role::Instance, Role::Counter];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Harm {
@@ -75,13 +76,28 @@ pub fn plans(count: usize, seed: u64) -> Vec<Plan> {
         }
         assign(&mut plans, round.pop().unwrap());
         if number % 4 == 0 {
-            let reset =
-                Fault::Reset([Role::Coordinator, Role::Instance, Role::Counter][number / 4 % 3]);
+            let reset = Fault::Reset(RESET_ROLES[number / 4 % 3]);
             let restart = Fault::Restart([Harm::Kill, Harm::Kill, Harm::Terminate][rng.usize(..3)]);
             let (embedded, on_etcd) = plans.split_at_mut(1);
             embedded[0].faults.extend([reset, restart]);
             assign(on_etcd, reset);
         }
+    }
+    plans.into_iter().filter(|plan| !plan.faults.is_empty()).collect()
+}
+
+/// `count` of the faults whose names contain `name`, shared among one cluster of each kind.
+pub fn plans_of_only(name: &str, count: usize, seed: u64) -> Vec<Plan> {
+    let mut rng = Rng::with_seed(seed);
+    let mut plans = [Kind::Embedded, Kind::Etcd, Kind::EtcdWithClients]
+        .map(|kind| Plan { kind, faults: Vec::new(), rng: rng.fork() });
+    let mut faults = one_round();
+    faults.extend(RESET_ROLES.map(Fault::Reset));
+    faults.extend([Harm::Kill, Harm::Terminate].map(Fault::Restart));
+    faults.retain(|fault| format!("{fault:?}").contains(name));
+    assert!(!faults.is_empty(), "no fault has {name:?} in its name; try Reset or 'Majority(Cut)'");
+    for _ in 0..count {
+        assign(&mut plans, faults[rng.usize(..faults.len())]);
     }
     plans.into_iter().filter(|plan| !plan.faults.is_empty()).collect()
 }
