@@ -68,13 +68,14 @@ impl Client {
             ttl: acquire.ttl,
             label: acquire.label.unwrap_or_else(|| self.label().clone()),
             request_id: acquire.request_id.unwrap_or_else(|| Secret(redistinto_net::random())),
-            shared: acquire.request_id.is_some(),
         };
         let session = self.session_before(deadline).await?;
-        let claimed = session
-            .claim(deadline, |session, reply| session.acquire(key.clone(), wait, detach, reply));
+        let shared = acquire.request_id.is_some();
+        let claimed = session.claim(deadline, |session, reply| {
+            session.acquire(key.clone(), wait, detach, shared, reply)
+        });
         let (claim, grant) = claimed.await?;
-        claim.session.keep(claim.id);
+        claim.session.keep(claim.id)?;
         Ok(Delegation { key, pass: grant.pass })
     }
 

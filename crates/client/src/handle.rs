@@ -76,10 +76,9 @@ impl SessionHandle {
     }
 
     /// See [`Session::keep`].
-    pub fn keep(&self, id: RequestId) {
-        let mut state = self.0.state();
-        state.session.keep(id);
-        state.send(false);
+    pub fn keep(&self, id: RequestId) -> Result<(), Error> {
+        let kept = self.0.state().session.keep(id);
+        if kept { Ok(()) } else { Err(self.0.unreachable()) }
     }
 
     /// Gives back a token or a place in a queue.

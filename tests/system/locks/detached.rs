@@ -1,6 +1,7 @@
 //! Grants without a connection.
 
 use super::{holder, lock, wait_for_queue};
+use futures_util::FutureExt;
 use redistinto_client::{Acquire, Client, Error, Loss, Options};
 use redistinto_testkit::{Cluster, Finished, Process, Relay, run};
 use std::time::{Duration, Instant};
@@ -143,4 +144,35 @@ fn an_answer_that_a_restart_loses_strands_nothing() {
     cluster.restart_coordinator(&LONG_LEASE);
     relay.reset();
     under(&cluster, &acquire.finish().exits(0).stdout, &["release", "k"]).exits(0);
+}
+
+#[tokio::test]
+async fn a_request_that_is_cancelled_while_its_connection_is_dead_strands_nothing() {
+    for (restarts, closes) in [(false, false), (true, false), (false, true), (true, true)] {
+        let mut cluster = Cluster::start(&LONG_LEASE);
+        let relay = Relay::to(&cluster.address);
+        let client = Client::connect(&relay.address).await.unwrap();
+        // The request passes, and its answer does not.
+        relay.allow(1);
+        let mut acquire = Box::pin(client.acquire("k", Acquire::new(HOUR)));
+        assert!(acquire.as_mut().now_or_never().is_none());
+        relay.wait_for_dropped_message();
+        let mut closing = Box::pin(client.clone().close());
+        if closes {
+            assert!(closing.as_mut().now_or_never().is_none());
+        }
+        drop(acquire);
+        cluster.redistinto(&["lock", "-n", "k", "true"]).exits(1);
+        if restarts {
+            cluster.restart_coordinator(&LONG_LEASE);
+        }
+        relay.reset();
+        // Either returns only after the coordinator has read the whole resume.
+        if closes {
+            closing.await
+        } else {
+            drop(client.lock("other").await.unwrap())
+        }
+        cluster.redistinto(&["lock", "-n", "k", "true"]).exits(0);
+    }
 }

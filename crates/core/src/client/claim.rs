@@ -30,6 +30,8 @@ pub(super) struct Claim<L> {
     /// The token is kept past `max_hold`, until the claim is released.
     pub wind_down: bool,
     pub detach: Option<Box<Detach>>,
+    /// Other requests may have the same request id, so cancelling this one must not undo their grant.
+    pub shared: bool,
     pub update: bool,
     pub stage: Stage<L>,
     /// When it was asked for, and later when it was granted.
@@ -67,6 +69,7 @@ impl<L> Claim<L> {
             max_hold,
             wind_down,
             detach,
+            shared: false,
             update,
             stage,
             since: now,
@@ -108,6 +111,12 @@ impl<L> Claim<L> {
             }
             Stage::Acquired | Stage::Gone => None,
         }
+    }
+
+    /// What ends the detached grant that may have been made for this claim alone.
+    pub fn undo(&self) -> Option<Request> {
+        let detach = self.detach.as_ref().filter(|_| !self.shared)?;
+        Some(Request::Undo(self.key.clone(), detach.request_id))
     }
 
     pub fn loss(&self) -> Option<Loss> {

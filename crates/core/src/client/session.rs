@@ -17,7 +17,7 @@ use redistinto_protocol::messages::client::{
 };
 use redistinto_protocol::messages::{Terms, Welcome};
 use redistinto_protocol::{Cause, FailureKind, Key, RequestId, Secret};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 /// With standbys, a renewal is sent this often, and one that is unanswered this long starts a search
@@ -39,6 +39,9 @@ pub struct Session<L, C> {
     last_id: u64,
     claims: HashMap<RequestId, Claim<L>>,
     calls: HashMap<RequestId, OpenCall<C>>,
+    /// For cancelled `acquire`s, oldest first. Each is sent again on every new connection, until the
+    /// renewal with that number, which follows it, is answered.
+    undos: VecDeque<(u64, Request)>,
     outbox: Vec<Request>,
     /// Since when the coordinator has owed an answer and said nothing.
     silent_since: Option<Duration>,
@@ -70,6 +73,7 @@ impl<L, C> Session<L, C> {
             last_id: 0,
             claims: HashMap::default(),
             calls: HashMap::default(),
+            undos: VecDeque::new(),
             outbox: Vec::new(),
             silent_since: None,
             has_locked: false,
@@ -177,6 +181,7 @@ impl<L, C> Session<L, C> {
         }
         self.connected = true;
         self.lease.set_length(*lease, self.now);
+        self.outbox.extend(self.undos.iter().map(|(_, undo)| undo.clone()));
         if self.ended.is_some() {
             self.outbox.push(Request::Resumed);
             self.send_end();
@@ -223,6 +228,10 @@ impl<L, C> Session<L, C> {
         (self.ended, self.farewell_until) =
             (Some(loss), self.now + self.lease.length().min(LONGEST_FAREWELL));
         self.calls.clear();
+        let acquires = self.claims.iter().filter(|(_, claim)| claim.detach.is_some());
+        let mut acquires: Vec<_> = acquires.map(|(id, _)| *id).collect();
+        acquires.sort_unstable();
+        acquires.into_iter().for_each(|id| self.cancel_acquire(id));
         self.claims.retain(|_, claim| !matches!(claim.stage, Stage::Waiting { .. }));
         true
     }
@@ -288,15 +297,17 @@ impl<L, C> Session<L, C> {
     }
 
     /// Starts a claim for a detached grant. When that is made, call [`keep`](Self::keep), or
-    /// [`release`](Self::release) to undo it.
+    /// [`release`](Self::release) to undo it. A `shared` one, whose request id others may use, is never undone.
     pub fn acquire(
         &mut self,
         key: Key,
         wait: Wait,
         detach: Detach,
+        shared: bool,
         waiter: L,
     ) -> Option<RequestId> {
-        self.ask(Claim { detach: Some(detach.into()), ..Claim::new(key, wait, waiter, self.now) })
+        let detach = Some(detach.into());
+        self.ask(Claim { detach, shared, ..Claim::new(key, wait, waiter, self.now) })
     }
 
     fn ask(&mut self, mut claim: Claim<L>) -> Option<RequestId> {
@@ -308,15 +319,27 @@ impl<L, C> Session<L, C> {
         Some(id)
     }
 
-    /// Ends a claim, and leaves its detached grant standing.
-    pub fn keep(&mut self, id: RequestId) {
-        if self.claims.remove(&id).is_some() && self.ended.is_none() {
-            self.send(Request::Keep(id));
+    /// Ends a claim, and leaves its detached grant standing. Returns false if the end of the session
+    /// has cancelled it first.
+    pub fn keep(&mut self, id: RequestId) -> bool {
+        self.claims.remove(&id).is_some()
+    }
+
+    /// The grant may have been made already, and then nothing but its `ttl` would end it.
+    fn cancel_acquire(&mut self, id: RequestId) {
+        self.send(Request::Release(id));
+        if let Some(undo) = self.claims.remove(&id).and_then(|claim| claim.undo()) {
+            self.send(undo.clone());
+            let renewal = self.renew();
+            self.undos.push_back((renewal, undo));
         }
     }
 
     /// Ends a claim.
     pub fn release(&mut self, id: RequestId) {
+        if self.claims.get(&id).is_some_and(|claim| claim.detach.is_some()) {
+            return self.cancel_acquire(id);
+        }
         let claim = self.claims.remove(&id);
         if self.ended.is_none() && claim.is_some_and(|claim| !matches!(claim.stage, Stage::Gone)) {
             self.send(Request::Release(id));
@@ -387,6 +410,7 @@ impl<L, C> Session<L, C> {
             }
             News::Renewed(number) if self.ended.is_none() => {
                 self.lease.renewed(number);
+                while self.undos.pop_front_if(|(renewal, _)| *renewal <= number).is_some() {}
                 Some(Event::Renewed)
             }
             News::Renewed(_) => None,

@@ -56,8 +56,9 @@ pub enum Request {
     /// Gives back the token of that `Lock`, or its place in the queue. It has no answer, and it is
     /// harmless when there is nothing to give back.
     Release(RequestId),
-    /// The client has its [`News::Acquired`]. Until then a `Release` of that `Lock` still undoes it.
-    Keep(RequestId),
+    /// Ends the key's detached grant, if it was made for this [`Detach::request_id`]. It has no
+    /// answer, and may be sent again, also to a restarted coordinator.
+    Undo(Key, Secret),
     /// Answered with the same number. Any request renews the lease; this one proves it.
     Renew(u64),
     Call(RequestId, Call),
@@ -77,8 +78,6 @@ pub struct Detach {
     pub label: Label,
     /// A request with the same one finds and renews the same live grant.
     pub request_id: Secret,
-    /// Other requests may have the same id, so cancelling this one must not undo their grant.
-    pub shared: bool,
 }
 
 /// A grant that a resuming session still holds.

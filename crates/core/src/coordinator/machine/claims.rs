@@ -121,7 +121,7 @@ impl Coordinator {
         let Party::Client(session, id) = party else { return None };
         match self.sessions.get(&session)?.claims.get(&id)?.state {
             ClaimState::Held(fence) | ClaimState::Revoked(fence, _) => Some(fence),
-            ClaimState::Queued | ClaimState::Taken(_) | ClaimState::Detached(_) => None,
+            ClaimState::Queued | ClaimState::Taken(_) => None,
         }
     }
 
@@ -184,7 +184,6 @@ impl Coordinator {
             self.queued_detached.remove(&(detach.request_id, session, id));
         }
         match claim.state {
-            ClaimState::Detached(_) => {}
             ClaimState::Queued => drop(self.tokens.cancel(Party::Client(session, id))),
             ClaimState::Held(fence) | ClaimState::Revoked(fence, _) => {
                 self.note_end(&claim.key, Some(fence));

@@ -38,8 +38,7 @@ impl Coordinator {
     pub(super) fn detach(&mut self, asker: SessionId, id: RequestId, fence: Fence) {
         let secret = (self.config.secrets)();
         let claim = self.claim(asker, id).expect("it has just been granted");
-        let Detach { ttl, label, request_id, .. } =
-            *claim.detach.clone().expect("it asked for this");
+        let Detach { ttl, label, request_id } = *claim.detach.clone().expect("it asked for this");
         let key = claim.key.clone();
         let grant = DetachedGrant { key: key.clone(), label, secret, request_id, ttl };
         self.out.write_ahead(Record::Detached(fence, Some(grant.clone().into())));
@@ -84,21 +83,7 @@ impl Coordinator {
         // An earlier answer may have promised a longer one.
         let ttl = claim.detach.as_ref().map_or(ttl, |detach| detach.ttl.max(ttl));
         self.set_ttl(grant, ttl);
-        self.session(asker)
-            .claims
-            .insert(id, Claim { state: ClaimState::Detached(grant), ..claim });
         self.tell_client(asker, News::Acquired(id, Pass::new(fence, secret)));
-    }
-
-    /// A request was cancelled. If its grant was already on the way, no one will ever release that.
-    pub(super) fn undo_detach(&mut self, asker: SessionId, id: RequestId) {
-        if let Some(Claim { state: ClaimState::Detached(grant), detach: Some(detach), .. }) =
-            self.claim(asker, id)
-            && let (grant, false) = (*grant, detach.shared)
-            && self.sessions.contains_key(&grant)
-        {
-            self.end_session(grant);
-        }
     }
 
     pub(super) fn check_detached_pass(

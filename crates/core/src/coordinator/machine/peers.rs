@@ -142,8 +142,6 @@ pub enum ClaimState {
     Revoked(Fence, Revocation),
     /// It did not let go in time, and the token has moved on. That is on record until it releases.
     Taken(Fence),
-    /// The token went to this detached grant, and the client has not said yet that it knows.
-    Detached(SessionId),
 }
 
 impl Claim {

@@ -67,11 +67,10 @@ impl Coordinator {
         }
         match request {
             Request::Renew(number) => self.tell_client(id, News::Renewed(number)),
-            Request::Release(claim) => {
-                self.undo_detach(id, claim);
-                self.drop_claim(id, claim);
+            Request::Release(claim) => self.drop_claim(id, claim),
+            Request::Undo(key, request_id) => {
+                self.detached_for(&key, request_id).into_iter().for_each(|it| self.end_session(it));
             }
-            Request::Keep(claim) => self.drop_claim(id, claim),
             Request::Lock { id: claim, key, wait, max_hold, waited, detach, update } => {
                 let queued = Claim::new(key, ClaimState::Queued);
                 let asked = Claim { wait, max_hold, detach, update, ..queued };
