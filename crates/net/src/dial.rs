@@ -8,6 +8,7 @@ use redistinto_protocol::Refused;
 use redistinto_protocol::lang::tr;
 use redistinto_protocol::messages::{Greeting, Refusal, Welcome};
 use serde::{Serialize, de::DeserializeOwned};
+use std::io::ErrorKind;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, Once, OnceLock};
 use std::time::Duration;
@@ -18,6 +19,10 @@ use tokio::time::{Instant, sleep, timeout};
 const HELLO_TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_BACKOFF: Duration = Duration::from_millis(4);
 const LONGEST_BACKOFF: Duration = Duration::from_millis(200);
+/// The same while nothing listens, as during a restart. Such an attempt costs no handshake.
+const RESTART_BACKOFF: Duration = Duration::from_millis(32);
+/// After this long without a server, it is no restart.
+const RESTART_TIME: Duration = Duration::from_secs(5);
 
 /// A server's address, and the credentials for it.
 #[derive(Clone, Debug)]
@@ -47,6 +52,18 @@ pub enum DialError {
         "el {service} en {address} rechazó la conexión: {refusal}"
     ))]
     Refused { service: Service, address: String, refusal: Refusal },
+}
+
+impl DialError {
+    fn longest_backoff(&self, dialing_for: Duration) -> Duration {
+        let nothing_listens = matches!(self, Self::Unreachable { cause: LinkError::Io(cause), .. }
+            if cause.kind() == ErrorKind::ConnectionRefused);
+        if nothing_listens && dialing_for < RESTART_TIME {
+            RESTART_BACKOFF
+        } else {
+            LONGEST_BACKOFF
+        }
+    }
 }
 
 /// Accepts `HOST:PORT`, without looking the host up.
@@ -97,12 +114,13 @@ impl Endpoint {
     ) -> Result<(Link, Welcome<T>), DialError> {
         let (given_up, reported) = (AtomicBool::new(false), Mutex::new(None));
         let keep_dialing = async |address| {
-            let mut backoff = FIRST_BACKOFF;
+            let (started, mut backoff) = (Instant::now(), FIRST_BACKOFF);
             loop {
                 let error = match self.dial_one(address, &hello()).await {
                     Ok(welcomed) => return Ok(welcomed),
                     Err(error) => error,
                 };
+                backoff = backoff.min(error.longest_backoff(started.elapsed()));
                 if given_up.load(Relaxed) || !retry(&error) {
                     given_up.store(true, Relaxed);
                     // What the active server said matters more than that the others are away.
@@ -113,7 +131,7 @@ impl Endpoint {
                     return Err(());
                 }
                 sleep(backoff.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-                backoff = (2 * backoff).min(LONGEST_BACKOFF);
+                backoff *= 2;
             }
         };
         let mut attempts = Vec::new();
@@ -204,5 +222,24 @@ impl Endpoint {
         link.sender().send(hello);
         let greeting = link.recv().await?;
         Ok((link, greeting))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_port_that_has_just_closed_is_dialed_often() {
+        // Bound, so that no one else takes the port, and not listening.
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let (service, address) = (Service::Coordinator, socket.local_addr().unwrap().to_string());
+        let endpoint = Endpoint { service, address: address.clone(), credentials: None };
+        let Err(closed) = endpoint.dial::<()>(&()).await else { panic!("nothing listens") };
+        let standby = DialError::Unreachable { service, address, cause: LinkError::Standby };
+        assert_eq!(closed.longest_backoff(Duration::ZERO), RESTART_BACKOFF);
+        assert_eq!(closed.longest_backoff(RESTART_TIME), LONGEST_BACKOFF);
+        assert_eq!(standby.longest_backoff(Duration::ZERO), LONGEST_BACKOFF);
     }
 }
