@@ -65,7 +65,7 @@ impl Cluster {
         for (machine, host) in hosts.iter().enumerate() {
             let (client, peer, peers) = (url(machine, 2379), url(machine, 2380), peers.join(","));
             let line = format!(
-                "exec etcd --name m{machine} --initial-cluster {peers} \
+                "exec etcd --pre-vote --name m{machine} --initial-cluster {peers} \
                  --listen-client-urls {client} --advertise-client-urls {client} \
                  --listen-peer-urls {peer} --initial-advertise-peer-urls {peer}"
             );

@@ -5,6 +5,7 @@ use crate::history::{Fact, Seconds, now};
 use crate::network::Cable;
 use crate::plan::{Fault, Harm};
 use crate::process::{Role, Standing};
+use crate::report::Outcome;
 use redistinto_testkit::Rng;
 use rustix::process::Signal;
 use std::thread::sleep;
@@ -13,8 +14,7 @@ use std::time::Duration;
 /// The default `lease_s`.
 const LEASE: Seconds = 10.0;
 
-/// Returns the pause: the longest that a counter elsewhere went without a confirmed write.
-pub fn inject(cluster: &mut Cluster, fault: Fault, rng: &mut Rng) -> Seconds {
+pub fn inject(cluster: &mut Cluster, fault: Fault, rng: &mut Rng) -> Outcome {
     // The fences are noted first, so that a lock that is lost between two faults is noticed too.
     let holders = cluster.select(|process| process.role == Role::Holder);
     let fences: Vec<_> = holders.iter().map(|&holder| last_held(cluster, holder).0).collect();
@@ -22,6 +22,7 @@ pub fn inject(cluster: &mut Cluster, fault: Fault, rng: &mut Rng) -> Seconds {
     // This spreads the faults over the cycle of renewals and rewrites.
     sleep(Duration::from_millis(rng.u64(..500)));
 
+    let lost_before = lost_sessions(cluster);
     let mut start = now();
     match fault {
         Fault::Reset(_) => cluster.processes[target.processes[0]].host.reset_connections(),
@@ -67,7 +68,12 @@ pub fn inject(cluster: &mut Cluster, fault: Fault, rng: &mut Rng) -> Seconds {
         let kept = last_held(cluster, holder).0 == fence;
         assert!(kept || may_end, "{} lost its lock in {fault:?}", cluster.processes[holder].name);
     }
-    pause
+    Outcome { fault, pause, awaited_in_vain: lost_sessions(cluster) > lost_before }
+}
+
+fn lost_sessions(cluster: &Cluster) -> usize {
+    let coordinators = cluster.processes.iter().filter(|it| it.role == Role::Coordinator);
+    coordinators.map(|it| it.count_in_log("did not come back")).sum()
 }
 
 /// The fence under which it last held its lock, and when.

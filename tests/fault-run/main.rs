@@ -81,9 +81,9 @@ fn run_cluster(name: &str, Plan { kind, faults, mut rng }: Plan) -> (Vec<Outcome
     let mut cluster = Cluster::start(name, kind);
     let mut outcomes = Vec::new();
     for fault in faults {
-        let pause = faults::inject(&mut cluster, fault, &mut rng);
-        println!("{name}: {fault:?} paused for {pause:.2} s");
-        outcomes.push(Outcome { fault, pause });
+        let outcome = faults::inject(&mut cluster, fault, &mut rng);
+        println!("{name}: {fault:?} paused for {:.2} s", outcome.pause);
+        outcomes.push(outcome);
     }
     let totals = checks::check(cluster.history.events());
     (outcomes, totals.unwrap_or_else(|violation| panic!("{violation}")))

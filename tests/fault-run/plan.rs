@@ -89,8 +89,11 @@ pub fn plans(count: usize, seed: u64) -> Vec<Plan> {
 /// `count` of the faults whose names contain `name`, shared among one cluster of each kind.
 pub fn plans_of_only(name: &str, count: usize, seed: u64) -> Vec<Plan> {
     let mut rng = Rng::with_seed(seed);
-    let mut plans = [Kind::Embedded, Kind::Etcd, Kind::EtcdWithClients]
-        .map(|kind| Plan { kind, faults: Vec::new(), rng: rng.fork() });
+    let mut plans = [Kind::Embedded, Kind::Etcd, Kind::EtcdWithClients].map(|kind| Plan {
+        kind,
+        faults: Vec::new(),
+        rng: rng.fork(),
+    });
     let mut faults = one_round();
     faults.extend(RESET_ROLES.map(Fault::Reset));
     faults.extend([Harm::Kill, Harm::Terminate].map(Fault::Restart));

@@ -83,6 +83,11 @@ impl Process {
         Some(status)
     }
 
+    /// How often its log has this text, over all its starts.
+    pub fn count_in_log(&self, text: &str) -> usize {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).matches(text).count()
+    }
+
     pub fn standing(&self) -> Standing {
         let log = fs::read(&self.log).unwrap();
         let log = String::from_utf8_lossy(&log[self.log_start..]);

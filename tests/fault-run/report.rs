@@ -8,12 +8,15 @@ use std::collections::BTreeMap;
 
 pub struct Outcome {
     pub fault: Fault,
+    /// The longest that a counter elsewhere went without a confirmed write.
     pub pause: Seconds,
+    /// A coordinator waited out the lease of a session that did not come back.
+    pub awaited_in_vain: bool,
 }
 
 /// Its place in the table, its name, and the pause that docs/failover.md allows, in milliseconds.
-fn row(fault: Fault) -> (u8, &'static str, u32) {
-    match fault {
+fn row(outcome: &Outcome) -> (u8, &'static str, u32) {
+    match outcome.fault {
         Fault::Reset(_) => (0, "Connections are reset", 200),
         Fault::Restart(_) => (1, "The embedded coordinator is started again", 500),
         Fault::Active(Role::Etcd, _) | Fault::EtcdFollower(_) => {
@@ -23,13 +26,16 @@ fn row(fault: Fault) -> (u8, &'static str, u32) {
         Fault::Active(..) => (3, "It is killed, frozen or cut off", 3000),
         Fault::Machine(_) => (5, "The machine with all three leaders is lost", 5000),
         Fault::MachineWithClients(_) => (6, "The same, with clients that do not come back", 15_000),
+        Fault::Majority(_) if outcome.awaited_in_vain => {
+            (8, "The same, after sessions have stopped trying to come back", 15_000)
+        }
         Fault::Majority(_) => (7, "etcd's majority is lost, and comes back", 5000),
     }
 }
 
 pub fn print(outcomes: &[Outcome], Totals { grants, writes }: Totals, time: Seconds) {
     let mut rows = BTreeMap::<_, Vec<_>>::new();
-    outcomes.iter().for_each(|it| rows.entry(row(it.fault)).or_default().push(it.pause));
+    outcomes.iter().for_each(|it| rows.entry(row(it)).or_default().push(it.pause));
     println!("\n| Event | Faults | Median pause, s | Worst | Limit | Over it |");
     println!("|---|---|---|---|---|---|");
     for ((_, name, limit), mut pauses) in rows {

@@ -48,7 +48,7 @@ impl Member {
         command.args(["--listen-client-urls", client, "--advertise-client-urls", client]);
         command.args(["--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer]);
         command.args(["--initial-cluster", &all.collect::<Vec<_>>().join(",")]);
-        command.args(["--auto-compaction-retention", "1m", "--data-dir"]).arg(folder);
+        command.args(["--pre-vote", "--auto-compaction-retention", "1m", "--data-dir"]).arg(folder);
         for (variable, _) in std::env::vars_os() {
             // The other variables are settings, meant for some other etcd.
             if variable.as_encoded_bytes().starts_with(b"ETCD_")

@@ -32,6 +32,22 @@ fn without_a_majority_no_one_answers_and_with_it_all_is_back() {
     assert_eq!(nodes.get("k"), "kept");
 }
 
+/// It would log that it stands by, if it waited for its own claim to grow old.
+#[test]
+fn a_server_that_stepped_down_for_lack_of_etcd_leads_again_without_a_wait() {
+    if !has_etcd() {
+        return;
+    }
+    let mut nodes = Nodes::none(Etcd::start(1, &[]), &[]);
+    let mut coordinator = nodes.coordinator(0, "127.0.0.1:0");
+    coordinator.logs("has not been compacted");
+    nodes.etcd.members[0].signal(Signal::KILL);
+    coordinator.logs("stepped down: cannot reach etcd");
+    nodes.etcd.restart(0);
+    let log = coordinator.logs("active in term 2").signal(Signal::TERM).finish().stderr;
+    assert!(!log.contains("standing by"), "{log}");
+}
+
 #[test]
 fn a_server_that_starts_before_etcd_says_so_and_waits() {
     if !has_etcd() {

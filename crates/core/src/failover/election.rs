@@ -19,7 +19,8 @@
 //! used, because etcd extends them whenever its own leader changes.
 //!
 //! A leader whose proof has run out is not deposed yet: if a rewrite gets through before a standby's
-//! swap does, it carries on in the same term.
+//! swap does, it carries on in the same term. And one that has stepped down, as when etcd was away
+//! for long, does not wait out its own last claim: it knows that no one answers under that.
 
 use redistinto_protocol::Term;
 use std::time::Duration;
@@ -80,11 +81,14 @@ pub enum Ending {
     CutOff,
 }
 
-/// One server's way from standby to the end of one term. To stand by again, make a new one.
+/// One server's way from standby to the end of one term. To stand by again, make a new one
+/// that comes [`after`](Self::after) it.
 /// All times are on one clock of the caller's.
 #[derive(Clone, Debug)]
 pub struct Election {
     me: Candidate,
+    /// Who this server was when it last led. It answers nothing more under that name.
+    retired: Option<Candidate>,
     failover: Duration,
     state: State,
     /// What etcd held at its last answer.
@@ -106,7 +110,17 @@ impl Claim {
 impl Election {
     pub fn new(me: Candidate, failover: Duration) -> Self {
         let (state, newest_term, next_request) = (State::Standby, Term(0), Duration::ZERO);
-        Self { me, failover, state, seen: None, newest_term, vacant_at: None, next_request }
+        let (retired, seen, vacant_at) = (None, None, None);
+        Self { me, retired, failover, state, seen, newest_term, vacant_at, next_request }
+    }
+
+    /// For a server that was `earlier` in its last term, and has stopped answering for good.
+    pub fn after(self, earlier: Option<Candidate>) -> Self {
+        Self { retired: earlier, ..self }
+    }
+
+    pub fn candidate(&self) -> Candidate {
+        self.me
     }
 
     pub fn state(&self) -> State {
@@ -116,6 +130,15 @@ impl Election {
     /// Whether this server may answer anyone now.
     pub fn leads(&self, now: Duration) -> bool {
         matches!(self.state, State::Leading(claim) if now < claim.proven_until())
+    }
+
+    /// The claim of a leader that may still be answering, as etcd last showed it to this standby.
+    pub fn awaited(&self) -> Option<Claim> {
+        self.seen.filter(|claim| self.may_be_live(claim))
+    }
+
+    fn may_be_live(&self, claim: &Claim) -> bool {
+        !claim.resigned && Some(claim.leader) != self.retired
     }
 
     /// When to send the next request.
@@ -191,7 +214,7 @@ impl Election {
             Some(at) if found == self.seen => at,
             // If someone has deleted the claim, its leader may still be answering.
             _ => match found.or(self.seen) {
-                Some(claim) if !claim.resigned => now + claim.failover,
+                Some(claim) if self.may_be_live(&claim) => now + claim.failover,
                 _ => now,
             },
         };
@@ -268,6 +291,24 @@ mod tests {
     }
 
     #[test]
+    fn a_server_that_has_stepped_down_waits_out_any_claim_but_its_own() {
+        let (mut etcd, mut a, mut b) = leader_and_standby();
+        let late = a.request(ms(400)).unwrap();
+        a.unanswered(ms(4000));
+        let again = || Election::new(Candidate(3), ms(2000)).after(Some(a.candidate()));
+        let (mut first, mut second) = (again(), again());
+        apply(&mut etcd, late);
+        call(&mut etcd, &mut b, 9000);
+        call(&mut etcd, &mut first, 9000);
+        assert_eq!((first.deadline(), b.deadline()), (ms(9000), ms(9100)));
+        assert!(matches!(first.request(ms(9000)), Some(Request::TakeOver { .. })));
+
+        call(&mut etcd, &mut b, 11_000);
+        call(&mut etcd, &mut second, 11_000);
+        assert!(b.leads(ms(11_000)) && second.request(ms(11_499)) == Some(Request::Read));
+    }
+
+    #[test]
     fn a_resignation_is_not_waited_out_and_a_late_rewrite_cannot_undo_it() {
         let (mut etcd, mut a, mut b) = leader_and_standby();
         let late = a.request(ms(400)).unwrap();
@@ -306,7 +347,10 @@ mod tests {
                 now += ms(pause);
                 let server = &mut servers[who];
                 match (action, server.request(now)) {
-                    (_, None) => (*server, answers[who]) = (candidates.next().unwrap(), None),
+                    (_, None) => {
+                        let next = candidates.next().unwrap().after(Some(server.candidate()));
+                        (*server, answers[who]) = (next, None);
+                    }
                     (0..3, Some(request)) => {
                         sent.push(request);
                         answers[who] = Some(apply(&mut etcd, request));

@@ -63,7 +63,8 @@ impl<R: Replica> Elected<R> {
 
     fn stand_by(&mut self, cx: &mut Context) {
         let failover = FAILOVER - FAILOVER / 4 * cx.rng.u32(..2);
-        self.election = Election::new(Candidate(cx.rng.u64(..)), failover);
+        let earlier = self.active.as_ref().map(|_| self.election.candidate());
+        self.election = Election::new(Candidate(cx.rng.u64(..)), failover).after(earlier);
         (self.election_call, self.active) = (None, None);
         cx.net.close_all(cx.me);
     }

@@ -8,6 +8,7 @@
 use super::call::{Access, CallError};
 use super::member::Member;
 use crate::OpenError;
+use redistinto_core::failover::election::Candidate;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::Duration;
@@ -34,6 +35,8 @@ struct Shared {
     members: Mutex<Vec<Member>>,
     /// The member that answered last, which is asked first.
     preferred: AtomicUsize,
+    /// Who this server was in its last term that is over.
+    retired: Mutex<Option<Candidate>>,
     /// When a failure was last logged, and its kind.
     logged: Mutex<Option<(Instant, std::mem::Discriminant<CallError>)>>,
 }
@@ -54,7 +57,7 @@ impl Etcd {
         let _inside = handle.enter();
         let members: Result<_, _> = access.urls.iter().map(|it| Member::new(it, &access)).collect();
         let (members, runtime) = (Mutex::new(members.map_err(failed)?), handle.clone());
-        let (preferred, logged) = Default::default();
+        let (preferred, retired, logged) = Default::default();
         Ok(Self(Arc::new(Shared {
             access,
             cluster,
@@ -62,6 +65,7 @@ impl Etcd {
             runtime,
             members,
             preferred,
+            retired,
             logged,
         })))
     }
@@ -72,6 +76,10 @@ impl Etcd {
 
     pub(super) fn failover(&self) -> Duration {
         self.0.failover
+    }
+
+    pub(super) fn retired(&self) -> MutexGuard<'_, Option<Candidate>> {
+        self.0.retired.lock().expect("a panic ends the process")
     }
 
     pub(super) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {

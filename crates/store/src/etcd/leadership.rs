@@ -148,6 +148,9 @@ impl Candidacy {
 impl Drop for Candidacy {
     fn drop(&mut self) {
         self.0.end("it has resigned".into());
+        if let Some(claim) = self.0.status.borrow().claim {
+            *self.0.etcd.retired() = Some(claim.leader);
+        }
         let mut status = self.0.status.subscribe();
         self.0.etcd.block_on(async move {
             // If this times out, a standby waits for `failover` as it does after a crash.
@@ -159,7 +162,7 @@ impl Drop for Candidacy {
 /// Feeds the election until it is over, and returns why it is.
 async fn run(shared: &Shared, prefix: &Prefix) -> String {
     let me = Candidate(getrandom::u64().expect("the system has random numbers"));
-    let mut election = Election::new(me, shared.etcd.failover());
+    let mut election = Election::new(me, shared.etcd.failover()).after(*shared.etcd.retired());
     let mut said_standby = false;
     loop {
         let is_resigning = matches!(election.state(), State::Resigning(_));
@@ -178,8 +181,7 @@ async fn run(shared: &Shared, prefix: &Prefix) -> String {
         election.answered(now(), found);
         match election.state() {
             State::Standby => {
-                let leader = found.filter(|claim| !claim.resigned && !said_standby);
-                if let Some(Claim { term, .. }) = leader {
+                if let Some(Claim { term, .. }) = election.awaited().filter(|_| !said_standby) {
                     tracing::info!("standing by while term {term} lasts");
                     said_standby = true;
                 }
