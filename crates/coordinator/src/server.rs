@@ -160,9 +160,7 @@ impl<'a> Server<'a> {
             delay: Duration::from_millis(settings.delay_ms.into()),
             lease: settings.lease_s,
             term,
-            // A standby takes over after `failover_s`, and later if etcd must elect a leader too.
-            standby_wait: term
-                .map_or(Duration::ZERO, |_| settings.etcd.failover_s + Duration::from_secs(3)),
+            rejoin_wait: Config::rejoin_wait(term.map(|_| settings.etcd.failover_s)),
             narrate: commentary.is_some(),
             audit_all: settings.audit == Audited::All,
             started: UNIX_EPOCH.elapsed().unwrap_or_default(),

@@ -7,7 +7,7 @@ use crate::group_commit::{self, GroupCommit};
 use crate::mount::Mount;
 use crate::{Settings, recovery};
 use redistinto_core::instance::Instance;
-use redistinto_net::{BusyPoll, Clock, Endpoint, Link, LinkError, StandbyProbe};
+use redistinto_net::{BusyPoll, Clock, Endpoint, Link, LinkError, StandbyProbe, longest_silence};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::messages::instance::{Hello, Request};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, Welcome};
@@ -156,12 +156,16 @@ impl Server<'_> {
                 Some(joined) => Ok(joined),
                 None => self.dumping_until(coordinator.join(&message, self.has_joined)).await,
             };
-            let (link, Welcome::<Terms> { terms, .. }) = match joined {
+            let (link, Welcome::<Terms> { terms, lease }) = match joined {
                 Ok(joined) => joined,
                 Err(error) => return error.into(),
             };
             self.coordinator_term = self.coordinator_term.max(terms.term);
             (hello.fresh, hello.coordinator_term) = (false, self.coordinator_term);
+            // Only with both terms does its next hello displace the connection that it gave up.
+            if terms.term.and(hello.term).is_some() {
+                link.sender().keep_alive(longest_silence(self.settings.etcd.failover_s, lease));
+            }
             let probe = StandbyProbe::new(coordinator, &link, &terms);
             let connection = Connection { link, probe, hello };
             let Err(cause_of_end) = self.serve_requests(connection, terms.layout).await;

@@ -26,4 +26,4 @@ pub use error::{LinkError, Service};
 pub use hub::{Hub, HubEvent, ListenError};
 pub use link::{HeartbeatThread, Link, Sender};
 pub use listen::{ListenAddresses, accept_any, is_loopback_host};
-pub use standby_probe::{FAST_BEAT, StandbyProbe};
+pub use standby_probe::{FAST_BEAT, StandbyProbe, longest_silence};

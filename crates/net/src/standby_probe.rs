@@ -15,6 +15,12 @@ const SILENCE: Duration = Duration::from_millis(500);
 /// A heartbeat is skipped after any other message, so two of these must be less than the silence.
 pub const FAST_BEAT: Duration = Duration::from_millis(200);
 
+/// How long an instance on etcd keeps a silent connection. A standby would have taken over by then,
+/// so most likely the connection alone has died, and a new one to the same coordinator will work.
+pub fn longest_silence(failover: Duration, lease: Duration) -> Duration {
+    lease.min(failover + SILENCE)
+}
+
 type Joined = (Link, Welcome<Terms>);
 
 pub struct StandbyProbe {

@@ -18,6 +18,8 @@ struct End {
     receives: bool,
     /// When the last packet on its way here arrives.
     last_arrival: Duration,
+    /// How long the peer may be silent before this end closes the connection.
+    timeout: Duration,
 }
 
 struct Connection {
@@ -51,7 +53,7 @@ pub struct Net {
     /// The usual longest delay. One packet in fifty takes up to `max_delay`.
     usual_delay: Duration,
     max_delay: Duration,
-    /// How long a peer may be silent before its connection is closed.
+    /// That of a new connection's ends.
     timeout: Duration,
     conns: Vec<Connection>,
     deliveries: BTreeMap<(Duration, u64), Delivery>,
@@ -68,7 +70,8 @@ impl Net {
     }
 
     pub fn dial(&mut self, from: NodeId, to: NodeId, hello: Packet) -> ConnId {
-        let end = |node| End { node, sends: true, receives: true, last_arrival: Duration::ZERO };
+        let (last_arrival, timeout) = (Duration::ZERO, self.timeout);
+        let end = |node| End { node, sends: true, receives: true, last_arrival, timeout };
         let stall = self.stalls.get(&from).filter(|(began, time)| self.now < *began + *time / 2);
         let stalled_until = stall.map_or(Duration::ZERO, |(began, time)| *began + *time);
         // Its hello may just overtake what is held up on its old connections.
@@ -84,6 +87,11 @@ impl Net {
     pub fn time_out_hello(&mut self, conn: ConnId, after: Duration) {
         let (conn, source) = (conn.0 as usize, Source::HelloTimeout);
         self.deliver(self.now + after, Delivery { conn, side: 0, packet: Packet::Closed, source });
+    }
+
+    /// The dialer gives up this connection after a silence this long.
+    pub fn time_out_silence(&mut self, conn: ConnId, after: Duration) {
+        self.conns[conn.0 as usize].ends[0].timeout = after;
     }
 
     /// The program that was dialed.
@@ -168,8 +176,9 @@ impl Net {
     /// A program is silent for this long. Its peers close their connections if they time out.
     pub fn freeze(&mut self, node: NodeId, time: Duration) {
         for (conn, side) in self.ends_at(node) {
-            // Its last heartbeat is up to a quarter of a lease old.
-            let silence = self.timeout - up_to(&mut self.rng, self.timeout / 4);
+            // Its last heartbeat is up to a quarter of the timeout old.
+            let timeout = self.conns[conn].ends[1 - side].timeout;
+            let silence = timeout - up_to(&mut self.rng, timeout / 4);
             if silence < time {
                 let closed = Delivery {
                     conn,
@@ -217,7 +226,8 @@ impl Net {
         self.conns[conn].cut = true;
         for side in 0..2 {
             // An end notices a reset at once, and a silence only when it times out.
-            let within = if self.rng.bool() { self.usual_delay } else { self.timeout };
+            let timeout = self.conns[conn].ends[side].timeout;
+            let within = if self.rng.bool() { self.usual_delay } else { timeout };
             self.notice_close(conn, side, within);
         }
     }

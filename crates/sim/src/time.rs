@@ -10,6 +10,8 @@ pub const LEASE: Duration = percent(100);
 pub const FAILOVER: Duration = percent(20);
 /// How long a call to etcd, or a hello to one of several coordinators, may go unanswered.
 pub const CALL_TIMEOUT: Duration = Duration::from_millis(500);
+/// How long an instance on etcd keeps a silent connection.
+pub const LONGEST_SILENCE: Duration = FAILOVER.saturating_add(Duration::from_millis(500));
 
 const MILLION: u128 = 1_000_000;
 /// In parts per million. The product allows two clocks to differ by a hundredth.

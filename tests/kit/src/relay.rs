@@ -20,6 +20,9 @@ struct State {
     has_dropped: bool,
     delay: Duration,
     sockets: Vec<TcpStream>,
+    /// How many connections it has accepted, and how many of the first ones pass nothing any more.
+    accepted: usize,
+    silenced: usize,
 }
 
 impl Relay {
@@ -32,15 +35,19 @@ impl Relay {
             for client in listener.incoming().flatten() {
                 let Some(shared) = shared.upgrade() else { return };
                 let Ok(upstream) = TcpStream::connect(&server) else { continue };
+                shared.0.lock().unwrap().accepted += 1;
+                let number = shared.0.lock().unwrap().accepted;
                 for (from, to) in [(&client, &upstream), (&upstream, &client)] {
                     let [from, to, kept] = [from, to, to].map(|socket| socket.try_clone().unwrap());
                     shared.0.lock().unwrap().sockets.push(kept);
-                    let shared = shared.clone();
+                    let (shared, ending) = (shared.clone(), shared.clone());
                     let (frames, due) = mpsc::channel();
-                    std::thread::spawn(move || receive(&from, &frames, &shared));
+                    std::thread::spawn(move || receive(&from, &frames, &shared, number));
                     std::thread::spawn(move || {
                         let _ = deliver(&due, &to);
-                        to.shutdown(Shutdown::Both)
+                        if number > ending.0.lock().unwrap().silenced {
+                            let _ = to.shutdown(Shutdown::Both);
+                        }
                     });
                 }
             }
@@ -56,6 +63,13 @@ impl Relay {
     /// Makes each later message take this long, in either direction.
     pub fn delay(&self, one_way: Duration) {
         self.shared.0.lock().unwrap().delay = one_way;
+    }
+
+    /// The open connections pass nothing more, not even a heartbeat or their end, as when a firewall
+    /// forgets them. New ones work.
+    pub fn silence(&self) {
+        let mut state = self.shared.0.lock().unwrap();
+        state.silenced = state.accepted;
     }
 
     /// Waits until a message has been dropped.
@@ -89,6 +103,7 @@ fn receive(
     mut from: &TcpStream,
     frames: &mpsc::Sender<Due>,
     (state, changed): &(Mutex<State>, Condvar),
+    connection: usize,
 ) -> io::Result<()> {
     let pass_on =
         |delay, bytes| frames.send((Instant::now() + delay, bytes)).map_err(io::Error::other);
@@ -101,6 +116,9 @@ fn receive(
         let mut frame = length.to_vec();
         let body = from.take(u32::from_be_bytes(length).into()).read_to_end(&mut frame)?;
         let mut state = state.lock().unwrap();
+        if connection <= state.silenced {
+            continue;
+        }
         match &mut state.allowance {
             Some(0) if body > 0 => {
                 state.has_dropped = true;

@@ -1,7 +1,7 @@
 //! A standby takes over from a server that stops, dies or freezes.
 
 use super::nodes::{Nodes, has_etcd};
-use redistinto_testkit::{Etcd, Process, Signal, eventually};
+use redistinto_testkit::{Etcd, Process, Relay, Signal, eventually};
 use std::fs;
 
 fn fence(nodes: &Nodes) -> u64 {
@@ -91,6 +91,24 @@ fn a_frozen_instance_is_displaced_and_its_late_write_changes_nothing() {
     nodes.instances[1].signal(Signal::TERM).finish().exits(0);
     nodes.instances[0].logs("active in term 3");
     assert_eq!(nodes.get("k"), "last");
+}
+
+#[test]
+fn an_instance_whose_connection_dies_silently_joins_again_without_waiting_for_a_lease() {
+    if !has_etcd() {
+        return;
+    }
+    let mut nodes = Nodes::none(Etcd::start(1, &[]), &[]);
+    let mut coordinator = nodes.coordinator(0, "127.0.0.1:0");
+    nodes.addresses.push(coordinator.logs("active in term 1").line_after("listening on "));
+    let relay = Relay::to(&nodes.addresses[0]);
+    let mut instance =
+        Process::spawn(&mut nodes.server("instance", &["--coordinator", &relay.address]));
+    instance.prints("joined ");
+    nodes.redistinto(&["put", "k", "kept"]).exits(0);
+    relay.silence();
+    assert_eq!(nodes.redistinto(&["get", "k"]).exits(0).stdout, "kept\n");
+    instance.logs("it was silent for 2.5s");
 }
 
 #[test]

@@ -137,6 +137,27 @@ fn a_write_whose_answer_a_restart_loses_is_unknown_and_its_grant_is_not_reclaime
     assert_eq!(client.try_lock("k").unwrap().get().unwrap().as_deref(), Some("second"));
 }
 
+#[tokio::test]
+async fn calls_wait_for_an_instance_whose_connection_was_reset() {
+    let mut cluster = Cluster::start(&LONG_LEASE);
+    let relay = Relay::to(&cluster.address);
+    cluster.start_instance("Inst1", &["--coordinator", &relay.address]);
+    cluster.redistinto(&["put", "k", "old"]).exits(0);
+    let client = redistinto_client::Client::connect(&cluster.address).await.unwrap();
+    let (known, new) = (client.lock("k").await.unwrap(), client.lock("new").await.unwrap());
+    cluster.instance("Inst1").signal(Signal::STOP);
+    relay.reset();
+    cluster.coordinator.logs("Inst1 left");
+    let thaw = async {
+        // This is answered after the coordinator has read the three calls before it.
+        assert!(client.health().await.is_err());
+        cluster.instance("Inst1").signal(Signal::CONT);
+    };
+    let (read, written, placed, ()) =
+        tokio::join!(biased; client.get("k"), known.write("v"), new.write("v"), thaw);
+    assert_eq!((read, written, placed), (Ok(Some("old".into())), Ok(()), Ok(())));
+}
+
 #[test]
 fn an_unlock_that_is_lost_with_the_connection_is_told_again() {
     let cluster = Cluster::start(&LONG_LEASE);

@@ -64,7 +64,7 @@ impl Cluster {
             lease,
             delay: Duration::ZERO,
             term: None,
-            standby_wait: Duration::ZERO,
+            rejoin_wait: Duration::ZERO,
             narrate: false,
             audit_all: false,
             started: Duration::ZERO,

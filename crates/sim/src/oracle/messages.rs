@@ -5,7 +5,7 @@ use super::paths;
 use super::tokens::{Party, RequestKey, Tokens};
 use super::values::{Floor, Values, Write};
 use crate::coverage::{CodePath, Coverage};
-use crate::plan::{Fault, Plan, Trigger};
+use crate::plan::{Plan, Trigger};
 use crate::time::LEASE;
 use redistinto_core::coordinator::{Input, Output, Reply};
 use redistinto_protocol::console::{Answer, Query};
@@ -85,10 +85,7 @@ impl Oracle {
             in_progress: InProgress::default(),
             awaited: BTreeMap::new(),
             earlier_waiters: Vec::new(),
-            // After a partition, an instance may take a lease to give up its dead connection.
-            keys_stay_reachable: plan.survivable
-                && plan.on_etcd
-                && !plan.faults.iter().any(|(_, fault)| matches!(fault, Fault::Partition(..))),
+            keys_stay_reachable: plan.survivable && plan.on_etcd,
         }
     }
 

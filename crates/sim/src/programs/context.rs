@@ -6,7 +6,7 @@ use crate::injector::FaultInjector;
 use crate::net::Net;
 use crate::oracle::Oracle;
 use crate::plan::{COORDINATOR, NodeId, PLANNER, Plan};
-use crate::time::{CALL_TIMEOUT, Clock, LEASE, up_to};
+use crate::time::{CALL_TIMEOUT, Clock, LEASE, LONGEST_SILENCE, up_to};
 use fastrand::Rng;
 use redistinto_core::cluster::{Network, Packet, Server};
 use redistinto_protocol::event::Event;
@@ -143,7 +143,11 @@ impl Network for Context {
             }
             Server::Planner => PLANNER,
         };
+        let is_elected = matches!(role, Some(Role::Instance(hello)) if hello.term.is_some());
         let conn = self.net.dial(self.me, to, hello);
+        if is_elected {
+            self.net.time_out_silence(conn, LONGEST_SILENCE);
+        }
         if times_out {
             self.net.time_out_hello(conn, CALL_TIMEOUT);
         }

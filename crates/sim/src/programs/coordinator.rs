@@ -78,7 +78,7 @@ impl SimCoordinator {
             delay,
             lease,
             term,
-            standby_wait: term.map_or(Duration::ZERO, |_| FAILOVER + Duration::from_secs(3)),
+            rejoin_wait: Config::rejoin_wait(term.map(|_| FAILOVER)),
             narrate: cx.rng.u8(..8) == 0,
             audit_all: true,
             started: WALL_CLOCK + cx.net.now - set_back,

@@ -181,7 +181,7 @@ impl Coordinator {
             self.send_roster(None);
         }
         if was_up {
-            self.expect_instances_for(self.config.standby_wait);
+            self.expect_instances_for(self.config.rejoin_wait);
         }
         self.fail_pending(id);
         if was_up {
@@ -206,6 +206,7 @@ impl Coordinator {
         self.out.sync(SyncWhen::BeforeSending);
         self.send_roster(None);
         self.out.log.push(Notice::Forgot(name.clone(), keys));
+        self.retry_postponed();
         Ok(keys)
     }
 

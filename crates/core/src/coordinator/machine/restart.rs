@@ -23,10 +23,6 @@ use redistinto_protocol::messages::client::{Reclaim, Revocation};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-/// How long after a start the clients' calls wait for the instances to join again. On etcd they
-/// wait as for a standby, because an instance may have failed together with the last coordinator.
-const REJOIN_TIMEOUT: Duration = Duration::from_secs(2);
-
 impl Coordinator {
     /// Starts at time zero.
     pub fn new(config: Config, mut saved: Saved) -> Self {
@@ -68,7 +64,7 @@ impl Coordinator {
             values: ValueCache::default(),
         };
         if !this.instances.is_empty() || this.grace.is_on() {
-            this.expect_instances_for(REJOIN_TIMEOUT.max(this.config.standby_wait));
+            this.expect_instances_for(this.config.rejoin_wait);
         }
         for (secret, (label, lease)) in saved.sessions {
             let (id, session) = this.new_session(label, secret);

@@ -27,8 +27,8 @@ pub struct Config {
     pub lease: Duration,
     /// The term that this coordinator was elected for, if it is on etcd.
     pub term: Option<Term>,
-    /// How long a client's call waits for a standby to replace an instance that has left.
-    pub standby_wait: Duration,
+    /// How long a client's call waits for an instance that is away to join again, or for its standby.
+    pub rejoin_wait: Duration,
     /// Whether to fill [`Effects::activity`].
     pub narrate: bool,
     /// Whether [`Effects::facts`] names the key and the holder of every hold, or only of those that are ended by force.
@@ -39,6 +39,14 @@ pub struct Config {
     pub secrets: Box<dyn FnMut() -> Secret + Send>,
     /// Fails if the disk would refuse a record.
     pub room: Box<dyn FnMut() -> io::Result<()> + Send>,
+}
+
+impl Config {
+    /// An embedded instance gets time to dial again. On etcd a standby takes over after `failover`,
+    /// and later if etcd must elect a leader too.
+    pub fn rejoin_wait(failover: Option<Duration>) -> Duration {
+        failover.map_or(Duration::from_secs(2), |failover| failover + Duration::from_secs(3))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
