@@ -105,10 +105,9 @@ fn an_instance_whose_connection_dies_silently_joins_again_without_waiting_for_a_
     let mut instance =
         Process::spawn(&mut nodes.server("instance", &["--coordinator", &relay.address]));
     instance.prints("joined ");
-    nodes.redistinto(&["put", "k", "kept"]).exits(0);
     relay.silence();
-    assert_eq!(nodes.redistinto(&["get", "k"]).exits(0).stdout, "kept\n");
-    instance.logs("it was silent for 2.5s");
+    instance.logs("it was silent for 2.5s").logs(" again");
+    nodes.redistinto(&["put", "k", "reachable"]).exits(0);
 }
 
 #[test]
