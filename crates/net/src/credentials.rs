@@ -152,36 +152,21 @@ fn new_pem(hosts: &[String]) -> Result<String, rcgen::Error> {
     params.distinguished_name.push(DnType::CommonName, "Re Distinto cluster");
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    let authority = CertifiedIssuer::self_signed(params, new_key()?)?;
+    let authority = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
     let names = [MEMBER].into_iter().chain(LOOPBACK).map(String::from).chain(hosts.to_vec());
     let mut params = CertificateParams::new(Vec::from_iter(names))?;
     params.use_authority_key_identifier_extension = true;
     params.extended_key_usages =
         vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
     params.distinguished_name.push(DnType::CommonName, "Re Distinto member");
-    let key = new_key()?;
+    let key = KeyPair::generate()?;
     let member = params.signed_by(&key, &authority)?;
     Ok([member.pem(), authority.pem(), key.serialize_pem()].concat())
-}
-
-/// rcgen's default is P-384, with which a handshake costs several times as much. After a reset or a
-/// failover every peer shakes hands at once, so that would be most of the pause.
-fn new_key() -> Result<KeyPair, rcgen::Error> {
-    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn both_certificates_use_the_curve_with_quick_handshakes() {
-        const P256_OID: [u8; 8] = [0x2a, 0x86, 0x48, 0xce, 0x3d, 3, 1, 7];
-        let pem = new_pem(&[]).unwrap();
-        let uses_it = CertificateDer::pem_slice_iter(pem.as_bytes())
-            .map(|certificate| certificate.unwrap().windows(8).any(|bytes| bytes == P256_OID));
-        assert_eq!(Vec::from_iter(uses_it), [true, true]);
-    }
 
     #[test]
     fn only_root_may_share_the_file_with_a_group() {
