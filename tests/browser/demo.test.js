@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { launch, press, shows, withFixture } from "./kit.js";
+import { launch, PHONE, press, shows, smallestText, withFixture } from "./kit.js";
 
 const browser = await launch();
 after(() => browser.close());
@@ -95,3 +95,63 @@ demonstration("with no longest hold a hang lasts until the process lets go", { r
   await stepTo(page, 7, 9);
   await shows(page, ".process.working .name", [next]);
 });
+
+demonstration("after Back, the controls agree with the picture", {}, async (page) => {
+  await page.getByRole("slider").press("End");
+  await page.getByRole("checkbox").press("Space");
+  await shows(page, ".how-many", ["8"]);
+  await page.getByRole("link", { name: "Live" }).click();
+  await page.getByRole("alert").waitFor();
+  await page.goBack();
+  await second(page, 0);
+  await stepTo(page, 0, 2);
+  await page.locator(".process.working").waitFor();
+  assert.equal(Number(await page.getByRole("slider").inputValue()), await page.locator(".process").count());
+  assert.equal(await page.getByRole("checkbox").isChecked(), (await page.locator(".holder").textContent()).includes("s left"));
+});
+
+demonstration("during a release and after it, the words agree with the picture", {}, async (page) => {
+  const [first, ...others] = await order(page);
+  // Each message stays on its way until the test lets it arrive.
+  await page.evaluate(() => {
+    const animate = Element.prototype.animate;
+    Element.prototype.animate = function (frames) {
+      return animate.call(this, frames, 1e9);
+    };
+  });
+  const arrive = () => page.evaluate(() => document.getAnimations().forEach((flight) => flight.finish()));
+  for (let at = 0; !(await page.locator(".caption").textContent()).includes("leaves"); at++) await stepTo(page, at, at + 1);
+  await shows(page, ".process.done .name", [first]);
+  await shows(page, ".holder", [`${first} returns the token`]);
+  await arrive();
+  await shows(page, ".holder", ["the token is free"]);
+  await caption(page, `${others[0]} is first in the queue`);
+  assert.equal(await page.locator(".queued text").first().textContent(), others[0]);
+});
+
+demonstration("switching the longest hold keeps the run", { reducedMotion: "reduce" }, async (page) => {
+  const before = await order(page);
+  await page.getByRole("checkbox").press("Space");
+  await page.keyboard.press(before[0][1]);
+  await stepTo(page, 0, 7);
+  await caption(page, "forever");
+  await page.getByRole("checkbox").press("Space");
+  await shows(page, ".process.revoked .name", [before[0]]);
+  await second(page, 7);
+  assert.deepEqual(await order(page), before);
+});
+
+for (const [name, options] of [["a phone", PHONE], ["a short window", { viewport: { width: 1200, height: 380 } }]]) {
+  demonstration(`on ${name}, Step stays in place and in sight, and the text can be read`, { ...options, reducedMotion: "reduce" }, async (page) => {
+    const step = page.getByRole("button", { name: "Step" });
+    const place = await step.boundingBox();
+    assert.ok(place.y + place.height <= options.viewport.height);
+    for (let at = 0; at < 16; at++) {
+      await stepTo(page, at, at + 1);
+      assert.deepEqual(await step.boundingBox(), place);
+    }
+    assert.ok((await smallestText(page, ".stage")) >= 11);
+    await page.getByRole("checkbox").click();
+    assert.ok((await step.boundingBox()).y >= 0);
+  });
+}

@@ -13,6 +13,8 @@ import { chromium } from "playwright-core";
 export const TIMEOUT_MS = 60_000;
 export const ANY_PORT = "127.0.0.1:0";
 
+export const PHONE = { viewport: { width: 360, height: 700 }, hasTouch: true, isMobile: true };
+
 export function launch() {
   return chromium.launch({
     executablePath: process.env.CHROMIUM,
@@ -67,15 +69,27 @@ class Fixture {
     return program;
   }
 
-  /** `redistinto up --web` on this scenario, once its steps are done. */
-  async up(scenario, ...flags) {
-    writeFileSync(join(this.folder, "scenario.toml"), scenario);
-    const up = this.start("redistinto", "up", "scenario.toml", "--web", ANY_PORT, "--coordinator", ANY_PORT, "--planner", ANY_PORT, ...flags);
+  /** `redistinto up --web` with these arguments. */
+  async upWith(...flags) {
+    const up = this.start("redistinto", "up", ...flags, "--web", ANY_PORT, "--coordinator", ANY_PORT, "--planner", ANY_PORT);
     up.coordinator = await up.listening();
     up.url = await up.prints(/(http:\S+)\n/);
-    // The console reads its first command after the last step.
-    up.types("help");
-    await up.prints(/this list|esta lista/);
+    return up;
+  }
+
+  /** The same on this scenario, which waits at tick 0. */
+  upAtStart(scenario, ...flags) {
+    writeFileSync(join(this.folder, "scenario.toml"), scenario);
+    return this.upWith("scenario.toml", ...flags);
+  }
+
+  /** The same, once the steps that are written in it are done. */
+  async up(scenario, ...flags) {
+    const up = await this.upAtStart(scenario, ...flags);
+    const steps = /steps = ('''|""")(.*?)\1/s.exec(scenario)[2].trim().split("\n").length;
+    const { origin, hash } = new URL(up.url);
+    const answer = await fetch(`${origin}/command?${hash.slice(1)}`, { method: "POST", headers: { origin }, body: `run-to ${steps}` });
+    assert.equal((await answer.json()).ok, true);
     return up;
   }
 
@@ -124,3 +138,16 @@ export async function shows(page, selector, texts) {
 }
 
 export const press = (page, name) => page.getByRole("button", { name, exact: true }).last().click();
+
+export const tick = (page, n) => shows(page, "#clock strong", [`tick ${n}`]);
+
+/** The height on the screen, in pixels, of the smallest text in these SVG pictures. */
+export const smallestText = (page, pictures) =>
+  page.locator(`${pictures} text`).evaluateAll((texts) =>
+    Math.min(...texts.map((text) => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().d)));
+
+/** The texts of those of these elements that hide a part of themselves, or stick out of the window. */
+export const cutOff = (page, selector) =>
+  page.locator(selector).evaluateAll((all) =>
+    all.filter((it) => it.scrollWidth > it.clientWidth + 1 || it.getBoundingClientRect().right > document.documentElement.clientWidth)
+      .map((it) => it.textContent));

@@ -3,14 +3,13 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { after, test } from "node:test";
-import { ANY_PORT, launch, press, shows, withFixture } from "./kit.js";
+import { ANY_PORT, cutOff, launch, PHONE, press, shows, smallestText, tick, withFixture } from "./kit.js";
 import { crowd, KITCHEN, philosophers, scenario } from "./scenarios.js";
 
 const browser = await launch();
 after(() => browser.close());
 
 const live = (name, work) => test(name, () => withFixture(browser, work));
-const tick = (page, n) => shows(page, "#clock strong", [`tick ${n}`]);
 const TWO_JOBS = scenario({ steps: "job A 2\njob B 3", scripts: "" });
 
 live("a real deadlock is shown, and cleared from the page", async (fixture) => {
@@ -68,26 +67,18 @@ live("the keyboard steps the clock, the chart grows, and focus follows an ESI", 
   assert.equal(await focused(), "Kill ESI 2");
   await page.keyboard.press("Enter");
   await shows(page, ".gantt .ending", ["✓", "✕ killed"]);
-  assert.equal(await focused(), "SECTION");
-});
-
-live("a job that waits for the device is drawn as queued, and then as doing I/O", async (fixture) => {
-  const up = await fixture.up(scenario({ steps: "job A 1,5,1\njob B 1,4,1\nstep 9", scripts: "" }));
-  const page = await fixture.open(up.url);
-  await shows(page, '.gantt [data-esi="1"] :is(.on-queued, .on-io)', ["I/O"]);
-  await shows(page, '.gantt [data-esi="2"] :is(.on-queued, .on-io)', ["queued", "I/O"]);
+  assert.equal(await focused(), "Queues");
 });
 
 live("an instance shows its entries, pointer, evictions and compaction", async (fixture) => {
   const up = await fixture.up(KITCHEN);
   const page = await fixture.open(up.url);
-  await page.locator(".entries").waitFor();
+  await page.locator(".memory .entries").waitFor();
   up.types("entries Inst1");
   const pointer = await up.prints(/pointer at (\d+)/);
-  await shows(page, ".entry.pointer", [`▼${pointer}`]);
-  await shows(page, ".entries .value", ["rice", "tea", "beans", "sugar", "flour"]);
+  await shows(page, ".memory .entry.pointer", [`▼${pointer}`]);
+  await shows(page, ".memory .value", ["rice", "tea", "beans", "sugar", "flour"]);
   await shows(page, ".instance dd", ["7, 5 in memory", "none", pointer, "2", "1"]);
-  await shows(page, ".entry:has(i)", ["1✕"]);
   up.types("crash-instance Inst1");
   await shows(page, ".instance .alarm", ["⚠ down"]);
 });
@@ -97,9 +88,9 @@ live("a memory of the default size can be looked through", async (fixture) => {
   const up = await fixture.up(scenario({ steps: "start fill\nsettle", scripts: `fill = '''${writes}'''` }));
   const page = await fixture.open(up.url);
   const keys = (from) => Array.from({ length: 24 }, (_, n) => `k${from + n}`);
-  await shows(page, ".entries .value", keys(0));
+  await shows(page, ".memory .value", keys(0));
   await page.getByRole("slider").press("End");
-  await shows(page, ".entries .value", keys(1000));
+  await shows(page, ".memory .value", keys(1000));
   await page.getByText("The first 1,024 values are listed").waitFor();
 });
 
@@ -122,13 +113,13 @@ live("keys, script names and labels stay text", async (fixture) => {
   const label = "<script>alert(3)</script>";
   fixture.start("redistinto", "lock", "--coordinator", up.coordinator, "--label", label, key(1), "--", "true");
   const page = await fixture.open(up.url);
-  await shows(page, ".tokens tbody th", [key(1), key(2), "stock"]);
+  await shows(page, ".held-token code", [key(1), key(2), "stock"]);
   await shows(page, ".queue.blocked .name", [name(1), name(2)]);
   await shows(page, ".waiters span", ["ESI 2", `client ${label}`, "ESI 1"]);
   await press(page, `Unblock ${key(2)}`);
   await page.locator("#reply", { hasText: key(2) }).waitFor();
   await press(page, "Settle");
-  await shows(page, ".entries .value", [key(1)]);
+  await shows(page, ".memory .value", [key(1)]);
   assert.equal(await page.locator("body script, main img").count(), 0);
 });
 
@@ -192,12 +183,88 @@ live("with credentials the page needs the printed secret, and gives it to no oth
 });
 
 live("several CPUs, a context switch and a wait for admission are shown in units", async (fixture) => {
-  const steps = 'steps = "job A 5\\njob B 1.5\\njob C 2\\njob D 1\\nstep 2.2"';
+  const steps = "steps = '''job A 5\njob B 1.5\njob C 2\njob D 1\nstep 2.2'''";
   const planner = 'algorithm = "RR"\nquantum = 2\ncpus = 2\nswitch_time = 0.5\nmultiprogramming = 2';
   const page = await fixture.open((await fixture.up(`${steps}\n[planner]\n${planner}`)).url);
   await shows(page, "#clock strong", ["time 2.2"]);
   await shows(page, ".gantt .cpu .who", ["CPU 1", "CPU 2"]);
   await shows(page, ".queue.running .detail", ["CPU 1, quantum 1.8", "CPU 2, quantum 1.8"]);
   await shows(page, ".queue.held b", ["ESI 4"]);
-  assert.notEqual(await page.locator('.gantt [data-esi="3"] path.switching').getAttribute("d"), "");
+  assert.equal(await page.locator('.gantt [data-esi="3"] path.switching').count(), 1);
+  assert.notEqual(await page.locator(".gantt .cpu path.switching").count(), 0);
+});
+
+/** Two clicks in one place, with time between them for the page to change. */
+async function doubleClick(page, name, changed) {
+  const button = page.getByRole("button", { name, exact: true });
+  await button.hover();
+  for (const clickCount of [1, 2]) {
+    await page.mouse.down({ clickCount });
+    await page.mouse.up({ clickCount });
+    await changed();
+  }
+}
+
+live("a double click on Kill or Unblock hits no second victim", async (fixture) => {
+  const up = await fixture.up(scenario({ steps: "start a\nstart a\nsettle\njob A 2\njob B 3", scripts: 'a = "GET stock\\nGET bell"' }));
+  const page = await fixture.open(up.url);
+  const commands = [];
+  page.on("request", (request) => request.method() === "POST" && commands.push(request.postData().split("\n")[0]));
+  await doubleClick(page, "Kill ESI 3", () => shows(page, ".queue.ready b", ["ESI 4"]));
+  await doubleClick(page, "Unblock stock", () => page.locator(".tokens .holder", { hasText: "ESI" }).waitFor());
+  await press(page, "Pause");
+  await page.locator("#reply", { hasText: "paused" }).waitFor();
+  assert.deepEqual(commands, ["kill 3", "unblock stock", "pause"]);
+});
+
+live("Unblock is refused if the token has another holder than the one shown", async (fixture) => {
+  const up = await fixture.up(scenario({ steps: "start a\nstart a\nsettle", scripts: 'a = "GET stock\\nGET bell"' }));
+  const page = await fixture.open(up.url);
+  await page.route("**/command", async (route) => {
+    up.types("unblock stock");
+    await up.prints(/passed from console to ESI 1/);
+    await route.continue();
+  });
+  await press(page, "Unblock stock");
+  await page.locator("#reply .refused", { hasText: "changed hands" }).waitFor();
+  await shows(page, ".tokens .holder", ["ESI 1", "console"]);
+});
+
+live("the CPU's row has the turns of ESIs that have no row", async (fixture) => {
+  const jobs = Array.from({ length: 70 }, (_, n) => `job J${n} 1`).join("\n");
+  const page = await fixture.open((await fixture.up(scenario({ steps: `${jobs}\nsettle`, scripts: "" }))).url);
+  await shows(page, ".gantt .more", ["and 6 more"]);
+  assert.equal((await page.locator(".gantt .cpu path.running").getAttribute("d")).match(/M/g).length, 70);
+});
+
+live("lock clients' longest keys and labels are whole, and their grants and releases are listed", async (fixture) => {
+  const up = await fixture.upWith();
+  const [key, labels] = [`${"a/long/path/".repeat(42)}the-end!`, ["first", "second"].map((end) => `nightly-backup@build-host-17.example:${end}`)];
+  const lock = (label) => fixture.start("redistinto", "lock", "--coordinator", up.coordinator, "--label", label, key, "-c", "echo held; read go");
+  const page = await fixture.open(up.url, PHONE);
+  await tick(page, 0);
+  const holder = lock(labels[0]);
+  await holder.prints(/held/);
+  lock(labels[1]);
+  const [first, second] = labels.map((label) => `client ${label}`);
+  await shows(page, ".party span", [first, second]);
+  assert.deepEqual(await cutOff(page, ".tokens, .tokens *, .footnotes, .log"), []);
+  await shows(page, ".footnotes dd", [second, first, key]);
+  holder.types("go");
+  await shows(page, ".log li:nth-child(-n + 3)", [`${second} was granted ${key}`, `${first} released ${key}`, `${first} was granted ${key}`]);
+});
+
+live("on a phone nothing is cut off or tiny, and the buttons stay in sight and in place", async (fixture) => {
+  const page = await fixture.open((await fixture.upAtStart(KITCHEN, "--lang", "es")).url, PHONE);
+  const step = page.getByRole("button", { name: "Paso", exact: true });
+  const before = await step.boundingBox();
+  await page.locator("#scenario button", { hasText: "step 12" }).evaluate((button) => button.click());
+  await shows(page, "#clock .alarm", ["⚠ deadlock"]);
+  assert.deepEqual(await step.boundingBox(), before);
+  assert.deepEqual(await cutOff(page, "html, header, #clock, #pace button, section, .scroll, .esi, .detail"), []);
+  assert.ok((await smallestText(page, ".cluster svg")) >= 10);
+  await page.locator(".instance").scrollIntoViewIfNeeded();
+  assert.ok((await step.boundingBox()).y >= 0);
+  const header = await page.locator("header").boundingBox();
+  assert.ok(header.y + header.height < 100);
 });

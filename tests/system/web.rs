@@ -227,7 +227,7 @@ fn pages_are_limited_and_unread_ones_hold_up_no_one() {
     });
     let listed = |pointer| picture.pointer(pointer).unwrap().as_array().unwrap().len();
     assert_eq!((listed("/tokens/items"), listed("/instances/items/0/table/values")), (100, 1024));
-    assert_eq!(listed("/log"), 60);
+    assert_eq!(listed("/log"), 100);
 
     // Far down in key order, but awaited, so it is listed first.
     let _waiter = cluster.esi("GET k999");
@@ -264,4 +264,67 @@ fn with_credentials_the_cluster_needs_the_secret_from_the_printed_url() {
         assert!(page.contains("<html") && !page.contains(secret));
         secrets.push(secret.into());
     }
+}
+
+#[test]
+fn a_late_page_counts_the_evictions_that_came_before_it() {
+    let cluster = Cluster::complete(&["--entries", "2"], &[]);
+    cluster.esi("GET a\nSET a 1\nGET b\nSET b 2\nGET c\nSET c 3").finish().exits(0);
+    let web = Web::start(&cluster);
+    let picture = web.page().shows("/instances/items/0/table/evictions", json!(1));
+    let latest = &picture["instances"]["items"][0]["table"]["rearrangements"][0];
+    assert_eq!(latest["title"], "Room for c: 1 eviction");
+    assert_eq!(latest["stages"][0]["victims"], json!(["a"]));
+}
+
+#[test]
+fn steps_from_several_pages_at_once_all_count() {
+    let cluster = Cluster::complete(&["--delay-ms", "50"], &["--paused"]);
+    let _esi = cluster.esi(&"GET a\n".repeat(20));
+    let web = Web::start(&cluster);
+    let requests: Vec<_> = (0..8).map(|_| web.send("POST /command", OWN, "step")).collect();
+    requests.into_iter().for_each(|request| _ = std::io::read_to_string(request).unwrap());
+    assert_eq!(cluster.ctl("ps")["tick"], 8);
+}
+
+#[test]
+fn a_command_about_an_earlier_planner_or_holder_does_nothing() {
+    let cluster = Cluster::complete(&[], &["--paused", "--blocked-keys", "gate"]);
+    let _esis = [cluster.esi("GET gate"), cluster.esi("GET gate")];
+    let web = Web::start(&cluster);
+    assert_eq!(web.command("kill 1\n{\"connection\": 7}")["ok"], false);
+    let unblock = |picture: Value| {
+        let shown = json!({"connection": 1, "token": picture["tokens"]["items"][0]["state"]});
+        [(); 2].map(|()| web.command(&format!("unblock gate\n{shown}"))["ok"] == true)
+    };
+    for command in ["block gate 1", "settle"] {
+        assert_eq!(cluster.ctl(command)["ok"], true);
+    }
+    // The first `unblock` wakes ESI 1, and the second gives the token to ESI 2.
+    for waiters in [2, 1] {
+        let picture = web.page().shows("/tokens/items/0/queue/total", json!(waiters));
+        assert_eq!(unblock(picture), [true, false]);
+    }
+    web.page().shows("/tokens/items/0/holder/name", json!("ESI 2"));
+}
+
+#[test]
+fn the_console_of_a_scenario_with_a_page_moves_through_its_steps() {
+    let (cluster, any) = (Cluster::start(&[]), "127.0.0.1:0");
+    let up = ["up", "deadlock.toml", "--coordinator", any, "--planner", any, "--web", any];
+    let mut process = cluster.spawn("redistinto", &up);
+    let address = process.line_after("the live page is on http://").replace('/', "");
+    let mut web = Web { process, address };
+    let mut page = web.page();
+    for connection in [1, 2] {
+        let picture = page.shows("/connection", json!(connection));
+        assert_eq!([&picture["tick"], &picture["scenario"]["done"]], [0, 1]);
+        web.process.types("step 6\n");
+        assert_eq!(page.shows("/scenario/done", json!(5))["cycles"]["total"], 1);
+        web.process.types("settle\n");
+        assert_eq!(page.shows("/scenario/done", json!(10))["queues"]["ended"]["total"], 3);
+        assert_eq!(web.command("restart")["ok"], true);
+    }
+    web.process.types("quit\n");
+    assert_eq!(web.process.finish().exits(0).stderr, "");
 }

@@ -10,4 +10,4 @@ mod terminal;
 
 pub use operator::Operator;
 pub use session::{Console, show, spawn};
-pub use terminal::SavedTerminal;
+pub use terminal::{SavedTerminal, is_interactive};

@@ -16,6 +16,8 @@ use tokio::sync::{mpsc, oneshot};
 pub struct Console {
     input: mpsc::Receiver<Input>,
     extra: &'static [Syntax],
+    /// Whether the caller also runs `pause`, `resume`, `step` and `settle`.
+    pub leaves_pace_to_caller: bool,
     /// Held while the caller runs an extra command, so that no prompt appears until it is done.
     busy: Option<oneshot::Sender<()>>,
 }
@@ -23,7 +25,7 @@ pub struct Console {
 impl Console {
     /// Starts reading standard input. `extra` are commands that the caller runs itself.
     pub fn open(extra: &'static [Syntax]) -> Self {
-        Self { input: terminal::read_input(extra), extra, busy: None }
+        Self { input: terminal::read_input(extra), extra, leaves_pace_to_caller: false, busy: None }
     }
 
     /// The events that a console shows: every change on a terminal, and otherwise only notices.
@@ -49,8 +51,12 @@ impl Console {
                     self.busy = Some(busy);
                     return Ok(Some(line));
                 }
-                Input::Line(line, _busy) => match grammar::parse(&line, self.extra) {
+                Input::Line(line, busy) => match grammar::parse(&line, self.extra) {
                     Ok(None) => {}
+                    Ok(Some(command)) if self.leaves_pace_to_caller && command.sets_pace() => {
+                        self.busy = Some(busy);
+                        return Ok(Some(line));
+                    }
                     Ok(Some(Command::Quit)) => {
                         self.input.close();
                         return Ok(None);

@@ -168,6 +168,17 @@ impl Cluster {
         saved
     }
 
+    /// Starts over with new processes on the same addresses. Data that is kept stays.
+    pub async fn restart(&mut self) -> Result<Endpoint, Fatal> {
+        let (mut scenario, mut site) = (self.scenario.clone(), self.site.clone());
+        // The site has the real addresses, where these may say port 0.
+        scenario.coordinator.remove("listen");
+        scenario.planner.remove("listen");
+        site.http = self.api.as_ref().and_then(|url| url.split('/').nth(2)).map(String::from);
+        std::mem::replace(self, Self::new(scenario, site)?).stop().await;
+        self.start().await
+    }
+
     /// Waits for the planner's process to end, and says whether it was asked to.
     pub async fn planner_quit(&self) -> bool {
         let Some(planner) = &self.planner else { return false };

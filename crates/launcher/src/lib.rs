@@ -5,10 +5,14 @@ mod cluster;
 mod data;
 mod etcd;
 mod play;
+mod player;
+mod remote;
 mod scenario;
 mod trial;
 
 pub use cluster::{Cluster, Site};
 pub use play::{events_to, play};
+pub use player::Player;
+pub use remote::{Control, Remote};
 pub use scenario::{Options, Scenario, Source};
 pub use trial::{NODE_COMMANDS, Trial};

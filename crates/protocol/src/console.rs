@@ -1,13 +1,13 @@
 //! Console commands and what they answer.
 
-use crate::event::{Choice, Ending, Standing, Wait, WaitsFor};
+use crate::event::{Choice, Ending, Standing, Victim, Wait, WaitsFor};
 use crate::lang::tr;
 use crate::{
     AlgorithmInfo, EsiId, Fence, InstanceName, Key, Label, Layout, Moment, Refused, Replacement,
     Scale, Tick, Time, Value, Who,
 };
 use serde::{Deserialize, Serialize};
-use std::{fmt, time::Duration};
+use std::{fmt, ops::Range, time::Duration};
 use strum::IntoStaticStr;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
@@ -26,6 +26,12 @@ pub enum Command {
     Quit,
     /// A question for the coordinator, which the planner passes on.
     Ask(Query),
+    /// `settle`, but for this long at most. The reply is [`Done::Paused`] if that was too short.
+    #[strum(serialize = "settle")]
+    SettleFor(Time),
+    /// `unblock`, unless the token has changed since someone was shown it.
+    #[strum(serialize = "unblock")]
+    UnblockIf(Key, TokenState),
 }
 
 /// A question that changes nothing. `most` cuts a long answer short.
@@ -47,9 +53,19 @@ pub enum Query {
     Keys {
         prefix: String,
     },
+    /// The latest grants to lock clients, and their ends. They are kept only while someone watches.
+    Holds,
 }
 
 impl Command {
+    /// Whether it starts or stops time.
+    pub fn sets_pace(&self) -> bool {
+        matches!(
+            self,
+            Self::Pause | Self::Resume | Self::Step(_) | Self::Settle | Self::SettleFor(_)
+        )
+    }
+
     /// Its English name.
     pub fn name(&self) -> &'static str {
         match self {
@@ -76,6 +92,8 @@ pub enum Answer {
     Keys(Vec<Key>),
     Ps(Processes),
     Why(Box<Choice>, Scale),
+    /// Oldest first, and how many there have been in all.
+    Holds(Vec<HoldChange>, u64),
 }
 
 /// What a command did.
@@ -135,6 +153,39 @@ pub struct TokenView {
     /// Only a client's grant has one.
     pub fence: Option<Fence>,
     pub queue: Vec<WaiterView>,
+}
+
+impl TokenView {
+    pub fn state(&self) -> TokenState {
+        let parked = self.queue.first().filter(|waiter| waiter.parked);
+        let parked = parked.map(|waiter| waiter.who.clone());
+        TokenState { holder: self.holder.clone(), fence: self.fence, parked }
+    }
+}
+
+/// All that decides whom an `unblock` affects.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TokenState {
+    pub holder: Who,
+    pub fence: Option<Fence>,
+    /// The first in the queue, if it is parked. `unblock` then wakes it, and the token stays.
+    pub parked: Option<Who>,
+}
+
+/// A lock client got a token, or ceased to have it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HoldChange {
+    pub key: Key,
+    pub client: Who,
+    pub kind: HoldChangeKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HoldChangeKind {
+    Granted,
+    Released,
+    /// The hold was ended by force.
+    Lost,
 }
 
 /// A session from before the coordinator started, which may hold tokens and has not come back yet.
@@ -198,6 +249,27 @@ pub struct EntryTable {
     pub in_memory: usize,
     /// In memory order.
     pub values: Vec<EntryView>,
+    /// Since the instance started.
+    pub evictions: u64,
+    pub compactions: u64,
+    /// The latest few, newest first.
+    pub rearrangements: Vec<Rearrangement>,
+}
+
+/// The evictions and the compaction that made room for one value, as seen in a range of entries.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rearrangement {
+    /// The value's key, unless it was another instance that needed the compaction.
+    pub key: Option<Key>,
+    pub evictions: usize,
+    pub compacted: bool,
+    pub shown: Range<u64>,
+    /// The victims that lay in `shown`.
+    pub victims: Vec<Victim>,
+    /// The values in `shown` after the evictions, and before the compaction.
+    pub with_holes: Vec<EntryView>,
+    /// Those that were there in the end.
+    pub after: Vec<EntryView>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,6 +11,15 @@ use std::{borrow::Cow, path::Path};
 #[folder = "templates"]
 struct Templates;
 
+/// The name and text of the example scenario that `path` names, unless there is such a file.
+pub fn example(path: &Path) -> Option<(String, Cow<'static, [u8]>)> {
+    let is_absent = path.symlink_metadata().is_err();
+    let name =
+        path.to_str().filter(|name| is_absent && name.ends_with(".toml") && !name.contains('/'))?;
+    let file = Templates::get(&format!("scenarios/{name}"))?;
+    Some((name.into(), file.data))
+}
+
 /// Writes nothing if it would replace a file that someone has changed.
 pub fn init(folder: &Path) -> Result<String, Fatal> {
     // The expected events are only for the tests.

@@ -1,9 +1,12 @@
 //! `redistinto up`: a whole cluster behind one console.
 
 use crate::ctl::planner_lost;
+use crate::init::example;
 use clap::Args;
-use redistinto_console::{Console, Operator, SavedTerminal, show};
-use redistinto_launcher::{Cluster, NODE_COMMANDS, Options, Site, Trial, play};
+use redistinto_console::{Console, Operator, SavedTerminal, is_interactive, show};
+use redistinto_launcher::{
+    Cluster, Control, NODE_COMMANDS, Options, Player, Remote, Site, Trial, play,
+};
 use redistinto_net::{Endpoint, LinkError, check_address};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::Refused;
@@ -12,7 +15,8 @@ use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::messages::operator::Watch;
 use redistinto_protocol::text::shown;
 use redistinto_settings::ServerArgs;
-use redistinto_view::grammar::{Action, STEPS};
+use redistinto_view::describe;
+use redistinto_view::grammar::{self, Action, STEPS};
 use redistinto_view::report::Entry;
 use redistinto_web::{Listener, Pages};
 use std::path::{Path, PathBuf};
@@ -23,7 +27,7 @@ use std::path::{Path, PathBuf};
     after_help = "Examples:\n  redistinto up\n  redistinto up deadlock.toml --web\n  redistinto up --set coordinator.delay_ms=500\n  redistinto up --failover"
 )]
 pub struct Up {
-    /// A scenario whose steps run first, in a temporary folder; the console then starts paused
+    /// A scenario, or the name of an example; its steps run first, but with --web they wait at tick 0
     scenario: Option<PathBuf>,
     /// Keep the data here [default: data, or a temporary folder with a scenario]
     #[arg(long, value_name = "DIR")]
@@ -53,7 +57,16 @@ impl Up {
             Some(address) => Some(Listener::bind(&address, "--web").await?),
             None => None,
         };
-        let scenario = self.options.load(self.scenario.as_slice(), &[])?;
+        let scenario = match self.scenario.as_deref().and_then(example) {
+            Some((name, text)) => {
+                screen::print(tr!(
+                    "there is no {name} here, so this is the example of that name; `redistinto init DIR` writes them all",
+                    "aquí no hay ningún {name}, así que se usa el ejemplo de ese nombre; `redistinto init DIR` los escribe todos"
+                ))?;
+                self.options.load_text(name, &text)?
+            }
+            None => self.options.load(self.scenario.as_slice(), &[])?,
+        };
         let mut stop = Stop::listen(false)?;
         let site = Site {
             coordinator: self.servers.member.coordinator,
@@ -90,8 +103,9 @@ impl Up {
         let Some(mut address) = self.web.take() else { return Ok(None) };
         if let Err(cause) = check_address(&address) {
             // In `up --web deadlock.toml`, the word after the flag is the scenario.
-            if self.scenario.is_some() || !Path::new(&address).is_file() {
-                let given = shown(Path::new(&address));
+            let path = Path::new(&address);
+            if self.scenario.is_some() || !(path.is_file() || example(path).is_some()) {
+                let given = shown(path);
                 let refusal = tr!(
                     "`--web {given}` names no address and no scenario: {cause}",
                     "`--web {given}` no es una dirección ni un escenario: {cause}"
@@ -107,9 +121,11 @@ impl Up {
 
 async fn serve(cluster: &mut Cluster, web: Option<Listener>) -> Result<(), Fatal> {
     let planner = cluster.start().await?;
-    // Before the steps, so that the page knows of the evictions that they cause.
     let web = match web {
-        Some(listener) => Some(listener.start(planner.clone()).await?),
+        Some(listener) if cluster.site.repeatable => {
+            return serve_scenario(cluster, planner, listener).await;
+        }
+        Some(listener) => Some(listener.start(planner.clone(), None).await?),
         None => None,
     };
     if !prepare(cluster, &planner, web).await? {
@@ -122,11 +138,75 @@ async fn serve(cluster: &mut Cluster, web: Option<Listener>) -> Result<(), Fatal
     }
 }
 
+/// A scenario that waits at tick 0, for the page or the console to move it.
+async fn serve_scenario(
+    cluster: &mut Cluster,
+    mut planner: Endpoint,
+    web: Listener,
+) -> Result<(), Fatal> {
+    let (mut player, remote) = Player::new(&cluster.scenario);
+    let mut watcher = open(&mut player, cluster, &planner).await?;
+    announce(
+        &cluster.site,
+        &cluster.api,
+        Some(web.start(planner.clone(), Some(remote.clone())).await?),
+    )?;
+    let mut console = Console::open(STEPS);
+    console.leaves_pace_to_caller = true;
+    loop {
+        // The player prints the events, in order with the steps that cause them.
+        let mut operator = Operator::connect(&planner, Watch::Nothing).await?;
+        let restarts = tokio::select! {
+            served = player.serve(cluster, &mut watcher) => served.map(|()| true),
+            quit = relay_console(&mut console, &mut operator, &remote) => quit.map(|()| false),
+        };
+        match restarts {
+            Ok(true) => screen::show(tr!("starting over", "volviendo a empezar")),
+            Err(cause) if !cluster.planner_quit().await => return Err(planner_lost(cause)),
+            _ => return Ok(()),
+        }
+        planner = cluster.restart().await?;
+        watcher = open(&mut player, cluster, &planner).await?;
+    }
+}
+
+/// Takes a new cluster to the scenario's beginning, and returns the player's connection.
+async fn open(
+    player: &mut Player,
+    cluster: &mut Cluster,
+    planner: &Endpoint,
+) -> Result<Operator, Fatal> {
+    let mut operator = Operator::connect(planner, Console::watch()).await?;
+    start_earlier_instances(cluster, &mut operator).await.map_err(planner_lost)?;
+    player.open(cluster, &mut operator).await.map_err(planner_lost)?;
+    Ok(operator)
+}
+
+/// The planner's console. Steps, and the commands that move time, go to the player.
+async fn relay_console(
+    console: &mut Console,
+    operator: &mut Operator,
+    player: &Remote,
+) -> Result<(), LinkError> {
+    while let Some(line) = console.run(operator).await? {
+        let pace = grammar::parse(&line, STEPS).ok().flatten();
+        // These can take long, and the user must be able to type `pause` meanwhile.
+        let is_slow = matches!(pace, Some(Command::Step(_) | Command::Settle));
+        let reply = player.send(pace.map_or(Control::Typed(line), Control::Pace)).await;
+        if is_slow && is_interactive() {
+            tokio::spawn(async { screen::show(describe::reply(&reply.await)) });
+        } else {
+            console.print(&reply.await);
+        }
+    }
+    Ok(())
+}
+
 /// The planner's console, with the commands that stop and start nodes.
 async fn serve_trial(trial: &mut Trial, web: Option<Listener>) -> Result<(), Fatal> {
     let planner = trial.start().await?;
     let web = match web {
-        Some(listener) => Some(listener.start(planner.clone()).await?),
+        Some(listener) => Some(listener.start(planner.clone(), None).await?),
         None => None,
     };
     announce(&trial.site, trial.apis(), web)?;
@@ -171,19 +251,26 @@ async fn prepare(
 ) -> Result<bool, Fatal> {
     let watch = if cluster.site.repeatable { Watch::Everything } else { Watch::Nothing };
     let mut operator = Operator::connect(planner, watch).await?;
-    let known = operator.call(Command::Ask(Query::Instances), drop).await.map_err(planner_lost)?;
-    if let Ok(Answer::Instances(known)) = known {
-        for instance in known.into_iter().filter(|instance| !instance.connected) {
-            if cluster.has_folder(&instance.name) {
-                let start = Action::StartInstance(instance.name);
-                cluster.perform(&start, &mut operator, drop).await.map_err(planner_lost)?.ok();
-            }
-        }
-    }
+    start_earlier_instances(cluster, &mut operator).await.map_err(planner_lost)?;
     announce(&cluster.site, &cluster.api, web)?;
     let scale = operator.scale;
     let print = |entry: Entry<_>| _ = entry.describe(scale).map(screen::print);
     play(cluster, &mut operator, print).await.map_err(planner_lost)
+}
+
+async fn start_earlier_instances(
+    cluster: &mut Cluster,
+    operator: &mut Operator,
+) -> Result<(), LinkError> {
+    let known = operator.call(Command::Ask(Query::Instances), drop).await?;
+    if let Ok(Answer::Instances(known)) = known {
+        for instance in known.into_iter().filter(|instance| !instance.connected) {
+            if cluster.has_folder(&instance.name) {
+                cluster.perform(&Action::StartInstance(instance.name), operator, drop).await?.ok();
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The planner's console, with a scenario's steps as extra commands.

@@ -148,6 +148,7 @@ fn answer(answer: &Answer) -> Value {
             json!({"locks": tokens.iter().map(token).collect::<Value>(), "held": held, "awaited": awaited})
         }
         Answer::Instances(all) => json!({"instances": all}),
+        Answer::Holds(latest, total) => json!({"holds": latest, "total": total}),
         Answer::Keys(keys) => return json!({"keys": keys}),
         Answer::Ps(all) => json!({
             "tick": all.tick, "algorithm": all.algorithm.name, "paused": all.paused,

@@ -1,67 +1,88 @@
 // The view of a cluster: draws a snapshot, and passes on the commands of its buttons.
 
+import { keepingFocus, listenForCommands } from "./buttons.js";
+import { cycles, nestedCycles } from "./cycles.js";
 import { draw, figure, h, tr } from "./dom.js";
-import { gantt, legend } from "./gantt.js";
-import { cycles, graph } from "./graph.js";
+import { events, reasons } from "./events.js";
+import { gantt, legend, windowChooser } from "./gantt.js";
+import { graph } from "./graph.js";
 import { instances } from "./memory.js";
-import { nestedCycles } from "./nested.js";
-import { queues, tokens } from "./queues.js";
+import { queues } from "./queues.js";
+import { tokens } from "./tokens.js";
+
+/** @import { Send } from "./buttons.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Snapshot } from "./snapshot.js" */
+
+/** The padding and border of a section, on both sides together, in pixels. */
+const SECTION_FRAME = 29;
 
 /**
- * Draws in `root` each snapshot that `show` is given. `send` gets a console command, such as `kill 2`.
+ * Draws in `root` each snapshot that `show` is given. `send` gets a console command, such as
+ * `kill 2`, and what was shown when it was given. `omit` names panels to leave out.
+ * @param {HTMLElement} root
+ * @param {{send: Send, omit?: string[]}} options
  */
 export function mountCluster(root, { send, omit = [] }) {
-  let snapshot = null;
-  let window = Infinity;
+  /** @type {Snapshot | undefined} */
+  let snapshot;
+  /** How many ticks the chart shows. */
+  let ticks = Infinity;
+  /** @type {Map<string, number>} The first entry that is shown of each instance. */
   const firstEntries = new Map();
+  const scroll = (/** @type {string} */ name, /** @type {number} */ entry) => (firstEntries.set(name, entry), render());
+  const chooseTicks = (/** @type {number} */ chosen) => ((ticks = chosen), render());
 
-  const panel = (name, classes, title, notes, ...body) =>
+  /** @param {string} name @param {string} title @param {Child} beside @param {() => Child} body */
+  const panel = (name, title, beside, body) =>
     !omit.includes(name) &&
-    h("section", { key: name, class: classes, tabindex: -1, "aria-label": title }, h("div.title", {}, h("h2", {}, title), notes), body);
-  const note = (text) => h("p", {}, text);
-  const windows = () =>
-    h("label", {}, tr("Show ", "Mostrar "),
-      h("select", { props: { value: String(window), onchange: (event) => ((window = Number(event.target.value)), render()) } },
-        h("option", { value: Infinity }, tr("all ticks", "todos los ticks")),
-        [1000, 200, 40].map((n) => h("option", { value: n }, tr(`the last ${figure(n)}`, `los últimos ${figure(n)}`)))));
+    h("section", { key: name, "data-panel": name, tabindex: -1, "aria-label": title }, h("div.title", {}, h("h2", {}, title), beside), body());
+  const note = (/** @type {string} */ text) => h("p", {}, text);
+
+  /** @param {Snapshot} now */
+  const panels = (now) => [
+    panel("queues", tr("Queues", "Colas"), null, () => h("div.queues", {}, queues(now.queues, now.figure))),
+    panel("gantt", tr("Gantt chart", "Diagrama de Gantt"), [legend(now.chart), windowChooser(ticks, chooseTicks)],
+      () => h("div.gantt", {}, gantt(now.chart, ticks, Math.max(280, root.clientWidth - SECTION_FRAME)))),
+    panel("reasons", tr("What ran, and why", "Qué se ejecutó, y por qué"), null, () => reasons(now)),
+    panel("events", tr("Events", "Eventos"), note(tr("Newest first.", "Primero los más recientes.")), () => events(now.log)),
+    panel("tokens", tr("Tokens", "Claves tomadas"), null, () => h("div.tokens.scroll", {}, tokens(now.tokens))),
+    panel("graph", tr("Wait-for graph", "Grafo de espera"), note(tr("An arrow goes from a waiter to the holder.", "Cada flecha va del que espera al dueño.")),
+      () => [h("div.cycles", {}, cycles(now.cycles), nestedCycles(now.nested, now.tokens.items)), h("div.graph", {}, graph(now.arrows))]),
+    panel("instances", tr("Instances", "Instancias"),
+      note(tr("▼ is the pointer. A value's underline is how full its entries are.", "▼ es el puntero. El subrayado de un valor indica cuánto ocupa de sus entradas.")),
+      () => h("div.instances", {}, instances(now.instances, firstEntries, scroll))),
+  ];
 
   function render() {
-    if (!snapshot) return;
-    const focused = document.activeElement;
-    const section = root.contains(focused) && focused.closest("section");
-    draw(root,
-      panel("queues", "wide", tr("Queues", "Colas"), h("p.choice", {}, snapshot.choice), h("div.queues", {}, queues(snapshot.queues, snapshot.figure))),
-      panel("gantt", "wide", tr("Gantt chart", "Diagrama de Gantt"), [legend(), windows()], h("div.gantt", {}, gantt(snapshot.chart, window, Math.max(300, root.clientWidth - 30)))),
-      panel("tokens", "list", tr("Tokens", "Claves tomadas"), null, h("div.tokens.scroll", {}, tokens(snapshot.tokens))),
-      panel("graph", "", tr("Wait-for graph", "Grafo de espera"), note(tr("An arrow goes from a waiter to the holder.", "Cada flecha va del que espera al dueño.")),
-        h("div.cycles", {}, cycles(snapshot.cycles), nestedCycles(snapshot.nested)), h("div.graph", {}, graph(snapshot.arrows))),
-      panel("instances", "major", tr("Instances", "Instancias"), null, h("div.instances", {}, instances(snapshot.instances, firstEntries))),
-      panel("events", "minor list", tr("Events", "Eventos"), note(tr("Newest first.", "Primero los más recientes.")), h("pre.log.scroll", { tabindex: 0 }, snapshot.log.join("\n"))),
-    );
-    if (section && document.activeElement !== focused) {
-      const same = [...section.querySelectorAll("[data-command]")].find((button) => button.dataset.command === focused.dataset.command);
-      (same ?? section).focus({ preventScroll: true });
-    }
+    keepingFocus(root, () => draw(root, snapshot && panels(snapshot)));
   }
 
   root.classList.add("cluster");
-  root.addEventListener("click", (event) => {
-    const command = event.target.closest("[data-command]")?.dataset.command;
-    if (command) send(command);
-  });
-  root.addEventListener("input", ({ target }) => {
-    if (target.dataset.instance) firstEntries.set(target.dataset.instance, Number(target.value)), render();
-  });
-  new ResizeObserver(() => requestAnimationFrame(render)).observe(root);
-  return { show: (next) => ((snapshot = next), render()) };
+  listenForCommands(root, (command, token) => snapshot && send(command, { connection: snapshot.connection, token }));
+  let width = root.clientWidth;
+  new ResizeObserver(() => {
+    // In the next frame, because drawing changes the size that is being observed.
+    if (width !== root.clientWidth) requestAnimationFrame(render);
+    width = root.clientWidth;
+  }).observe(root);
+  return { show: (/** @type {Snapshot} */ next) => ((snapshot = next), render()) };
 }
 
-/** The tick, the algorithm and any deadlock, for an element of class `clock`. */
+/** @param {Snapshot} snapshot */
+export const isMoving = ({ paused, scenario }) => !paused || Boolean(scenario?.playing);
+
+/**
+ * The tick, the algorithm and any deadlock, for an element of class `clock`.
+ * @param {Snapshot} snapshot
+ */
 export function clock(snapshot) {
+  const { tick, ticks_per_unit: ticksPerUnit, algorithm, cycles, nested } = snapshot;
+  const moving = isMoving(snapshot);
   return [
-    snapshot.cycles.total + snapshot.nested.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
-    h("span.pill", { key: "algorithm" }, snapshot.algorithm),
-    h("span.pill", { key: "pace", class: snapshot.paused ? "" : "go" }, snapshot.paused ? tr("paused", "en pausa") : tr("running", "en marcha")),
-    h("strong", { key: "tick" }, snapshot.ticks_per_unit > 1 ? tr("time ", "instante ") : tr("tick ", "instante "), figure(snapshot.tick / snapshot.ticks_per_unit)),
+    cycles.total + nested.total > 0 && h("span.pill.alarm", { key: "deadlock" }, "⚠ deadlock"),
+    h("span.pill", { key: "algorithm" }, algorithm),
+    h("span.pill", { key: "pace", class: moving && "go" }, moving ? tr("running", "en marcha") : tr("paused", "en pausa")),
+    h("strong", { key: "tick" }, ticksPerUnit > 1 ? tr("time ", "instante ") : tr("tick ", "instante "), figure(tick / ticksPerUnit)),
   ];
 }

@@ -126,7 +126,8 @@ function create(parent, child) {
 /** @param {HTMLElement} node @param {Described} described */
 function update(node, { attributes, vars, props, children }) {
   for (const name of node.getAttributeNames()) {
-    if (name !== "style" && !(name in attributes) && !(name in props)) node.removeAttribute(name);
+    // The user sets `open`, and `vars` set `style`.
+    if (name !== "style" && name !== "open" && !(name in attributes) && !(name in props)) node.removeAttribute(name);
   }
   for (const [name, value] of Object.entries(attributes)) {
     if (value === null || value === undefined || value === false) node.removeAttribute(name);

@@ -1,30 +1,43 @@
-// The planner's queues, and the coordinator's.
+// The planner's queues.
 
+import { killButton } from "./buttons.js";
 import { count, figure, h, more, tr } from "./dom.js";
+
+/** @import { Esi, Listed, Snapshot } from "./snapshot.js" */
+/** @typedef {(esi: Esi) => string} Detail What a card says under its name. */
 
 /** Past this many in one queue, each ESI is shown by its number alone. */
 const MAX_CARDS = 6;
 
-export function queues({ expected, held, ready, running, blocked, ended }, judgedBy) {
-  // The figure that this algorithm looks at. The planner has worked them all out.
-  const score = (esi) =>
-    ({ Waited: tr(`waited ${esi.waited}`, `esperó ${esi.waited}`), Ratio: tr(`waited ${esi.waited}, ratio ${esi.ratio}`, `esperó ${esi.waited}, tasa ${esi.ratio}`) })[judgedBy] ??
-    figures(esi);
-  const figures = (esi) => esi.standing || tr(`remaining ${esi.remaining} of ${esi.estimate}`, `restante ${esi.remaining} de ${esi.estimate}`);
-  const onCpu = (esi) => [esi.cpu && `CPU ${esi.cpu}`, esi.status ?? figures(esi)].filter(Boolean).join(", ");
-  const status = (esi) => esi.status;
-  return [
-    expected.total > 0 && queue("expected", tr("To arrive", "Por llegar"), expected, status),
-    held.total > 0 && queue("held", tr("To be admitted", "Sin admitir"), held, status),
-    queue("ready", tr("Ready", "Listos"), ready, score),
-    queue("running", tr("Running", "En ejecución"), running, onCpu),
-    queue("blocked", tr("Blocked", "Bloqueados"), blocked, status),
-    queue("ended", tr("Ended", "Finalizados"), ended, (esi) => esi.status + (esi.tokens ? tr(`, left ${tokenCount(esi.tokens)}`, `, dejó ${tokenCount(esi.tokens)}`) : "")),
-  ];
+/** @type {Detail} */
+const status = (esi) => esi.status ?? "";
+/** @type {Detail} */
+const figures = (esi) => esi.standing || tr(`remaining ${esi.remaining} of ${esi.estimate}`, `restante ${esi.remaining} de ${esi.estimate}`);
+/** @type {Detail} */
+const onCpu = (esi) => [esi.cpu && `CPU ${esi.cpu}`, esi.status ?? figures(esi)].filter(Boolean).join(", ");
+/** @type {Detail} */
+function ending(esi) {
+  const tokens = count(esi.tokens, tr("token", "clave"), tr("tokens", "claves"));
+  return status(esi) + (esi.tokens ? tr(`, left ${tokens}`, `, dejó ${tokens}`) : "");
 }
 
-const tokenCount = (n) => count(n, tr("token", "clave"), tr("tokens", "claves"));
+/** @type {Record<string, Detail | undefined>} For the algorithms that judge by time in the queue. */
+const SCORES = {
+  Waited: (esi) => tr(`waited ${esi.waited}`, `esperó ${esi.waited}`),
+  Ratio: (esi) => tr(`waited ${esi.waited}, ratio ${esi.ratio}`, `esperó ${esi.waited}, tasa ${esi.ratio}`),
+};
 
+/** @param {Snapshot["queues"]} all @param {string} judgedBy */
+export const queues = ({ expected, held, ready, running, blocked, ended }, judgedBy) => [
+  expected.total > 0 && queue("expected", tr("To arrive", "Por llegar"), expected, status),
+  held.total > 0 && queue("held", tr("To be admitted", "Sin admitir"), held, status),
+  queue("ready", tr("Ready", "Listos"), ready, SCORES[judgedBy] ?? figures),
+  queue("running", tr("Running", "En ejecución"), running, onCpu),
+  queue("blocked", tr("Blocked", "Bloqueados"), blocked, status),
+  queue("ended", tr("Ended", "Finalizados"), ended, ending),
+];
+
+/** @param {string} state @param {string} title @param {Listed<Esi>} list @param {Detail} detail */
 function queue(state, title, list, detail) {
   const dense = list.total > MAX_CARDS;
   return h("div.queue", { key: state, class: dense ? `${state} dense` : state },
@@ -33,6 +46,7 @@ function queue(state, title, list, detail) {
   );
 }
 
+/** @param {Esi} esi @param {string} state @param {string} detail @param {boolean} dense */
 function card(esi, state, detail, dense) {
   const about = [`ESI ${esi.esi}`, esi.name, detail, esi.cause].filter(Boolean).join("\n");
   const failed = state === "ended" && !esi.finished;
@@ -46,31 +60,5 @@ function card(esi, state, detail, dense) {
   );
 }
 
-/** A script's name without its folders, where room is short. */
+/** A script's name without its folders, where room is short. @param {string} name */
 export const shortName = (name) => name.replace(/^[\w ./-]*\/(?=.)/, "");
-
-export function killButton(esi, text) {
-  const label = tr(`Kill ESI ${esi}`, `Matar ESI ${esi}`);
-  return h("button.small", { key: esi, "data-command": `kill ${esi}`, "aria-label": label, title: label }, text);
-}
-
-export function tokens(list) {
-  if (list.total === 0) return h("p.empty", {}, tr("No token is held.", "No hay claves tomadas."));
-  const row = ({ key, holder, queue }) =>
-    h("tr", { key },
-      h("th", { scope: "row" }, key),
-      h("td", {}, party("span.party.holder", holder)),
-      h("td", {}, h("ol.waiters", {}, queue.items.map((waiter) => party("li.party", waiter)), more(queue))),
-      h("td", {}, h("button.small", { "data-command": `unblock ${key}`, "aria-label": tr(`Unblock ${key}`, `Desbloquear ${key}`) }, tr("Unblock", "Desbloquear"))),
-    );
-  const headings = [tr("Key", "Clave"), tr("Holder", "Dueño"), tr("Queue, first to last", "Cola, del primero al último"), ""].map((text) => h("th", { scope: "col" }, text));
-  return [
-    h("table", {}, h("thead", {}, h("tr", {}, headings)), h("tbody", {}, list.items.map(row))),
-    more(list, "p"),
-  ];
-}
-
-function party(selector, { name, seconds, parked }) {
-  const note = parked ? tr("parked", "desde la consola") : seconds !== null && `${seconds} s`;
-  return h(selector, { title: name }, h("span", {}, name), note && h("small", {}, note));
-}

@@ -5,7 +5,7 @@ const root = document.documentElement;
 root.dataset.theme = sessionStorage.getItem("theme") ?? "";
 
 addEventListener("DOMContentLoaded", () => {
-  document.getElementById("theme").addEventListener("click", () => {
+  document.getElementById("theme")?.addEventListener("click", () => {
     const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
     root.dataset.theme = (root.dataset.theme || system) === "dark" ? "light" : "dark";
     sessionStorage.setItem("theme", root.dataset.theme);

@@ -1,7 +1,8 @@
 //! The routes.
 
+use crate::live::{self, Live};
 use crate::secret::{self, Secret};
-use crate::{assets, guard::guard, live::Live};
+use crate::{assets, guard::guard};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, header::CONTENT_TYPE};
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -10,9 +11,8 @@ use axum::routing::{get, post};
 use axum::{Router, middleware};
 use futures_util::stream;
 use redistinto_exercise::demo;
-use redistinto_protocol::console::Command;
 use redistinto_protocol::lang::{Lang, pick};
-use redistinto_view::{grammar, json};
+use redistinto_view::json;
 use serde_json::Value;
 use std::{convert::Infallible, time::Duration};
 
@@ -66,21 +66,12 @@ async fn events(State(live): State<Live>) -> Result<Response, Refusal> {
     Ok(Sse::new(snapshots).keep_alive(KeepAlive::default()).into_response())
 }
 
-/// The body is a console command. The answer is its `reply` object, with `text` for the page to show.
-async fn command(State(live): State<Live>, line: String) -> Result<Response, Refusal> {
-    use Command::{Kill, Pause, Resume, Settle, Step, Unblock};
-    match grammar::parse(&line, &[]).map_err(bad_request)? {
-        Some(command @ (Pause | Resume | Step(_) | Settle | Unblock(_) | Kill(_))) => {
-            let (name, reply) = (command.name(), live.command(command).await);
-            let mut object = Lang::English.scope(|| json::reply(name, &reply));
-            object["text"] = json::reply(name, &reply)["message"].take();
-            Ok(as_json(object))
-        }
-        _ => Err(bad_request(pick(
-            "a page may only pause, resume, step, settle, unblock and kill",
-            "una página solo puede usar pause, resume, step, settle, unblock y kill",
-        ))),
-    }
+/// The answer is the command's `reply` object, with `text` for the page to show.
+async fn command(State(live): State<Live>, body: String) -> Result<Response, Refusal> {
+    let (name, reply) = live::command::run(&live, &body).await.map_err(bad_request)?;
+    let mut object = Lang::English.scope(|| json::reply(name, &reply));
+    object["text"] = json::reply(name, &reply)["message"].take();
+    Ok(as_json(object))
 }
 
 async fn demonstrate(body: String) -> Result<Response, Refusal> {

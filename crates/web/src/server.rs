@@ -2,6 +2,7 @@
 
 use crate::{live::Live, routes, secret::Secret};
 use clap::Args;
+use redistinto_launcher::Remote;
 use redistinto_net::{Endpoint, ListenAddresses, check_address};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::lang::tr;
@@ -30,7 +31,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let planner = settings.servers.planner()?;
     let listener = Listener::bind(&settings.listen, "--listen").await?;
     let pages = tokio::select! {
-        pages = listener.start(planner) => pages?,
+        pages = listener.start(planner, None) => pages?,
         () = stop.requested() => return Ok(Code::Done),
     };
     screen::print(format!("listening on {}", pages.address))?;
@@ -71,10 +72,11 @@ impl Listener {
 
     /// Serves for as long as the runtime lasts. If the planner is running, the page misses no event
     /// after this returns. If it is not, the page waits for it. It is an error if the planner
-    /// refuses the connection or speaks another protocol version.
-    pub async fn start(self, planner: Endpoint) -> Result<Pages, Fatal> {
+    /// refuses the connection or speaks another protocol version. With a `scenario`, the page's
+    /// buttons move through its steps.
+    pub async fn start(self, planner: Endpoint, scenario: Option<Remote>) -> Result<Pages, Fatal> {
         let secret = planner.credentials.is_some().then(Secret::random);
-        let router = routes::router(Live::start(planner).await?, secret);
+        let router = routes::router(Live::start(planner, scenario).await?, secret);
         for socket in self.sockets {
             tokio::spawn(axum::serve(socket, router.clone()).into_future());
         }

@@ -5,13 +5,18 @@
 //! and takes the first run that is long enough.
 
 use super::entry_tree::{EntryTree, Id, Place};
+use super::rearrangements::Rearrangements;
 use super::replacement::{self, Resident};
 use foldhash::HashMap;
 use redistinto_protocol::activity::Entries;
-use redistinto_protocol::console::{EntryTable, EntryView};
+use redistinto_protocol::console::{EntryTable, EntryView, Rearrangement};
 use redistinto_protocol::event::Victim;
 use redistinto_protocol::{Eviction, Key, Layout, Replacement, Value};
 use std::ops::Range;
+
+/// A memory of up to this many entries is drawn whole. Of a larger one, a part is.
+const WHOLE: u64 = 64;
+const PART: u64 = 8;
 
 /// One value in memory. Its bytes have their own allocation, so a compaction copies none.
 struct Slot {
@@ -63,12 +68,14 @@ pub struct Table {
     pointer: u64,
     /// How many `SET`s and `STORE`s there have been.
     uses: u64,
+    rearrangements: Rearrangements,
 }
 
 impl Table {
     pub fn new(layout: Layout, replacement: Replacement) -> Self {
         let (slots, by_key) = (EntryTree::new(layout.entries), HashMap::default());
-        Self { layout, slots, by_key, atomic: 0, replacement, pointer: 0, uses: 0 }
+        let rearrangements = Rearrangements::default();
+        Self { layout, slots, by_key, atomic: 0, replacement, pointer: 0, uses: 0, rearrangements }
     }
 
     pub fn free(&self) -> u64 {
@@ -116,9 +123,10 @@ impl Table {
             }
             _ => {
                 self.remove(key);
-                self.make_room(count, &mut displaced);
+                let rearrangement = self.make_room(key, count, &mut displaced);
                 let id = self.slots.insert(count, slot.rank(count, self.replacement), slot);
                 self.by_key.insert(key.clone(), id);
+                self.record(rearrangement);
             }
         }
         self.atomic += u64::from(count == 1);
@@ -142,7 +150,11 @@ impl Table {
 
     /// Slides every value down, in order, so that the free entries form one run at the end.
     pub fn compact(&mut self) {
+        let moves = |hole| self.slots.values_from(hole).next().is_some();
+        let rearrangement =
+            self.slots.first_hole().is_some_and(moves).then(|| self.holes(None, &[], true));
         self.slots.compact();
+        self.record(rearrangement);
     }
 
     /// Describes the table and its first `most` values.
@@ -155,11 +167,20 @@ impl Table {
             free_runs: self.slots.holes(),
             in_memory: self.by_key.len(),
             values: self.slots.values_from(0).take(most).map(|it| self.describe(it)).collect(),
+            evictions: self.rearrangements.evictions,
+            compactions: self.rearrangements.compactions,
+            rearrangements: self.rearrangements.latest.iter().cloned().collect(),
         }
     }
 
     pub fn position(&self, key: &Key) -> Option<u64> {
         Some(self.slots.first(*self.by_key.get(key)?))
+    }
+
+    /// The whole memory if it is small, and otherwise the part that has this entry.
+    pub fn entries_around(&self, entry: u64) -> Entries {
+        let (total, first) = (self.layout.entries, entry - entry % PART);
+        self.entries(if total <= WHOLE { 0..total } else { first..total.min(first + PART) })
     }
 
     /// Describes these entries.
@@ -173,13 +194,52 @@ impl Table {
         self.pointer
     }
 
-    fn make_room(&mut self, count: u64, displaced: &mut Displaced) {
+    /// Returns the start of a record, if other values had to go or move.
+    fn make_room(
+        &mut self,
+        key: &Key,
+        count: u64,
+        displaced: &mut Displaced,
+    ) -> Option<Rearrangement> {
         while self.free() < count {
             displaced.victims.push(self.evict());
         }
-        if !self.slots.has_hole_of(count) {
-            displaced.compacted = true;
-            self.compact();
+        displaced.compacted = !self.slots.has_hole_of(count);
+        let rearrangement = (displaced.compacted || !displaced.victims.is_empty())
+            .then(|| self.holes(Some(key), &displaced.victims, displaced.compacted));
+        if displaced.compacted {
+            self.slots.compact();
+        }
+        rearrangement
+    }
+
+    /// Begins a record, of the entries around the first victim or else the first hole.
+    fn holes(
+        &self,
+        key: Option<&Key>,
+        victims: &[(Victim, Value)],
+        compacted: bool,
+    ) -> Rearrangement {
+        let hole =
+            victims.first().map(|(victim, _)| victim.first).or_else(|| self.slots.first_hole());
+        let Entries { shown, values, .. } = self.entries_around(hole.unwrap_or(0));
+        let is_shown = |it: &&Victim| it.first < shown.end && it.first + it.count > shown.start;
+        Rearrangement {
+            key: key.cloned(),
+            evictions: victims.len(),
+            compacted,
+            victims: victims.iter().map(|(victim, _)| victim).filter(is_shown).cloned().collect(),
+            shown,
+            with_holes: values,
+            after: Vec::new(),
+        }
+    }
+
+    /// Completes that record.
+    fn record(&mut self, rearrangement: Option<Rearrangement>) {
+        if let Some(mut rearrangement) = rearrangement {
+            rearrangement.after = self.entries(rearrangement.shown.clone()).values;
+            self.rearrangements.push(rearrangement);
         }
     }
 

@@ -154,6 +154,12 @@ impl<T> EntryTree<T> {
         self.nodes[self.root].subtree.longest_hole >= count
     }
 
+    /// The lowest free entry.
+    pub fn first_hole(&self) -> Option<u64> {
+        let next = self.search(0, |totals| totals.longest_hole > 0).next()?;
+        Some(next.first - self.nodes[next.id].hole)
+    }
+
     /// Puts a value at the start of the first hole that is long enough. There must be one.
     pub fn insert(&mut self, count: u64, rank: u64, value: T) -> Id {
         let next = self.search(0, |totals| totals.longest_hole >= count).next();

@@ -10,6 +10,7 @@ mod entry_table;
 mod entry_table_tests;
 mod entry_tree;
 mod machine;
+mod rearrangements;
 pub mod replacement;
 
 pub use disk::{Change, Disk};

@@ -2,9 +2,11 @@
 
 mod host;
 mod play;
+mod playback;
 mod read;
 mod sections;
 
 pub use host::{Host, Inline};
 pub use play::{ENTRIES, Handling, PlayError};
+pub use playback::{Move, Playback, Stride};
 pub use read::{Overrides, Scenario};

@@ -2,6 +2,7 @@
 
 use super::scripts::Scripts;
 use clap::Args;
+use redistinto_config::TextFile;
 use redistinto_exercise::scenario::{self, Inline, Overrides};
 use redistinto_program::{Code, Fatal};
 use redistinto_protocol::lang::tr;
@@ -58,6 +59,15 @@ impl Options {
             starts.push(Step { text: format!("start {}", shown(path)), action });
         }
         Scenario::of_scripts(title, scripts, starts, overrides).map_err(refuse)
+    }
+
+    /// A scenario that is in no file.
+    pub fn load_text(&self, title: String, bytes: &[u8]) -> Result<Scenario, Fatal> {
+        let scripts = |inline| self.scripts(inline, Path::new(""));
+        let overrides = Overrides { set: &self.set, jobs: &[] };
+        TextFile::new(title.clone(), bytes)
+            .and_then(|file| Scenario::read(title, &file, scripts, overrides))
+            .map_err(|cause| Code::Usage.because(cause))
     }
 
     fn scripts(&self, inline: Inline, beside: &Path) -> Scripts {

@@ -38,6 +38,7 @@ pub enum Refused {
     CannotBlock(NotRunnable),
 
     TokenFree(Key),
+    TokenChanged(Key),
     InGrace(Key),
     Recovering,
     OtherFence {
@@ -160,6 +161,10 @@ impl fmt::Display for Refused {
             Self::TokenFree(key) => tr!(
                 "{key} is not blocked: its token is free",
                 "{key} no está bloqueada: nadie la tiene tomada"
+            ),
+            Self::TokenChanged(key) => tr!(
+                "{key} has changed hands since it was shown, so nothing was done",
+                "{key} cambió de manos desde que se mostró, así que no se hizo nada"
             ),
             Self::InGrace(key) => tr!(
                 "a client may still hold {key} from before the coordinator restarted; try again when `redistinto locks` shows no one awaited",

@@ -15,7 +15,8 @@ pub enum Watch {
     Notices,
     /// All but statements. The planner never waits for this watcher.
     Changes,
-    /// `Changes`, starting with as much of the past as the planner remembers.
+    /// `Changes`, starting with as much of the past as the planner remembers. Each change and
+    /// each reply also brings the last few statements before it.
     History,
     /// Every event. The planner gives no order while this watcher is
     /// [`UNSEEN_EVENTS`](crate::limits::UNSEEN_EVENTS) behind.

@@ -4,7 +4,7 @@
 //! every wake-up that the statement caused. One ordered stream is what makes the schedule the same
 //! on any network, and it saves a hop.
 
-use crate::console::{Query, Reply};
+use crate::console::{Query, Reply, TokenState};
 use crate::event::ClusterEvent;
 use crate::{EsiId, Failure, Key, Op, RequestId, Secret};
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,7 @@ pub enum Request {
     /// Answered with the keys of each ESI's tokens, in [`News::Holdings`].
     Holdings,
     Ask(Query),
+    UnblockIf(Key, TokenState),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,8 +5,8 @@ use super::nested::{deadlock_mark, nested_cycles};
 use super::processes::{ps, why};
 use super::table::table;
 use redistinto_protocol::console::{
-    Answer, Awaited, Deadlocks, Done, EntryTable, InstanceView, KeyStatus, Reply, TokenView,
-    WaiterView,
+    Answer, Awaited, Deadlocks, Done, EntryTable, HoldChange, HoldChangeKind, InstanceView,
+    KeyStatus, Reply, TokenView, WaiterView,
 };
 use redistinto_protocol::lang::{counted, pick, tr};
 use redistinto_protocol::text::listed;
@@ -37,6 +37,7 @@ pub fn answer(answer: &Answer) -> String {
         Answer::Locks(tokens, _, awaited) => locks(tokens, awaited),
         Answer::Instances(all) => instances(all),
         Answer::Keys(keys) => listed(keys),
+        Answer::Holds(latest, _) => listed(latest.iter().map(hold_change)),
         Answer::Ps(processes) => ps(processes),
         Answer::Why(choice, scale) => why(choice, *scale),
     }
@@ -118,6 +119,14 @@ pub fn locks(tokens: &[TokenView], sessions: &[Awaited]) -> String {
         ([], _) => awaited(sessions),
         (_, []) => held(),
         _ => format!("{}\n{}", held(), awaited(sessions)),
+    }
+}
+
+pub fn hold_change(HoldChange { key, client, kind }: &HoldChange) -> String {
+    match kind {
+        HoldChangeKind::Granted => tr!("{client} was granted {key}", "{client} obtuvo {key}"),
+        HoldChangeKind::Released => tr!("{client} released {key}", "{client} liberó {key}"),
+        HoldChangeKind::Lost => tr!("{client} lost {key}", "{client} perdió {key}"),
     }
 }
 

@@ -1,13 +1,14 @@
 //! What the page knows of a cluster, from the planner's events and answers. All of it is bounded.
 
+use super::log::Log;
 use crate::timeline::Timeline;
 use redistinto_protocol::console::{
     Answer, Command, Deadlocks, EntryTable, EsiState, InstanceView, Processes, Query, Reply,
     TokenView,
 };
-use redistinto_protocol::event::{Choice, ClusterEvent, Event, Victim, Wait};
+use redistinto_protocol::event::{Event, Reason, Wait};
 use redistinto_protocol::{InstanceName, Key};
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap};
 
 pub(super) const MAX_TOKENS: usize = 100;
 pub(super) const MAX_INSTANCES: usize = 16;
@@ -15,14 +16,13 @@ pub(super) const MAX_INSTANCES: usize = 16;
 const MAX_VALUES: usize = 1024;
 /// The most finished bars that the chart keeps.
 const MAX_BARS: usize = 2048;
-const MAX_EVENTS: usize = 60;
-const MAX_INSTANCE_EVENTS: usize = 3;
 
 /// The questions that begin a snapshot. Their answers say which details to ask for.
-pub const OVERVIEW: [Command; 4] = [
+pub const OVERVIEW: [Command; 5] = [
     Command::Ask(Query::Instances),
     Command::Ask(Query::Locks { most: MAX_TOKENS }),
     Command::Ask(Query::Deadlock),
+    Command::Ask(Query::Holds),
     Command::Ps,
 ];
 
@@ -35,50 +35,22 @@ pub struct Model {
     pub(super) held: usize,
     pub(super) deadlocks: Deadlocks,
     pub(super) instances: Vec<InstanceView>,
-    pub(super) memories: HashMap<InstanceName, Memory>,
+    pub(super) tables: HashMap<InstanceName, EntryTable>,
     pub(super) timeline: Timeline,
-    pub(super) choice: Option<Choice>,
-    /// Newest first.
-    pub(super) events: VecDeque<Event>,
+    pub(super) log: Log,
     recorded: usize,
-}
-
-/// An instance's entries, and its evictions and compactions since the planner was reached.
-#[derive(Default)]
-pub(super) struct Memory {
-    pub table: Option<EntryTable>,
-    pub evictions: u64,
-    /// The compactions that this instance caused, and not those that it made along with another.
-    pub compactions: u64,
-    /// Newest first.
-    pub events: VecDeque<ClusterEvent>,
-    /// The last victim, until a compaction moves other values over its place.
-    pub victim: Option<Victim>,
 }
 
 impl Model {
     pub fn record(&mut self, event: Event) {
+        self.forget_unknown_past(&event);
         self.timeline.record(&event);
         // Trimming reads the whole timeline, so it is not done for every event.
         self.recorded += 1;
         if self.recorded.is_multiple_of(MAX_BARS / 2) {
             self.timeline.keep_last(MAX_BARS);
         }
-        match &event {
-            Event::Dispatch(choice) => self.choice = Some(Choice::clone(choice)),
-            Event::Cluster(event @ ClusterEvent::Evicted { victim, instance }) => {
-                let memory = self.log(instance, event);
-                memory.evictions += 1;
-                memory.victim = Some(victim.clone());
-            }
-            Event::Cluster(event @ ClusterEvent::Compacted { instance }) => {
-                self.log(instance, event).compactions += 1;
-                self.memories.values_mut().for_each(|memory| memory.victim = None);
-            }
-            _ => {}
-        }
-        self.events.truncate(MAX_EVENTS - 1);
-        self.events.push_front(event);
+        self.log.record(event, &self.timeline);
     }
 
     /// Takes in an answer, and returns the details to ask for next.
@@ -106,9 +78,8 @@ impl Model {
                 details.extend(missing.into_iter().cloned().map(Query::List));
                 self.processes = Some(processes);
             }
-            Ok(Answer::Entries(name, table)) => {
-                self.memories.entry(name).or_default().table = Some(table)
-            }
+            Ok(Answer::Entries(name, table)) => _ = self.tables.insert(name, table),
+            Ok(Answer::Holds(latest, total)) => self.log.record_holds(latest, total),
             Ok(Answer::List(key, Some(token))) if !self.lists(&key) => self.tokens.push(*token),
             Ok(_) => {}
             Err(refusal) => self.refusal = Some(refusal.to_string()),
@@ -120,10 +91,15 @@ impl Model {
         self.tokens.iter().any(|token| token.key == *key)
     }
 
-    fn log(&mut self, instance: &InstanceName, event: &ClusterEvent) -> &mut Memory {
-        let memory = self.memories.entry(instance.clone()).or_default();
-        memory.events.truncate(MAX_INSTANCE_EVENTS - 1);
-        memory.events.push_front(event.clone());
-        memory
+    /// If an ESI leaves a CPU and was not seen to take it, the chart starts here. Before this it
+    /// would show that CPU as idle.
+    fn forget_unknown_past(&mut self, event: &Event) {
+        if let Event::Ready { tick, esi, reason: Reason::Preempted | Reason::Quantum, .. }
+        | Event::Blocked { tick, esi, .. }
+        | Event::End { tick, esi, .. } = event
+            && !self.timeline.lanes.contains_key(esi)
+        {
+            self.timeline.since = Some(*tick);
+        }
     }
 }

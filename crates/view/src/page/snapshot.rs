@@ -1,23 +1,22 @@
 //! The cluster's state and history as the one JSON object that the page draws.
 //! Each list in it has a limit, and gives its full length as `total`.
+//! `crates/web/assets/snapshot.js` has its types, as the page sees them.
 
-use super::model::{MAX_INSTANCES, MAX_TOKENS, Memory, Model};
+use super::chart::chart;
+use super::memory::instance;
+use super::model::{MAX_INSTANCES, MAX_TOKENS, Model};
 use crate::describe;
-use crate::gantt::layout::{Bar, bars};
 use crate::json::nested_wait;
-use crate::timeline::{State, Timeline};
-use redistinto_protocol::console::{EsiState, EsiView, InstanceView, TokenView};
-use redistinto_protocol::event::{Choice, Ending, Wait, WaitsFor};
+use redistinto_protocol::console::{EsiState, EsiView, TokenView};
+use redistinto_protocol::event::{Ending, Wait, WaitsFor};
 use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::text::figure;
 use redistinto_protocol::{Scale, Who};
 use serde_json::{Value, json};
-use std::{cmp::Reverse, collections::HashSet, time::Duration};
+use std::{collections::HashSet, time::Duration};
 
 /// ESIs in one of the planner's queues, and waiters in one token's.
 const MAX_QUEUED: usize = 60;
-/// Rows of the Gantt chart.
-const MAX_ROWS: usize = 64;
 /// Arrows of the wait-for graph.
 const MAX_ARROWS: usize = 120;
 
@@ -32,7 +31,8 @@ impl Model {
             .as_ref()
             .ok_or(pick("the planner has not answered yet", "el planificador aún no respondió"))?;
         let scale = processes.scale;
-        let instances = self.instances.iter().map(|view| self.instance(view));
+        let instances =
+            self.instances.iter().map(|view| instance(view, self.tables.get(&view.name)));
         let cycles = self.deadlocks.cycles.iter();
         let cycles = cycles.map(|cycle| limited(cycle.iter(), MAX_QUEUED, |edge| json!(edge)));
         let nested = |cycle: &Vec<_>| limited(cycle.iter(), MAX_QUEUED, nested_wait);
@@ -44,7 +44,8 @@ impl Model {
             "tick": processes.tick, "ticks_per_unit": scale.ticks_per_unit(),
             "algorithm": processes.algorithm.name, "figure": processes.algorithm.criterion.figure(),
             "paused": processes.paused,
-            "choice": self.choice.as_ref().map(|it| choice(it, scale)),
+            "statements": self.log.statements(&self.timeline),
+            "choices": self.log.choices(&self.timeline),
             "queues": queues(&processes.esis, scale),
             "chart": chart(&processes.esis, &self.timeline),
             "tokens": {"items": tokens, "total": self.held},
@@ -52,7 +53,7 @@ impl Model {
             "nested": limited(self.deadlocks.nested.iter(), MAX_QUEUED, nested),
             "arrows": self.arrows(),
             "instances": limited(instances, MAX_INSTANCES, |instance| instance),
-            "log": self.events.iter().filter_map(|it| describe::event(it, scale)).collect::<Value>(),
+            "log": self.log.lines(&self.timeline),
         }))
     }
 
@@ -95,17 +96,6 @@ impl Model {
             },
         )
     }
-
-    fn instance(&self, view: &InstanceView) -> Value {
-        let unknown = Memory::default();
-        let memory = self.memories.get(&view.name).unwrap_or(&unknown);
-        json!({
-            "name": view.name, "connected": view.connected, "keys": view.keys,
-            "table": memory.table.as_ref().filter(|_| view.connected),
-            "evictions": memory.evictions, "compactions": memory.compactions, "victim": memory.victim,
-            "recent": memory.events.iter().map(describe::cluster).collect::<Value>(),
-        })
-    }
 }
 
 /// The first `most` of `all`, and how many there are.
@@ -116,17 +106,6 @@ fn limited<T>(
 ) -> Value {
     let items: Vec<_> = all.by_ref().take(most).map(show).collect();
     json!({"total": items.len() + all.count(), "items": items})
-}
-
-fn choice(Choice { tick, algorithm, winner, ready, .. }: &Choice, scale: Scale) -> String {
-    let (criterion, score) =
-        (describe::criterion(algorithm), describe::score(algorithm, winner, scale));
-    tr!(
-        "At {}, of {ready} ready, ESI {} was chosen: {criterion} ({score}).",
-        "En el {}, de {ready} en la cola de listos, se eligió al ESI {}: {criterion} ({score}).",
-        scale.moment(*tick),
-        winner.esi
-    )
 }
 
 fn queues(esis: &[EsiView], scale: Scale) -> Value {
@@ -156,7 +135,10 @@ fn esi(view: &EsiView, scale: Scale) -> Value {
             Some(tr!("parked on {}", "bloqueado desde la consola en {}", key.as_str()))
         }
         EsiState::Blocked(Wait::Token(key)) => Some(tr!("waits for {}", "espera {}", key.as_str())),
-        EsiState::Blocked(Wait::Io(_)) => Some(tr!("waits for I/O", "espera una E/S")),
+        EsiState::Blocked(Wait::Io(_)) => Some(match view.until {
+            Some(end) => tr!("does I/O until {}", "hace E/S hasta {}", scale.time(end)),
+            None => tr!("queued for I/O", "en la cola de E/S"),
+        }),
         EsiState::Ended(ending) => Some(describe::ending(ending).into()),
         EsiState::Ready(_) | EsiState::Running => None,
     };
@@ -178,42 +160,6 @@ fn esi(view: &EsiView, scale: Scale) -> Value {
     })
 }
 
-fn chart(esis: &[EsiView], timeline: &Timeline) -> Value {
-    let now = timeline.clock;
-    // If not all fit: the oldest ESIs that are still alive, those that ran last, and the newest.
-    let alive = esis.iter().filter(|view| !matches!(view.state, EsiState::Ended(_)));
-    let last_ran = |view: &EsiView| timeline.lanes.get(&view.esi)?.last_ran();
-    let mut recent: Vec<_> = esis.iter().rev().collect();
-    recent.sort_by_cached_key(|view| Reverse(last_ran(view)));
-    let mut seen = HashSet::new();
-    let chosen = alive.take(MAX_ROWS / 2).chain(recent).filter(|view| seen.insert(view.esi));
-    let mut rows: Vec<_> = chosen.take(MAX_ROWS).collect();
-    rows.sort_by_key(|view| view.esi);
-
-    let bar = |Bar { from, to, other, key, cpu, .. }| {
-        let state: &str = other.unwrap_or(State::Running).into();
-        match (key, cpu) {
-            (None, None) => json!([from, to, state]),
-            (Some(key), _) => json!([from, to, state, key]),
-            (None, Some(cpu)) => json!([from, to, state, null, cpu]),
-        }
-    };
-    let row = |view: &EsiView| {
-        let ending = if let EsiState::Ended(how) = &view.state { Some(how) } else { None };
-        let lane = timeline.lanes.get(&view.esi).into_iter();
-        let bars: Value = lane.flat_map(|lane| bars(lane, now, 1)).map(bar).collect();
-        json!({
-            "esi": view.esi, "name": view.name, "ending": ending.map(Ending::name),
-            "ending_text": ending.map(describe::ending), "bars": bars,
-        })
-    };
-    json!({
-        "since": timeline.since.unwrap_or(0), "now": now, "cpus": timeline.cpus,
-        "ticks_per_unit": timeline.scale.ticks_per_unit(),
-        "rows": {"items": rows.into_iter().map(row).collect::<Value>(), "total": esis.len()},
-    })
-}
-
 fn token(token: &TokenView) -> Value {
     // Only lock clients get an age, or a paused cluster's snapshot would change every second.
     let party = |who: &Who, age: Duration, parked: bool| {
@@ -221,7 +167,8 @@ fn token(token: &TokenView) -> Value {
         json!({"name": who.to_string(), "seconds": seconds, "parked": parked})
     };
     json!({
-        "key": token.key,
+        // As text, because a fencing number is too large for a number in JavaScript.
+        "key": token.key, "state": json!(token.state()).to_string(),
         "holder": party(&token.holder, token.held_for, false),
         "queue": limited(token.queue.iter(), MAX_QUEUED, |w| party(&w.who, w.waited_for, w.parked)),
     })

@@ -74,8 +74,13 @@ impl Timeline {
         (self.clock, self.cpus, self.scale) = (processes.tick, processes.cpus, processes.scale);
         let since = self.since.unwrap_or(self.clock);
         for view in &processes.esis {
+            if let Some(lane) = self.lanes.get_mut(&view.esi) {
+                if lane.name.is_empty() {
+                    lane.name = view.name.to_string();
+                }
+                continue;
+            }
             let (state, wait) = match &view.state {
-                _ if self.lanes.contains_key(&view.esi) => continue,
                 EsiState::Expected(_) | EsiState::Ended(_) => continue,
                 EsiState::Held => (State::Held, None),
                 EsiState::Ready(_) => (State::Ready, None),
@@ -89,7 +94,7 @@ impl Timeline {
             };
             let lane = self.lane(view.esi);
             lane.enter(Some(state), wait.cloned(), since);
-            lane.cpu = view.cpu;
+            (lane.cpu, lane.name) = (view.cpu, view.name.to_string());
         }
     }
 

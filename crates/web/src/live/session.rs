@@ -2,6 +2,7 @@
 
 use super::publisher::Publisher;
 use redistinto_console::Operator;
+use redistinto_launcher::Remote;
 use redistinto_net::LinkError;
 use redistinto_protocol::console::{Command, Query, Reply};
 use redistinto_protocol::lang::tr;
@@ -9,6 +10,7 @@ use redistinto_protocol::limits::UNANSWERED;
 use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::{Refused, RequestId};
 use redistinto_view::page::{self, Model};
+use serde_json::json;
 use std::{collections::HashMap, convert::Infallible, time::Duration};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
@@ -23,48 +25,75 @@ const MAX_PAUSE: Duration = Duration::from_secs(5);
 const MAX_DETAILS: usize = 32;
 const MAX_COMMANDS: usize = UNANSWERED - page::OVERVIEW.len() - MAX_DETAILS;
 
-/// A page's command, and where its reply goes.
-pub type PageCommand = (Command, oneshot::Sender<Reply>);
+pub struct PageCommand {
+    pub command: Command,
+    /// The connection whose snapshot the page was showing, if the command depends on that.
+    pub connection: Option<u64>,
+    pub reply: oneshot::Sender<Reply>,
+}
 
 pub struct Session<'a> {
     operator: Operator,
+    /// Numbers this connection, from 1.
+    connection: u64,
     publisher: &'a Publisher,
     inbox: &'a mut mpsc::Receiver<PageCommand>,
+    scenario: Option<Remote>,
     model: Model,
     /// The unanswered commands of pages, and requests for details.
     commands: HashMap<RequestId, oneshot::Sender<Reply>>,
     details: HashMap<RequestId, Query>,
     /// How many questions of the overview are unanswered.
     overview: usize,
-    /// Whether a page's command has finished since the last snapshot began.
+    /// Whether a page's command has finished, or the scenario has moved, since the last snapshot began.
     stale: bool,
 }
 
 impl<'a> Session<'a> {
     pub fn new(
         operator: Operator,
+        connection: u64,
         publisher: &'a Publisher,
         inbox: &'a mut mpsc::Receiver<PageCommand>,
+        scenario: Option<Remote>,
     ) -> Self {
         let (model, commands, details, overview, stale) = Default::default();
-        Self { operator, publisher, inbox, model, commands, details, overview, stale }
+        Self {
+            operator,
+            connection,
+            publisher,
+            inbox,
+            scenario,
+            model,
+            commands,
+            details,
+            overview,
+            stale,
+        }
     }
 
-    /// Publishes snapshots until the planner is lost. `connection` numbers this one, from 1.
-    pub async fn run(mut self, connection: u64) -> Result<Infallible, LinkError> {
+    /// Publishes snapshots until the planner is lost.
+    pub async fn run(mut self) -> Result<Infallible, LinkError> {
         loop {
             if self.publisher.pages() == 0 {
                 self.publisher.clear();
                 self.serve_until(None, |it| it.publisher.pages() > 0).await?;
             }
             let started = Instant::now();
+            // Read first, so that no step is shown as done before its effects are.
+            let progress = self.scenario.as_mut().map(|it| it.progress.borrow_and_update().clone());
             (self.overview, self.stale, self.model.refusal) = (page::OVERVIEW.len(), false, None);
             page::OVERVIEW.into_iter().for_each(|question| _ = self.operator.send(question));
             self.serve_until(None, |it| it.overview == 0).await?;
             // With a timeout, so that a frozen instance does not freeze the page.
             self.serve_until(Some(started + MIN_PAUSE), |it| it.stale || it.details.is_empty())
                 .await?;
-            self.publisher.publish(self.model.snapshot(connection));
+            if !self.scenario.as_ref().is_some_and(|it| it.progress.borrow().restarting) {
+                self.publisher.publish(self.model.snapshot(self.connection).map(|mut snapshot| {
+                    snapshot["scenario"] = json!(progress);
+                    snapshot
+                }));
+            }
 
             let took = if self.details.is_empty() { started.elapsed() } else { Duration::ZERO };
             let pause = (took * PAUSE_FACTOR).clamp(MIN_PAUSE, MAX_PAUSE);
@@ -85,19 +114,30 @@ impl<'a> Session<'a> {
                     News::Event(event) => self.model.record(event),
                     News::Reply(id, reply) => self.answered(id, reply),
                 },
-                Some((command, reply)) = self.inbox.recv() => {
-                    if self.commands.len() < MAX_COMMANDS {
-                        self.commands.insert(self.operator.send(command), reply);
-                    } else {
-                        let refusal = tr!("{MAX_COMMANDS} commands are unanswered, which is the limit", "hay {MAX_COMMANDS} comandos sin respuesta, que es el límite");
-                        let _ = reply.send(Err(Refused::Locally(refusal)));
-                    }
-                }
+                Some(command) = self.inbox.recv() => self.forward(command),
+                Some(()) = moved(&mut self.scenario) => self.stale = true,
                 () = self.publisher.page_opened.notified() => {}
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => break,
             }
         }
         Ok(())
+    }
+
+    fn forward(&mut self, PageCommand { command, connection, reply }: PageCommand) {
+        let refusal = if connection.is_some_and(|shown| shown != self.connection) {
+            tr!(
+                "the planner may have restarted since that was shown, so nothing was done",
+                "el planificador pudo reiniciarse desde que se mostró eso, así que no se hizo nada"
+            )
+        } else if self.commands.len() >= MAX_COMMANDS {
+            tr!(
+                "{MAX_COMMANDS} commands are unanswered, which is the limit",
+                "hay {MAX_COMMANDS} comandos sin respuesta, que es el límite"
+            )
+        } else {
+            return drop(self.commands.insert(self.operator.send(command), reply));
+        };
+        let _ = reply.send(Err(Refused::Locally(refusal)));
     }
 
     fn answered(&mut self, id: RequestId, reply: Reply) {
@@ -117,4 +157,9 @@ impl<'a> Session<'a> {
             }
         }
     }
+}
+
+/// Waits for a change in the scenario's progress, if there is a scenario.
+async fn moved(scenario: &mut Option<Remote>) -> Option<()> {
+    scenario.as_mut()?.progress.changed().await.ok()
 }

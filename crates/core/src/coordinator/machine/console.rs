@@ -9,7 +9,6 @@ use redistinto_protocol::console::{Answer, Done};
 use redistinto_protocol::messages::Refusal;
 use redistinto_protocol::messages::planner::{News, Request};
 use redistinto_protocol::{ConnId, EsiId, Key, NotRunnable, Refused, RequestId};
-use std::collections::VecDeque;
 
 impl Coordinator {
     pub(super) fn planner_arrives(&mut self, conn: ConnId) -> Result<Peer, Refusal> {
@@ -19,8 +18,8 @@ impl Coordinator {
                 retry_for: Some(Refusal::MOMENT),
             });
         }
-        self.planner =
-            Some(Planner { conn: Some(conn), commands: VecDeque::new(), watching: false });
+        let (commands, holds) = Default::default();
+        self.planner = Some(Planner { conn: Some(conn), commands, watching: false, holds });
         Ok(Peer::Planner)
     }
 
@@ -71,6 +70,10 @@ impl Coordinator {
     fn run_command(&mut self, asker: Asker, command: Request) {
         let result = match command {
             Request::Unblock(key) => return self.unblock(asker, &key),
+            Request::UnblockIf(key, shown) => match self.view(&key) {
+                Some(token) if token.state() != shown => Err(Refused::TokenChanged(key)),
+                _ => return self.unblock(asker, &key),
+            },
             Request::Admit(esi, secret) => self.admit(esi, secret).map(|()| Done::Quietly),
             Request::Lose(esi) if !self.esis.contains_key(&esi) => Ok(Done::Quietly),
             Request::Kill(esi) => self.kill(esi, &HoldEnd::Killed),

@@ -4,6 +4,7 @@ use super::peers::Asker;
 use super::state::Coordinator;
 use crate::coordinator::fact::{Fact, Hold, HoldEnd};
 use crate::coordinator::token_table::{Party, SessionId};
+use redistinto_protocol::console::{HoldChange, HoldChangeKind};
 use redistinto_protocol::{EsiId, Fence, Key, Who};
 
 impl Coordinator {
@@ -12,12 +13,16 @@ impl Coordinator {
         let Some(&grant) = self.tokens.grant_of(key) else { return };
         let hold = self.config.audit_all.then(|| self.hold(key, grant.party, fence));
         self.out.facts.push(Fact::Granted { hold, waited: grant.waited });
+        self.note_for_watchers(key, grant.party, HoldChangeKind::Granted);
     }
 
     /// The present hold of `key` is over. It was released, unless another end was set for it.
     pub(super) fn note_end(&mut self, key: &Key, fence: Option<Fence>) {
         let Some(&grant) = self.tokens.grant_of(key) else { return };
         let how = self.take_forced_end(key).unwrap_or(HoldEnd::Released);
+        let kind =
+            if how == HoldEnd::Released { HoldChangeKind::Released } else { HoldChangeKind::Lost };
+        self.note_for_watchers(key, grant.party, kind);
         let audited = self.config.audit_all || how != HoldEnd::Released;
         let hold = audited.then(|| self.hold(key, grant.party, fence));
         self.out.facts.push(Fact::Ended { hold, held: self.token_time() - grant.since, how });
@@ -57,6 +62,14 @@ impl Coordinator {
     pub(super) fn take_forced_end(&mut self, key: &Key) -> Option<HoldEnd> {
         // The map is nearly always empty, and then the key need not be hashed.
         if self.forced_ends.is_empty() { None } else { self.forced_ends.remove(key) }
+    }
+
+    fn note_for_watchers(&mut self, key: &Key, holder: Party, kind: HoldChangeKind) {
+        let watched = self.planner.as_ref().is_some_and(|planner| planner.watching);
+        let client = (watched && matches!(holder, Party::Client(..))).then(|| self.who(holder));
+        if let Some((client, planner)) = client.zip(self.planner.as_mut()) {
+            planner.holds.push(HoldChange { key: key.clone(), client, kind });
+        }
     }
 
     fn hold(&self, key: &Key, holder: Party, fence: Option<Fence>) -> Hold {

@@ -40,6 +40,7 @@ mod narration;
 mod nesting;
 mod peers;
 mod queries;
+mod recent_holds;
 mod restart;
 mod sessions;
 mod state;

@@ -1,6 +1,7 @@
 //! What the coordinator remembers of each peer: the planner, ESIs, lock clients and instances.
 
 use super::in_flight::SentWrite;
+use super::recent_holds::RecentHolds;
 use crate::coordinator::record::{DetachedGrant, InstanceId};
 use crate::coordinator::token_table::SessionId;
 use foldhash::HashMap;
@@ -34,6 +35,7 @@ pub struct Planner {
     /// Commands take effect between two statements, never inside one.
     pub commands: VecDeque<(Asker, Request)>,
     pub watching: bool,
+    pub holds: RecentHolds,
 }
 
 pub struct Esi {

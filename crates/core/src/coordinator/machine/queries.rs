@@ -37,6 +37,10 @@ impl Coordinator {
             Query::Locks { most } => {
                 Answer::Locks(self.locks(most), self.tokens.keys().len(), self.awaited())
             }
+            Query::Holds => match &self.planner {
+                Some(planner) => planner.holds.answer(),
+                None => return,
+            },
             Query::Instances => Answer::Instances(self.instance_views()),
             Query::Keys { prefix } => {
                 let unstored = self.tokens.keys().filter(|key| self.directory.home(key).is_none());

@@ -5,10 +5,6 @@ use crate::instance::disk::Disk;
 use redistinto_protocol::activity::{Entries, Served};
 use redistinto_protocol::messages::instance::{Report, Request};
 
-/// A memory of up to this many entries is shown whole. Of a larger one, a part is.
-const WHOLE: u64 = 64;
-const PART: u64 = 8;
-
 impl<D: Disk> Instance<D> {
     /// From now on, each turn keeps what it did for [`take_served`](Self::take_served).
     pub fn narrate(&mut self) {
@@ -21,8 +17,7 @@ impl<D: Disk> Instance<D> {
 
     /// The whole memory if it is small, and otherwise the part that has this entry.
     pub fn entries_around(&mut self, entry: u64) -> Entries {
-        let (total, first) = (self.table().layout.entries, entry - entry % PART);
-        self.table().entries(if total <= WHOLE { 0..total } else { first..total.min(first + PART) })
+        self.table().entries_around(entry)
     }
 
     /// The memory as it is before a request, if there is a commentary.

@@ -37,7 +37,11 @@ impl Planner {
                 Ok(end) => self.set_pace(Pace::Steps(asker, end), interrupted),
                 Err(refusal) => self.reply(asker, Err(refusal)),
             },
-            Command::Settle => self.set_pace(Pace::Settle(asker), interrupted),
+            Command::Settle => self.set_pace(Pace::Settle(asker, None), interrupted),
+            Command::SettleFor(time) => match self.end_of_step(time) {
+                Ok(end) => self.set_pace(Pace::Settle(asker, Some(end)), interrupted),
+                Err(refusal) => self.reply(asker, Err(refusal)),
+            },
             Command::Block(key, esi) => match self.check_runnable(esi) {
                 Ok(()) => {
                     let request = Request::Park(esi, key.clone());
@@ -57,6 +61,9 @@ impl Planner {
             Command::Kill(esi) => self.await_request(Request::Kill(esi), Purpose::Kill(asker, esi)),
             Command::Unblock(key) => {
                 self.await_request(Request::Unblock(key), Purpose::Relay(asker))
+            }
+            Command::UnblockIf(key, shown) => {
+                self.await_request(Request::UnblockIf(key, shown), Purpose::Relay(asker))
             }
             Command::Ask(query) => _ = self.request(Request::Ask(query), Purpose::Relay(asker)),
             Command::Ps => _ = self.request(Request::Holdings, Purpose::Ps(asker)),
@@ -84,9 +91,11 @@ impl Planner {
     /// Pauses if a `step` or a `settle` is complete, and says whether it was.
     pub(super) fn finish_pace(&mut self) -> bool {
         let how = match self.pace {
-            Pace::Steps(_, end) if self.scheduler.clock() >= end => Done::Paused,
-            Pace::Settle(_) if self.arrivals.is_empty() && self.scheduler.is_settled() => {
+            Pace::Settle(..) if self.arrivals.is_empty() && self.scheduler.is_settled() => {
                 Done::Settled
+            }
+            Pace::Steps(_, end) | Pace::Settle(_, Some(end)) if self.scheduler.clock() >= end => {
+                Done::Paused
             }
             _ => return false,
         };
@@ -98,8 +107,8 @@ impl Planner {
     pub(super) fn pass_time(&mut self) -> bool {
         let ticks_left = match self.pace {
             Pace::Paused => return false,
-            Pace::Steps(_, end) => Some(end - self.scheduler.clock()),
-            Pace::Running | Pace::Settle(_) => None,
+            Pace::Steps(_, end) | Pace::Settle(_, Some(end)) => Some(end - self.scheduler.clock()),
+            Pace::Running | Pace::Settle(_, None) => None,
         };
         if self.operators.any_lags() {
             return false;

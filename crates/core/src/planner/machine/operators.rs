@@ -3,13 +3,15 @@
 use super::io::Output;
 use redistinto_protocol::console::Reply;
 use redistinto_protocol::event::{ClusterEvent, Ending, Event};
-use redistinto_protocol::limits::{UNANSWERED, UNSEEN_EVENTS};
+use redistinto_protocol::limits::{CPUS, UNANSWERED, UNSEEN_EVENTS};
 use redistinto_protocol::messages::operator::{News, Watch};
 use redistinto_protocol::{ConnId, RequestId};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 /// How many past changes a newcomer can be told.
 const HISTORY: usize = 4096;
+/// How many statements in a row those who watch the history are told. It is a tick of every CPU.
+const LAST_STATEMENTS: usize = CPUS;
 
 /// Whom a reply is for.
 #[derive(Clone, Copy)]
@@ -27,6 +29,8 @@ pub(super) struct Operators {
     open: HashMap<ConnId, usize>,
     watchers: BTreeMap<ConnId, Watcher>,
     history: VecDeque<Event>,
+    /// The latest statements, which go out with the next change or reply.
+    statements: VecDeque<Event>,
 }
 
 impl Operators {
@@ -57,6 +61,7 @@ impl Operators {
     }
 
     pub fn reply(&mut self, Asker(conn, id): Asker, reply: Reply, outputs: &mut Vec<Output>) {
+        self.send_statements(outputs);
         if let Some(open) = self.open.get_mut(&conn) {
             *open -= 1;
             outputs.push(Output::Operator(conn, News::Reply(id, reply)));
@@ -87,6 +92,9 @@ impl Operators {
             Event::End { ending: Ending::Aborted { .. }, .. }
                 | Event::Cluster(ClusterEvent::Deadlock(_))
         );
+        if change {
+            self.send_statements(outputs);
+        }
         for (&conn, watcher) in &mut self.watchers {
             let wanted = match watcher.watch {
                 Watch::Nothing => false,
@@ -105,6 +113,19 @@ impl Operators {
                 self.history.pop_front();
             }
             self.history.push_back(event);
+        } else if !change {
+            if self.statements.len() == LAST_STATEMENTS {
+                self.statements.pop_front();
+            }
+            self.statements.push_back(event);
         }
+    }
+
+    fn send_statements(&mut self, outputs: &mut Vec<Output>) {
+        for (&conn, _) in self.watchers.iter().filter(|(_, it)| it.watch == Watch::History) {
+            let news = self.statements.iter().cloned().map(News::Event);
+            outputs.extend(news.map(|news| Output::Operator(conn, news)));
+        }
+        self.statements.clear();
     }
 }

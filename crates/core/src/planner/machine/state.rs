@@ -104,14 +104,15 @@ pub(super) enum Pace {
     Running,
     /// `step`, with the tick at which it ends.
     Steps(Asker, Tick),
-    Settle(Asker),
+    /// `settle`, with the tick at which it ends in any case.
+    Settle(Asker, Option<Tick>),
 }
 
 impl Pace {
     /// Who waits for this pace to end.
     pub fn asker(self) -> Option<Asker> {
         match self {
-            Self::Steps(asker, _) | Self::Settle(asker) => Some(asker),
+            Self::Steps(asker, _) | Self::Settle(asker, _) => Some(asker),
             Self::Paused | Self::Running => None,
         }
     }
