@@ -17,6 +17,13 @@ for (const [name, scenario, colorScheme] of [["live.png", KITCHEN, "light"], ["l
 }
 
 await withFixture(browser, async (fixture) => {
+  const page = await fixture.open((await fixture.upWith("replacement.toml")).url);
+  await press(page, "Finish");
+  await page.locator(".stages").waitFor();
+  await page.locator('[data-panel="instances"]').screenshot({ path: join(process.argv[2], "replacement.png") });
+});
+
+await withFixture(browser, async (fixture) => {
   const options = { reducedMotion: "reduce", viewport: { width: 1366, height: 768 } };
   const page = await fixture.open(`${await fixture.webAlone()}demo`, options);
   await shows(page, ".how-many", ["5"]);

@@ -49,7 +49,7 @@ function rearrangement({ title, from, to, stages }, age, { layout }) {
   const drawn = h("ol.stages", {}, stages.map((stage) => h("li", {}, grid(stage, layout.entry_size, from, to), h("p", {}, stage.caption))));
   return age === 0
     ? h("div.rearrangement", {}, h("h4", {}, title), drawn)
-    : h("details.rearrangement", {}, h("summary", {}, tr(`Earlier: ${title}`, `Antes: ${title}`)), drawn);
+    : h("details.rearrangement", {}, h("summary", {}, title), drawn);
 }
 
 /** A strip for the whole of a large memory, and a grid for a part. @param {Table} table @param {number} first @param {(entry: number) => void} scroll */

@@ -32,7 +32,8 @@ export function scenarioSteps({ title, steps, first, done, total, reply }, send)
   function step(text, index) {
     const number = first + index;
     if (number < done) return h("li.done", { key: number }, h("span", {}, text));
-    const onclick = () => send(`run-to ${number + 1}`);
+    // By the second click of a double click, the list has scrolled to another step.
+    const onclick = (/** @type {MouseEvent} */ { detail: clicks }) => clicks <= 1 && send(`run-to ${number + 1}`);
     return h("li", { key: number, "aria-current": number === done && "step" },
       h("button", { title: tr("Run to the end of this step", "Ejecutar hasta el final de este paso"), props: { onclick } }, text));
   }

@@ -27,12 +27,12 @@ const RING = {
 
 /** @type {Layout} A row above the coordinator and one below, for a small screen. */
 const ROWS = {
-  half: { x: 215, y: 232 },
+  half: { x: 215, y: 208 },
   box: { x: 146, y: 68 },
   radius: 27,
   position(index, processes) {
     const above = Math.ceil(processes / 2);
-    const [place, places, y] = index < above ? [index, above, -160] : [index - above, processes - above, 160];
+    const [place, places, y] = index < above ? [index, above, -152] : [index - above, processes - above, 152];
     return { x: (place - (places - 1) / 2) * 106, y };
   },
 };
@@ -92,7 +92,7 @@ export function stage(layout, { step, before, hangs, toggleHang }) {
       h("text.name", {}, `P${id}`),
       h("text.state", { y: side * (radius + 17) }, words()[state]),
       hangs(id) && h("g.badge", { transform: `translate(${4 - radius} ${10 - radius})` }, h("circle", { r: 13 }), h("text", {}, "!")),
-      table.holder === id && !carried && token(radius, 14 - radius),
+      table.holder === id && !carried && token(radius + 8, -8),
     );
   });
   const queue = table.queue.map((id) => `P${id}`).join(", ") || tr("empty", "vacía");
