@@ -85,7 +85,11 @@ live("exam.toml: a job that is queued for I/O is not said to be doing it", async
   up.types("step 7");
   await shows(page, ".queue.blocked .detail", ["queued for I/O", "does I/O until 8"]);
   await press(page, "Finish");
-  await shows(page, '.gantt [data-esi="1"] :is(.on-queued, .on-io)', ["queued", "I/O"]);
+  await shows(page, ".queue.ended b", ["ESI 4", "ESI 3", "ESI 2", "ESI 1"]);
+  const [queued, io] = await Promise.all(["queued", "io"].map((state) =>
+    page.locator(`.gantt [data-esi="1"] path.${state}`).evaluate((path) => path.getBBox().x)));
+  const ticks = await page.locator(".gantt .mark").evaluateAll((marks) => marks.map((mark) => Math.round(mark.getAttribute("x"))));
+  assert.deepEqual([queued, io].map((x) => ticks.findIndex((at) => Math.abs(at - x) <= 1)), [7, 8]);
   await shows(page, ".legend li", ["running (how long)", "ready", "I/O", "queued for I/O"]);
 });
 

@@ -96,9 +96,9 @@ function words({ state, about, length }) {
 /** How many characters fit in a bar. @param {Box} box */
 const room = ({ start, end }) => Math.floor((end - start - 4) / CHARACTER);
 
-/** A number in a bar if it fits, or as much of a key as does. @param {Box} box @param {string | number | undefined} text */
+/** A word or a number in a bar if it fits, or as much of a key as does. @param {Box} box @param {string | number | undefined} text */
 function caption(box, text) {
-  const fits = text !== undefined && room(box) >= (typeof text === "number" ? String(text).length : 3);
+  const fits = text !== undefined && room(box) >= (box.state === "blocked" ? 3 : String(text).length);
   return fits && h(`text.on-${box.state}`, { x: (box.start + box.end) / 2 }, clip(String(text), room(box)));
 }
 
