@@ -42,6 +42,30 @@ fn a_subcommand_reads_the_file_too() {
 }
 
 #[test]
+fn lock_and_up_pass_poll_us_on_unless_a_section_sets_it() {
+    let cluster = Cluster::with_instance(&[]);
+    let locked = ["lock", "--poll-us", "7", "k", "--", "printenv", "REDISTINTO_POLL_US"];
+    assert_eq!(cluster.redistinto(&locked).exits(0).stdout, "7\n");
+
+    let addresses = ["--coordinator", &Cluster::any_port(), "--planner", &Cluster::any_port()];
+    let mut up = cluster.command("redistinto", &["up", "--data", "up", "--poll-us", "0"]);
+    let mut up = Process::spawn(up.args(addresses).args(["--set", "planner.poll_us=100"]));
+    up.prints("the planner is on");
+    let mut told = Vec::new();
+    for process in std::fs::read_dir("/proc").unwrap().flatten() {
+        let read = |file| std::fs::read_to_string(process.path().join(file)).unwrap_or_default();
+        if read("status").contains(&format!("PPid:\t{}\n", up.id()))
+            && read("environ").contains("REDISTINTO_POLL_US=0")
+        {
+            told.push(read("comm"));
+        }
+    }
+    told.sort();
+    assert_eq!(told, ["coordinator\n", "instance\n"]);
+    up.types("quit\n").finish().exits(0);
+}
+
+#[test]
 fn a_value_out_of_range_is_refused_by_name_from_each_source() {
     let cluster = Cluster::start(&["--data-dir", "other"]);
     for (name, setting, value) in [
@@ -52,6 +76,8 @@ fn a_value_out_of_range_is_refused_by_name_from_each_source() {
         ("coordinator", "lease_s", "nan"),
         ("coordinator", "distribution", "RANDOM"),
         ("coordinator", "evicted", "maybe"),
+        ("coordinator", "poll_us", "501"),
+        ("planner", "poll_us", "-1"),
         ("planner", "alpha", "101"),
         ("planner", "initial_estimate", "inf"),
         ("planner", "algorithm", "LOTTERY"),

@@ -11,13 +11,12 @@ pub type Servers = Vec<(&'static str, u32)>;
 /// The name under which the benchmark's own time is reported.
 pub const CLIENT: &str = "client";
 
-/// Sleeps until `end`, and returns the time that each name used since `start`. The calling thread
-/// is left out, so that measuring does not count as load.
-pub fn used(servers: &Servers, start: Instant, end: Instant) -> BTreeMap<&'static str, Duration> {
-    let [before, after] = [start, end].map(|time| {
-        std::thread::sleep(time.saturating_duration_since(Instant::now()));
-        run_times(servers)
-    });
+/// Sleeps until `end`, and returns the time that each name used meanwhile. The calling thread is
+/// left out, so that measuring does not count as load.
+pub fn used(servers: &Servers, end: Instant) -> BTreeMap<&'static str, Duration> {
+    let before = run_times(servers);
+    std::thread::sleep(end.saturating_duration_since(Instant::now()));
+    let after = run_times(servers);
     let mut used = BTreeMap::new();
     for (thread @ (name, _), time) in after {
         *used.entry(name).or_default() += time - before.get(&thread).copied().unwrap_or_default();

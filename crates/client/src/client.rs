@@ -4,7 +4,7 @@ use crate::guard::value;
 use crate::handle::SessionHandle;
 use crate::options::before;
 use crate::{Awaited, Delegation, Error, Guard, Options, TokenView, Who};
-use redistinto_net::{Credentials, Endpoint, Service, check_addresses};
+use redistinto_net::{Credentials, DEFAULT_POLL_US, Endpoint, Service, check_addresses};
 use redistinto_protocol::limits::OUTER_GRANTS;
 use redistinto_protocol::messages::client::{Call, Done, Hello, Pass};
 use redistinto_protocol::{Fence, Key, Label};
@@ -22,6 +22,7 @@ pub struct Config {
     under: Vec<Pass>,
     credentials: Option<PathBuf>,
     deadline: Option<Instant>,
+    poll_us: u16,
 }
 
 impl Config {
@@ -34,6 +35,7 @@ impl Config {
             under: Vec::new(),
             credentials: None,
             deadline: None,
+            poll_us: DEFAULT_POLL_US,
         }
     }
 
@@ -63,6 +65,12 @@ impl Config {
         Self { deadline: Some(deadline), ..self }
     }
 
+    /// How long the client may poll for an answer before it sleeps, in microseconds: 250 by
+    /// default, at most 500, and 0 for never. It polls only while that makes its calls faster.
+    pub fn poll_us(self, poll_us: u16) -> Self {
+        Self { poll_us, ..self }
+    }
+
     /// The default label of the process with this id.
     pub fn label_of(pid: u32) -> String {
         format!("{}:{pid}", rustix::system::uname().nodename().to_string_lossy())
@@ -84,6 +92,7 @@ struct Inner {
     endpoint: Endpoint,
     hello: Hello,
     eager: bool,
+    poll_us: u16,
     session: std::sync::Mutex<Arc<SessionHandle>>,
     /// Held while connecting again, so that many tasks begin one session.
     connecting: Mutex<()>,
@@ -111,7 +120,7 @@ impl Client {
         let label =
             Label::new(&config.label.unwrap_or_else(|| Config::label_of(std::process::id())));
         let hello = Hello { label, under: config.under, resume: None, in_process: false };
-        before(config.deadline, Self::begin(endpoint, hello, eager))
+        before(config.deadline, Self::begin(endpoint, hello, eager, config.poll_us))
             .await
             .ok_or_else(Error::no_answer)?
     }
@@ -122,12 +131,25 @@ impl Client {
     pub async fn inside_coordinator(endpoint: Endpoint, label: &str) -> Result<Self, Error> {
         let hello =
             Hello { label: Label::new(label), under: Vec::new(), resume: None, in_process: true };
-        Self::begin(endpoint, hello, false).await
+        Self::begin(endpoint, hello, false, 0).await
     }
 
-    async fn begin(endpoint: Endpoint, hello: Hello, eager: bool) -> Result<Self, Error> {
-        let session = Arc::new(SessionHandle::open(&endpoint, &hello, eager).await?).into();
-        Ok(Self(Arc::new(Inner { endpoint, hello, eager, session, connecting: Mutex::new(()) })))
+    async fn begin(
+        endpoint: Endpoint,
+        hello: Hello,
+        eager: bool,
+        poll_us: u16,
+    ) -> Result<Self, Error> {
+        let session =
+            Arc::new(SessionHandle::open(&endpoint, &hello, eager, poll_us).await?).into();
+        Ok(Self(Arc::new(Inner {
+            endpoint,
+            hello,
+            eager,
+            poll_us,
+            session,
+            connecting: Mutex::new(()),
+        })))
     }
 
     /// The coordinator's `lease_s`.
@@ -301,9 +323,11 @@ impl Client {
                 return Ok(current);
             }
             if connecting.is_some() {
-                let Inner { endpoint, hello, eager, session, .. } = &*self.0;
+                let Inner { endpoint, hello, eager, poll_us, session, .. } = &*self.0;
                 // Boxed, so that every call does not carry a TLS handshake's state.
-                let new = Arc::new(Box::pin(SessionHandle::open(endpoint, hello, *eager)).await?);
+                let new = Arc::new(
+                    Box::pin(SessionHandle::open(endpoint, hello, *eager, *poll_us)).await?,
+                );
                 *session.lock().expect("no one panics while swapping sessions") = new.clone();
                 return Ok(new);
             }

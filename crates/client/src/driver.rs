@@ -3,7 +3,7 @@
 use crate::clock;
 use crate::shared::Shared;
 use redistinto_core::client::Need;
-use redistinto_net::{Alarm, DialError, Endpoint, Link};
+use redistinto_net::{Alarm, BusyPoll, DialError, Endpoint, Link};
 use redistinto_protocol::messages::client::{Hello, News};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, Welcome};
 use std::future::poll_fn;
@@ -34,9 +34,10 @@ impl Driver {
         Self { shared, endpoint, hello, link: Some(link), dialing: None, alarm, holding: false }
     }
 
-    pub async fn run(mut self) {
+    pub async fn run(mut self, poll_us: u16) {
+        let mut busy_poll = BusyPoll::new(poll_us);
         while self.meet_need() {
-            self.next_change().await;
+            self.next_change(&mut busy_poll).await;
         }
     }
 
@@ -86,14 +87,14 @@ impl Driver {
     }
 
     /// Passes on the news until something happens that may change the session's need.
-    async fn next_change(&mut self) {
+    async fn next_change(&mut self, busy_poll: &mut BusyPoll) {
         let Self { shared, link, dialing, alarm, holding, .. } = self;
         let mut woken = std::pin::pin!(shared.wake_driver.notified());
         loop {
             tokio::select! {
                 biased;
                 () = poll_fn(|cx| alarm.poll(cx)) => return,
-                Some(news) = async { Some(link.as_mut()?.recv().await) } => {
+                Some(news) = async { Some(busy_poll.wait(link.as_mut()?.recv()).await) } => {
                     let mut state = shared.state_now();
                     let news = match news {
                         Ok(news) => news,

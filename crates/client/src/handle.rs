@@ -34,7 +34,12 @@ impl Drop for Claim {
 }
 
 impl SessionHandle {
-    pub async fn open(endpoint: &Endpoint, hello: &Hello, eager: bool) -> Result<Self, Error> {
+    pub async fn open(
+        endpoint: &Endpoint,
+        hello: &Hello,
+        eager: bool,
+        poll_us: u16,
+    ) -> Result<Self, Error> {
         let has_standbys = endpoint.has_several_addresses();
         let give_up = Instant::now() + if has_standbys { FAILOVER_WAIT } else { RESTART_WAIT };
         let first = ToCoordinator::Hello(Role::Client(hello.clone()));
@@ -44,7 +49,9 @@ impl SessionHandle {
         let (link, welcome) = endpoint.dial_while(|| &first, retry).await?;
         let session = Session::new(&welcome, has_standbys, clock::now());
         let shared = Arc::new(Shared::new(session, link.sender().clone(), eager));
-        tokio::spawn(Driver::new(shared.clone(), endpoint.clone(), hello.clone(), link).run());
+        tokio::spawn(
+            Driver::new(shared.clone(), endpoint.clone(), hello.clone(), link).run(poll_us),
+        );
         Ok(Self(shared))
     }
 

@@ -123,6 +123,7 @@ async fn turn_callers_away(hub: &mut Hub<ToCoordinator>) -> Infallible {
 
 /// An active coordinator: the embedded one, or one on etcd for one term.
 struct Server<'a> {
+    poll_us: u16,
     hub: &'a mut Hub<ToCoordinator>,
     ledger: Ledger,
     leadership: Leadership,
@@ -168,13 +169,15 @@ impl<'a> Server<'a> {
             room: Box::new(move || if term.is_some() { Ok(()) } else { probe.room(0) }),
         };
         let (scrapes, metrics) = (metrics.lead(term), metrics.clone());
-        let server = Self { hub, ledger, leadership, log, audit, metrics, scrapes, commentary };
+        let poll_us = settings.common.polling.micros();
+        let server =
+            Self { poll_us, hub, ledger, leadership, log, audit, metrics, scrapes, commentary };
         Ok((server, Coordinator::new(config, saved)))
     }
 
     /// Returns when told to stop, or with the error of its store.
     async fn run(&mut self, mut machine: Coordinator, stop: &mut Stop) -> io::Result<()> {
-        let mut busy_poll = BusyPoll::default();
+        let mut busy_poll = BusyPoll::new(self.poll_us);
         let (mut clock, mut events) = (Clock::start(), Vec::new());
         loop {
             let deadline = machine.deadline();
@@ -189,6 +192,7 @@ impl<'a> Server<'a> {
                 Poll::Ready(()) => Poll::Ready(false),
             });
             let stopping = busy_poll.wait(stopping).await;
+            busy_poll.count_batch(events.len());
             let now = clock.now();
             machine.step(now, Input::Time);
             for event in events.drain(..) {

@@ -202,7 +202,8 @@ impl Server<'_> {
             sender.send(&ToCoordinator::Instance(offer));
         }
         let mut requests = Vec::new();
-        let (mut busy_poll, mut group) = (BusyPoll::default(), GroupCommit::default());
+        let mut busy_poll = BusyPoll::new(self.settings.member.common.polling.micros());
+        let mut group = GroupCommit::default();
         loop {
             requests.clear();
             group.begin_turn();
@@ -220,6 +221,7 @@ impl Server<'_> {
                     next = busy_poll.poll_until(until, link.recv()).await;
                 }
             }
+            busy_poll.count_batch(requests.len());
             let joins = |request: &Request| matches!(request, Request::Joined(_));
             let mut answered = 0;
             let answer = |report| {

@@ -10,7 +10,7 @@ use redistinto_protocol::console::{Answer, Command, Done, Query, Reply};
 use redistinto_protocol::lang::tr;
 use redistinto_protocol::messages::operator::News;
 use redistinto_protocol::{InstanceName, Priority, Refused};
-use redistinto_settings::Common;
+use redistinto_settings::{Common, Polling};
 use redistinto_view::grammar::Action;
 use rustix::process::Signal;
 use std::collections::BTreeMap;
@@ -38,6 +38,8 @@ pub struct Site {
     pub data: Option<PathBuf>,
     pub fresh: bool,
     pub credentials: Option<PathBuf>,
+    /// For every program whose own section does not set it.
+    pub polling: Polling,
     /// A scenario must give the same events every time. So its planner starts paused, periodic
     /// dumps are off, and `REDISTINTO_*` variables do not reach it.
     pub repeatable: bool,
@@ -109,7 +111,7 @@ impl Cluster {
         if let Some(planner) = &mut self.planner {
             self.site.planner = planner.ready().await?;
         }
-        let common = Common { config: None, credentials: self.site.credentials.clone() };
+        let common = Common { credentials: self.site.credentials.clone(), ..Common::default() };
         common.endpoint(Service::Planner, &self.site.planner)
     }
 
@@ -293,6 +295,7 @@ impl Cluster {
                 command.env_remove(variable);
             }
         }
+        command.envs(self.site.polling.variable());
         if name != "coordinator" {
             command.args(["--coordinator", &self.site.coordinator]);
         }

@@ -98,7 +98,7 @@ impl Trial {
         let mut command = self.command("planner", &self.scenario.planner)?;
         command.args(["--coordinator", &self.site.coordinator, "--listen", &self.site.planner]);
         self.site.planner = self.planner.insert(Server::spawn("planner", command)?).ready().await?;
-        let common = Common { config: None, credentials: self.site.credentials.clone() };
+        let common = Common { credentials: self.site.credentials.clone(), ..Common::default() };
         common.endpoint(Service::Planner, &self.site.planner)
     }
 
@@ -208,6 +208,7 @@ impl Trial {
                 command.env_remove(variable);
             }
         }
+        command.envs(self.site.polling.variable().filter(|_| !settings.contains_key("poll_us")));
         if let Some(credentials) = &self.site.credentials {
             command.arg("--credentials").arg(credentials);
         }

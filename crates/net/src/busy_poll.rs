@@ -1,53 +1,72 @@
 //! Busy polling: not going to sleep between messages that come close together.
 //!
 //! Waking a halted core takes longer than handling a message, and a statement is a chain of five
-//! such wake-ups. So a program whose last wait was short keeps polling for the next message for a
-//! moment, and yields the core to any other process. One long wait ends that: an idle program, or
-//! one with fewer than 4,000 messages a second, only ever sleeps.
+//! such wake-ups. So a program may keep polling for the next message for a moment, and yield the
+//! core to any other process. [`PollPolicy`] decides when.
 
+use crate::poll_policy::{LONG_WAIT, PollPolicy};
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-/// The longest wait that is worth polling through.
-const POLL_FOR: Duration = Duration::from_micros(250);
+/// The default of the setting `poll_us`: the longest that one wait polls, in microseconds.
+pub const DEFAULT_POLL_US: u16 = 250;
+pub const MAX_POLL_US: u16 = LONG_WAIT.as_micros() as u16;
 /// A yield that lasts this long means that other work needs the core. A sleeping process gets the
 /// core back sooner than a yielding one, so polling then backs off: twice as long each time that it
 /// happens again soon, up to `MAX_BACKOFF`.
 const CONTENDED: Duration = Duration::from_millis(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
 pub struct BusyPoll {
-    last_wait_was_short: bool,
+    limit: Duration,
+    policy: PollPolicy,
     backoff_until: Option<Instant>,
     backoff: Duration,
 }
 
 impl BusyPoll {
+    /// With a `poll_us` of 0 it never polls.
+    pub fn new(poll_us: u16) -> Self {
+        let limit = Duration::from_micros(poll_us.min(MAX_POLL_US).into());
+        Self { limit, policy: PollPolicy::new(limit), backoff_until: None, backoff: Duration::ZERO }
+    }
+
     pub async fn wait<T>(&mut self, message: impl Future<Output = T>) -> T {
-        let (start, mut message) = (Instant::now(), pin!(message));
-        let polls = self.last_wait_was_short;
+        let (mut start, mut message) = (None, pin!(message));
         let received = poll_fn(|cx| {
             let received = message.as_mut().poll(cx);
-            if received.is_pending() && polls {
-                self.poll_again(cx, start, start + POLL_FOR);
+            if received.is_pending() {
+                let (start, time) =
+                    (*start.get_or_insert_with(Instant::now), self.policy.poll_for());
+                if !time.is_zero() {
+                    self.poll_again(cx, start, start + time);
+                }
             }
             received
         });
         let received = received.await;
-        self.last_wait_was_short = start.elapsed() < POLL_FOR;
+        self.policy.count(1);
+        if let Some(start) = start {
+            self.policy.waited(start, Instant::now());
+        }
         received
     }
 
-    /// Polls until `until`, which may be too soon for a timer.
+    /// Says that the last wait brought this many messages, and not just one.
+    pub fn count_batch(&mut self, messages: usize) {
+        self.policy.count(messages.saturating_sub(1));
+    }
+
+    /// Polls until `until`, which may be too soon for a timer, or for as long as one wait may.
     pub async fn poll_until<T>(
         &mut self,
         until: Instant,
         message: impl Future<Output = T>,
     ) -> Option<T> {
         let (start, mut message) = (Instant::now(), pin!(message));
+        let until = until.min(start + self.limit);
         poll_fn(|cx| match message.as_mut().poll(cx) {
             Poll::Pending if self.poll_again(cx, start, until) => Poll::Pending,
             Poll::Pending => Poll::Ready(None),
@@ -79,12 +98,16 @@ mod tests {
 
     #[tokio::test]
     async fn polling_ends_by_itself_and_takes_what_comes_before_then() {
-        let never = std::future::pending::<()>;
-        assert_eq!(BusyPoll::default().poll_until(Instant::now() + POLL_FOR, never()).await, None);
-        // Ready at the second look, with no wake-up of its own.
-        let mut looks = [Poll::Pending, Poll::Ready("late")].into_iter();
-        let late = poll_fn(|_| looks.next().unwrap());
         let far = Instant::now() + Duration::from_secs(60);
-        assert_eq!(BusyPoll::default().poll_until(far, late).await, Some("late"));
+        let never = std::future::pending::<()>();
+        assert_eq!(BusyPoll::new(DEFAULT_POLL_US).poll_until(far, never).await, None);
+        // Ready at the second look, with no wake-up of its own.
+        let late = || {
+            let mut looks = [Poll::Pending, Poll::Ready("late")].into_iter();
+            poll_fn(move |_| looks.next().unwrap())
+        };
+        let mut patient = BusyPoll { limit: Duration::from_secs(60), ..BusyPoll::new(0) };
+        assert_eq!(patient.poll_until(far, late()).await, Some("late"));
+        assert_eq!(BusyPoll::new(0).poll_until(far, late()).await, None);
     }
 }

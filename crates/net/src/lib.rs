@@ -13,11 +13,12 @@ pub mod frame;
 mod hub;
 mod link;
 mod listen;
+mod poll_policy;
 mod preamble;
 mod standby_probe;
 
 pub use alarm::Alarm;
-pub use busy_poll::BusyPoll;
+pub use busy_poll::{BusyPoll, DEFAULT_POLL_US, MAX_POLL_US};
 pub use clock::Clock;
 pub use credentials::{CREDENTIALS_BYTES, Credentials, CredentialsError, check_host, random};
 pub use descriptors::reserve_descriptors;

@@ -43,12 +43,16 @@ impl Connection {
         address: String,
         label: Option<String>,
         credentials: Option<PathBuf>,
+        poll_us: Option<u16>,
         inherited: Vec<Grant>,
     ) -> PyResult<Self> {
         let mut config =
             inherited.iter().fold(Config::new(address), |config, grant| config.under(&grant.0));
         if let Some(label) = label {
             config = config.label(label);
+        }
+        if let Some(poll_us) = poll_us {
+            config = config.poll_us(poll_us);
         }
         if let Some(file) = credentials {
             config = config.credentials(file);

@@ -192,6 +192,15 @@ def test_settings_come_from_arguments_and_then_variables(cluster, monkeypatch):
         redistinto.Client()
 
 
+def test_poll_us_is_checked_and_passed_on(cluster, client, monkeypatch):
+    with cluster.client(poll_us=0).lock("k") as guard:
+        assert guard.environ()["REDISTINTO_POLL_US"] == "0"
+    monkeypatch.setenv("REDISTINTO_POLL_US", "soon")
+    for poll_us in None, -1, 501, 0.5:
+        with pytest.raises(Invalid, match="poll_us"):
+            redistinto.Client(poll_us=poll_us)
+
+
 def test_a_grant_outlives_its_client(cluster, client, monkeypatch):
     with cluster.client() as first:
         grant = first.acquire("k", ttl=600, request_id="once")

@@ -75,6 +75,7 @@ impl Up {
             data: self.data.or_else(|| self.scenario.is_none().then(|| "data".into())),
             fresh: self.fresh,
             credentials: self.servers.member.common.credentials,
+            polling: self.servers.member.common.polling,
             repeatable: self.scenario.is_some(),
             has_console: true,
         };

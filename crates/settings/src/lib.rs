@@ -7,5 +7,5 @@ mod sources;
 
 pub use files::{has_extension, read_text};
 pub use language::with_lang;
-pub use shared::{Common, CoordinatorArgs, ServerArgs, seconds};
+pub use shared::{Common, CoordinatorArgs, Polling, ServerArgs, seconds};
 pub use sources::{load, load_with_english};

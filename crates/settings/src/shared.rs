@@ -1,7 +1,8 @@
 //! The settings that several programs share.
 
-use clap::Args;
+use clap::{Args, value_parser};
 use redistinto_net::{Credentials, Endpoint, Service, check_address, check_addresses};
+use redistinto_net::{DEFAULT_POLL_US, MAX_POLL_US};
 use redistinto_program::Fatal;
 use redistinto_protocol::lang::tr;
 use redistinto_protocol::{DEFAULT_COORDINATOR, DEFAULT_PLANNER};
@@ -9,7 +10,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 /// What every program takes.
-#[derive(Args, Clone, Debug)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct Common {
     /// A TOML file of settings, named as the flags are but with underscores
     #[arg(long, value_name = "FILE")]
@@ -17,6 +18,28 @@ pub struct Common {
     /// The cluster's file from `redistinto keygen`; turns on mutual TLS
     #[arg(long, env = "REDISTINTO_CREDENTIALS", value_name = "FILE")]
     pub credentials: Option<PathBuf>,
+    #[command(flatten)]
+    pub polling: Polling,
+}
+
+/// Busy polling. The default is not clap's, so that a program passes on only what it was given.
+#[derive(Args, Clone, Copy, Debug, Default)]
+pub struct Polling {
+    /// How long to poll for the next message before sleeping, where that is faster; 0 for never [default: 250]
+    #[arg(long, env = "REDISTINTO_POLL_US", value_name = "MICROSECONDS")]
+    #[arg(value_parser = value_parser!(u16).range(0..=i64::from(MAX_POLL_US)))]
+    poll_us: Option<u16>,
+}
+
+impl Polling {
+    pub fn micros(self) -> u16 {
+        self.poll_us.unwrap_or(DEFAULT_POLL_US)
+    }
+
+    /// The variable that gives a child process the same setting.
+    pub fn variable(self) -> Option<(&'static str, String)> {
+        self.poll_us.map(|micros| ("REDISTINTO_POLL_US", micros.to_string()))
+    }
 }
 
 impl Common {

@@ -6,9 +6,10 @@ use crate::micros;
 use hdrhistogram::Histogram;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -136,21 +137,29 @@ pub async fn measure<L: Locker, F: Future<Output = L>>(
         first_counts.push(lockers[0].count(slot).await);
     }
 
-    // Cycles that end before `start` are the warm-up.
-    let start = Instant::now() + load.time / 5;
     let run = Arc::new(Run {
         cycle: load.cycle,
-        start,
-        end: start + load.time,
+        timed: OnceLock::new(),
         starts: load.pace.map(|_| Semaphore::new(0).into()),
         latencies: Histogram::new(3).unwrap().into(),
     });
-    let cpu = tokio::task::spawn_blocking(move || cpu::used(&servers, start, start + load.time));
     let pacer = load.pace.zip(run.starts.clone());
     let pacer = pacer.map(|(pace, starts)| tokio::spawn(pace::give_starts(pace, starts)));
     let clients = lockers.iter().zip(slots.iter().cycle());
     let clients = clients.map(|(locker, slot)| run.clone().client(locker.clone(), slot.clone()));
-    let turns = clients.collect::<JoinSet<_>>().join_all().await;
+    let mut clients: JoinSet<_> = clients.collect();
+    // The warm-up lasts until a slow contender, too, has made as many cycles as it has clients.
+    loop {
+        tokio::time::sleep(load.time / 5).await;
+        assert!(clients.try_join_next().is_none(), "{load}: a client failed");
+        if slots.iter().map(|slot| slot.cycles.load(Relaxed)).sum::<u64>() >= load.clients as u64 {
+            break;
+        }
+    }
+    let start = Instant::now();
+    run.timed.set(start..start + load.time).unwrap();
+    let cpu = tokio::task::spawn_blocking(move || cpu::used(&servers, start + load.time));
+    let turns = clients.join_all().await;
     pacer.inspect(|pacer| pacer.abort());
 
     for (slot, first) in slots.iter().zip(first_counts) {
@@ -177,8 +186,8 @@ pub async fn measure<L: Locker, F: Future<Output = L>>(
 /// What the clients of one run share.
 struct Run {
     cycle: Cycle,
-    start: Instant,
-    end: Instant,
+    /// When the cycles count. It is set when the warm-up ends.
+    timed: OnceLock<Range<Instant>>,
     /// In a paced run, a cycle needs one of these permits.
     starts: Option<Arc<Semaphore>>,
     latencies: Mutex<Histogram<u64>>,
@@ -188,7 +197,7 @@ impl Run {
     /// Makes cycles until the end, and returns how many of them count for the rate.
     async fn client(self: Arc<Self>, mut locker: impl Locker, slot: Arc<Slot>) -> u64 {
         let (mut turns, mut release, mut ended) = (0, None, Instant::now());
-        while ended < self.end {
+        while self.timed.get().is_none_or(|timed| ended < timed.end) {
             let cycle = async {
                 let mut began = ended;
                 if let Some(starts) = &self.starts {
@@ -200,10 +209,10 @@ impl Run {
             let ((), (began, next_release)) = tokio::join!(biased; finish(release), cycle);
             (release, ended) = (next_release, Instant::now());
             slot.cycles.fetch_add(1, Relaxed);
-            // A cycle that ends after `end` counts for the latencies, but not for the rate.
-            if ended > self.start {
+            // A cycle that ends too late counts for the latencies, but not for the rate.
+            if let Some(timed) = self.timed.get() {
                 self.latencies.lock().unwrap().record((ended - began).as_micros() as u64).unwrap();
-                turns += u64::from(ended <= self.end);
+                turns += u64::from(timed.contains(&ended));
             }
         }
         finish(release).await;

@@ -26,6 +26,7 @@ use std::time::Duration;
 const CYCLES: [Cycle; 2] = [Cycle::Update, Cycle::Lock];
 const SHAPES: [(usize, Keys); 3] = [(1, Keys::Own), (64, Keys::Own), (64, Keys::One)];
 const UNDER_LOCK: &str = "redistinto_under_lock";
+const NO_POLLING: &str = "redistinto_no_polling";
 
 /// The six rows and their mean, then the updates with slow syncs, then the paced rows.
 pub fn rows(bench: &Bench) {
@@ -38,7 +39,7 @@ pub fn rows(bench: &Bench) {
         product.map(|product| rounded(product.powf(1.0 / 6.0)))
     };
     if let Some(ratio) = mean(OURS) {
-        let figures = json!({"ratio": ratio});
+        let figures = json!({"ratio": ratio, "ratio_with_polling_off": mean(NO_POLLING)});
         bench.row("geometric mean of the six", figures);
     }
     for (clients, keys) in SHAPES {
@@ -55,6 +56,7 @@ pub fn rows(bench: &Bench) {
 /// Every contender's servers, on one kind of disk.
 struct Field {
     ours: ours::Server,
+    ours_without_polling: ours::Server,
     redis: redis::Server,
     /// It takes a while to start, so that waits until a row needs it.
     postgres: OnceCell<postgres::Server>,
@@ -66,6 +68,8 @@ impl Field {
     fn on(disk: Disk) -> Self {
         Self {
             ours: ours::Server::start(&disk, &[]),
+            ours_without_polling: ours::Server::start(&disk, &["--poll-us", "0"])
+                .with_client(|config| config.poll_us(0)),
             redis: redis::Server::start(&disk, None),
             postgres: OnceCell::new(),
             null: null_server::Server::start(&disk),
@@ -81,6 +85,9 @@ impl Field {
             }
         };
         let mut all = our_idioms(&self.ours, load.cycle);
+        if !load.slow_sync {
+            all.push(Other.named(NO_POLLING, |load| self.ours_without_polling.run(load, Best)));
+        }
         all.extend(redis_idioms(&self.redis, load.cycle));
         all.push(Peer.named("postgres_advisory", postgres(Advisory)));
         if load.cycle == Cycle::Update {
@@ -148,8 +155,8 @@ pub fn tls_rows(bench: &Bench) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("cluster.pem");
     redistinto_net::Credentials::generate(&file, &[]).unwrap();
-    let mut server = ours::Server::start(&Disk::Plain, &["--credentials", file.to_str().unwrap()]);
-    server.config = server.config.credentials(&file);
+    let server = ours::Server::start(&Disk::Plain, &["--credentials", file.to_str().unwrap()]);
+    let server = server.with_client(|config| config.credentials(&file));
     against_redis(bench, ", TLS", &server, Some(&file), &SHAPES[..2]);
 }
 

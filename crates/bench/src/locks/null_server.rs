@@ -7,7 +7,7 @@ use super::disk::Disk;
 use super::load::{Cycle, Load, Locker, Measured, Release, Slot, measure};
 use crate::block_on;
 use crate::cpu::Servers;
-use redistinto_net::BusyPoll;
+use redistinto_net::{BusyPoll, DEFAULT_POLL_US};
 use redistinto_testkit::Process;
 use std::os::unix::fs::FileExt;
 use std::process::Command;
@@ -40,9 +40,10 @@ pub async fn serve(syncs: bool) {
             });
         }
     });
-    let (mut busy_poll, mut waiting) = (BusyPoll::default(), Vec::new());
+    let (mut busy_poll, mut waiting) = (BusyPoll::new(DEFAULT_POLL_US), Vec::new());
     loop {
         busy_poll.wait(asked.recv_many(&mut waiting, usize::MAX)).await;
+        busy_poll.count_batch(waiting.len());
         if syncs {
             file.write_all_at(&[2; 64], 0).unwrap();
             file.sync_data().unwrap();

@@ -18,8 +18,8 @@ pub enum Idiom {
 
 /// A coordinator and an instance.
 pub struct Server {
-    pub cluster: Cluster,
-    pub config: Config,
+    cluster: Cluster,
+    config: Config,
     /// Other processes that work for them.
     pub helpers: Servers,
 }
@@ -39,6 +39,10 @@ impl Server {
         let instance = spawn(&cluster, "instance", ["--name", "Inst1"]);
         cluster.instances.entry("Inst1".into()).or_insert(instance).prints("joined ");
         Self { config: Config::new(&cluster.address), cluster, helpers: Vec::new() }
+    }
+
+    pub fn with_client(self, configure: impl FnOnce(Config) -> Config) -> Self {
+        Self { config: configure(self.config), ..self }
     }
 
     pub fn run(&self, load: Load, idiom: Idiom) -> Measured {

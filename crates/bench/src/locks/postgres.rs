@@ -156,8 +156,9 @@ impl Client {
         } else {
             let ((), old) = tokio::join!(biased; lock, self.read(&self.read, id));
             // The first poll sends the release, in the write's packet.
-            let send = poll_fn(|cx| Poll::Ready(assert!(release.as_mut().poll(cx).is_pending())));
-            tokio::join!(biased; self.write_next(id, &old), send);
+            let send = poll_fn(|cx| Poll::Ready(release.as_mut().poll(cx)));
+            let ((), sent) = tokio::join!(biased; self.write_next(id, &old), send);
+            assert!(sent.is_pending());
         }
         release
     }

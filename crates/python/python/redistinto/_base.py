@@ -59,6 +59,13 @@ def _end_sessions() -> None:
             closing.wait()
 
 
+def _checked_poll_us(given: int | None) -> int | None:
+    text = os.environ.get("REDISTINTO_POLL_US", "") if given is None else str(given)
+    if text and not (text.isdecimal() and int(text) <= 500):
+        raise Invalid(f"poll_us must be a whole number from 0 to 500, not {text!r}")
+    return int(text) if text else None
+
+
 class BaseClient:
     def __init__(
         self,
@@ -66,6 +73,7 @@ class BaseClient:
         *,
         label: str | None = None,
         credentials: str | os.PathLike[str] | None = None,
+        poll_us: int | None = None,
     ) -> None:
         """Reads the settings. It connects at its first call, and again in each forked child.
 
@@ -75,12 +83,15 @@ class BaseClient:
             label: What `redistinto locks` calls this client. By default `REDISTINTO_LABEL`, or
                 else its host and process id.
             credentials: The file from `redistinto keygen`. By default `REDISTINTO_CREDENTIALS`.
+            poll_us: How many microseconds it may poll for an answer before it sleeps, from 0
+                (never) to 500. By default `REDISTINTO_POLL_US`, or else 250.
         """
         variables = os.environ
         if coordinator is None:
             coordinator = variables.get("REDISTINTO_COORDINATOR") or _native.DEFAULT_COORDINATOR
         if credentials is None:
             credentials = variables.get("REDISTINTO_CREDENTIALS") or None
+        self._poll_us = _checked_poll_us(poll_us)
         self._coordinator = coordinator
         self._label = label or variables.get("REDISTINTO_LABEL") or None
         self._credentials = None if credentials is None else os.path.abspath(credentials)
@@ -99,7 +110,9 @@ class BaseClient:
         pid = os.getpid()
         connection = self._connections.get(pid)
         if connection is None:
-            new = Connection(self._coordinator, self._label, self._credentials, self._grants)
+            new = Connection(
+                self._coordinator, self._label, self._credentials, self._poll_us, self._grants
+            )
             connection = self._connections.setdefault(pid, new)
             _open[id(connection)] = connection
         return connection
@@ -187,6 +200,8 @@ class BaseGuard:
         }
         if client._credentials is not None:
             variables["REDISTINTO_CREDENTIALS"] = client._credentials
+        if client._poll_us is not None:
+            variables["REDISTINTO_POLL_US"] = str(client._poll_us)
         return variables
 
     def _enter(self) -> None:

@@ -66,7 +66,12 @@ class Guard:
 @final
 class Connection:
     def __new__(
-        cls, address: str, label: str | None, credentials: str | None, inherited: list[Grant]
+        cls,
+        address: str,
+        label: str | None,
+        credentials: str | None,
+        poll_us: int | None,
+        inherited: list[Grant],
     ) -> Connection: ...
     def lock(
         self, key: str, timeout: float | None, max_hold: float | None, inherited: Grant | None

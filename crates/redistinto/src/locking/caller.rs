@@ -35,6 +35,7 @@ impl Caller {
     ) -> Result<(Client, Options), Fatal> {
         let label = self.label.clone().unwrap_or_else(|| Config::label_of(pid));
         let mut config = Config::new(&self.servers.member.coordinator).label(label);
+        config = config.poll_us(self.servers.member.common.polling.micros());
         if let Some(file) = &self.servers.member.common.credentials {
             config = config.credentials(file);
         }

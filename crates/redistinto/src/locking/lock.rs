@@ -160,6 +160,8 @@ impl Lock {
             ("REDISTINTO_COORDINATOR", (&member.coordinator).into()),
             (GRANTS, grants_with(&guard.delegate()).into()),
         ];
+        variables
+            .extend(member.common.polling.variable().map(|(name, value)| (name, value.into())));
         if let Some(file) = &member.common.credentials {
             let file = std::path::absolute(file).map_err(|error| {
                 Code::Usage

@@ -10,6 +10,7 @@ use redistinto_program::{Code, Fatal, Stop};
 use redistinto_protocol::console::Command;
 use redistinto_protocol::lang::{pick, tr};
 use redistinto_protocol::messages::operator::Watch;
+use redistinto_settings::Polling;
 use redistinto_view::report::{Entry, Format, Report};
 use std::{path::PathBuf, pin::pin, sync::mpsc, time::Duration};
 
@@ -54,6 +55,8 @@ pub struct Run {
     fresh: bool,
     #[command(flatten)]
     flags: ScenarioFlags,
+    #[command(flatten)]
+    polling: Polling,
 }
 
 impl Run {
@@ -115,6 +118,7 @@ impl Run {
             data: self.data.clone(),
             fresh: self.fresh,
             credentials: None,
+            polling: self.polling,
             repeatable: true,
             has_console: false,
         }
