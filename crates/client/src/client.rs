@@ -1,13 +1,14 @@
 //! The way to a coordinator.
 
+use crate::delegation::parse_key;
 use crate::guard::value;
 use crate::handle::SessionHandle;
 use crate::options::before;
 use crate::{Awaited, Delegation, Error, Guard, Options, TokenView, Who};
 use redistinto_net::{Credentials, DEFAULT_POLL_US, Endpoint, Service, check_addresses};
 use redistinto_protocol::limits::OUTER_GRANTS;
-use redistinto_protocol::messages::client::{Call, Done, Hello, Pass};
-use redistinto_protocol::{Fence, Key, Label};
+use redistinto_protocol::messages::client::{Call, Done, Hello, Pass, Wait};
+use redistinto_protocol::{Fence, Label, Value};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, path::PathBuf};
@@ -183,7 +184,7 @@ impl Client {
     }
 
     pub async fn lock_with(&self, key: &str, options: Options) -> Result<Guard, Error> {
-        let (key, (wait, deadline)): (Key, _) = (key.parse()?, options.wait());
+        let (key, (wait, deadline)) = (parse_key(key)?, options.wait());
         let claimed = self.session_before(deadline).await?.claim(deadline, |session, reply| {
             session.lock(key.clone(), wait, options.max_hold, options.wind_down, reply)
         });
@@ -191,25 +192,82 @@ impl Client {
         Ok(Guard::new(claim, key, grant))
     }
 
+    /// Only for the HTTP API, whose one session serves many callers: `label` names this one.
+    #[doc(hidden)]
+    pub async fn lock_for(&self, label: &str, key: &str, options: Options) -> Result<Guard, Error> {
+        let (key, (wait, deadline)) = (parse_key(key)?, options.wait());
+        let claimed = self.session_before(deadline).await?.claim(deadline, |session, reply| {
+            session.lock_for(Label::new(label), key.clone(), wait, reply)
+        });
+        let (claim, grant) = claimed.await?;
+        Ok(Guard::new(claim, key, grant))
+    }
+
+    /// Call it before asking for a key of which this process has [inherited](Delegation::inherited) the
+    /// grant `outer`. It fails if that grant still stands and `options` would wait for it forever.
+    pub async fn refuse_nesting(
+        &self,
+        outer: Option<&Delegation>,
+        options: Options,
+    ) -> Result<(), Error> {
+        let (Some(outer), (Wait::Forever, _)) = (outer, options.wait()) else { return Ok(()) };
+        match self.get_under(outer).await {
+            Err(Error::Lost(_) | Error::Unreachable(_)) => Ok(()),
+            _ => Err(Error::Invalid(format!(
+                "this process already runs under the lock on {}, and would wait for itself forever",
+                outer.key
+            ))),
+        }
+    }
+
     /// The key's value, without taking its token. A key whose instance is down is an error, never `None`.
     pub async fn get(&self, key: &str) -> Result<Option<String>, Error> {
-        self.call(Call::Read { key: key.parse()?, pass: None }).await.map(value)
+        self.call(Call::Read { key: parse_key(key)?, pass: None }).await.map(value)
     }
 
     /// Waits for the token, writes durably, and releases.
     pub async fn put(&self, key: &str, value: impl Into<String>) -> Result<(), Error> {
-        let value = redistinto_protocol::Value::try_from(value.into())?;
-        self.lock(key).await?.write_and_release(value.into_string()).await
+        self.store(key, Some(value.into()), None, Options::new()).await
     }
 
     /// Waits for the token, removes the value durably, and releases. A key with no value is no error.
     pub async fn delete(&self, key: &str) -> Result<(), Error> {
-        self.lock(key).await?.delete_and_release().await
+        self.store(key, None, None, Options::new()).await
+    }
+
+    /// Writes a value durably, or with `None` deletes it. It works under `grant`, which must be that
+    /// key's and stays held. Without one, it waits for the token as `options` say, and then releases.
+    pub async fn store(
+        &self,
+        key: &str,
+        value: Option<String>,
+        grant: Option<&Delegation>,
+        options: Options,
+    ) -> Result<(), Error> {
+        // Refuse a value that is too large before queueing for the token.
+        let value = value.map(Value::try_from).transpose()?.map(Value::into_string);
+        match grant {
+            Some(grant) if grant.key() != key => {
+                Err(Error::Invalid("that grant is another key's".into()))
+            }
+            Some(grant) => self.store_under(grant, value, false).await,
+            None => self.lock_with(key, options).await?.store_and_release(value).await,
+        }
+    }
+
+    /// Writes or deletes under a grant. Only one that has no connection can be released this way.
+    pub async fn store_under(
+        &self,
+        grant: &Delegation,
+        value: Option<String>,
+        release: bool,
+    ) -> Result<(), Error> {
+        self.call(grant.store(value, release)?).await.map(drop)
     }
 
     /// Deletes under a grant. Only one that has no connection can be released this way.
     pub async fn delete_under(&self, grant: &Delegation, release: bool) -> Result<(), Error> {
-        self.call(grant.delete(release)).await.map(drop)
+        self.store_under(grant, None, release).await
     }
 
     /// Reads under a grant that another process holds.
@@ -223,7 +281,7 @@ impl Client {
         grant: &Delegation,
         value: impl Into<String>,
     ) -> Result<(), Error> {
-        self.call(grant.write(value.into(), false)?).await.map(drop)
+        self.store_under(grant, Some(value.into()), false).await
     }
 
     /// Every held token, in key order.
@@ -233,7 +291,7 @@ impl Client {
 
     /// The key's token, unless it is free.
     pub async fn token(&self, key: &str) -> Result<Option<TokenView>, Error> {
-        Ok(match self.call(Call::Token(key.parse()?)).await? {
+        Ok(match self.call(Call::Token(parse_key(key)?)).await? {
             Done::Locks(mut tokens, _) => tokens.pop(),
             _ => None,
         })
@@ -241,7 +299,7 @@ impl Client {
 
     /// Who holds the key's token. It is quicker than [`token`](Self::token) when many wait.
     pub async fn holder(&self, key: &str) -> Result<Option<Who>, Error> {
-        Ok(match self.call(Call::Holder(key.parse()?)).await? {
+        Ok(match self.call(Call::Holder(parse_key(key)?)).await? {
             Done::Holder(holder) => holder,
             _ => None,
         })
@@ -269,7 +327,7 @@ impl Client {
     }
 
     async fn take_token(&self, key: &str, fence: Option<Fence>) -> Result<String, Error> {
-        Ok(match self.call(Call::Unlock { key: key.parse()?, fence }).await? {
+        Ok(match self.call(Call::Unlock { key: parse_key(key)?, fence }).await? {
             Done::Unlocked(moved) => moved.to_string(),
             _ => String::new(),
         })
@@ -300,8 +358,8 @@ impl Client {
         self.session().await?.call(call, None).await
     }
 
-    pub(crate) fn label(&self) -> &Label {
-        &self.0.hello.label
+    pub(crate) fn is_inside_coordinator(&self) -> bool {
+        self.0.hello.in_process
     }
 
     pub(crate) async fn session_before(

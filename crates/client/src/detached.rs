@@ -1,9 +1,17 @@
 //! Grants without a connection.
 
-use crate::{Client, Delegation, Error, Options};
+use crate::delegation::parse_key;
+use crate::handle::Claim;
+use crate::options::before;
+use crate::{Client, Delegation, Error, Loss, Options, clock};
 use redistinto_protocol::messages::client::{Call, Detach, Done};
-use redistinto_protocol::{Key, Label, Secret};
-use std::time::Duration;
+use redistinto_protocol::{Label, Secret};
+use std::time::{Duration, Instant};
+
+/// How many grants in a row may end before they are confirmed, until `acquire` gives up.
+const ATTEMPTS: usize = 3;
+/// A grant that comes just before the deadline still has this long to be confirmed.
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How to ask for a grant that outlives its client, and restarts of the coordinator.
 ///
@@ -31,7 +39,7 @@ use std::time::Duration;
 pub struct Acquire {
     ttl: Duration,
     label: Option<Label>,
-    request_id: Option<Secret>,
+    request_id: Option<Result<Secret, Error>>,
     options: Options,
 }
 
@@ -47,9 +55,11 @@ impl Acquire {
     }
 
     /// A request that repeats this id finds and renews the same live grant. So make it random, and
-    /// keep it as secret as the grant.
+    /// keep it as secret as the grant. A blank one is refused.
     pub fn request_id(self, id: &str) -> Self {
-        Self { request_id: Some(Secret::from_text(id)), ..self }
+        let blank = || Error::Invalid("request_id: write a random text, or leave it out".into());
+        let id = (!id.trim().is_empty()).then(|| Secret::from_text(id)).ok_or_else(blank);
+        Self { request_id: Some(id), ..self }
     }
 
     /// How long to wait for the token. A longest hold has no effect: the `ttl` is that.
@@ -60,23 +70,34 @@ impl Acquire {
 
 impl Client {
     /// Waits for the key's token, as [`lock_with`](Self::lock_with) does, and returns when the grant
-    /// is durable. Nothing renews or releases it but [`renew`](Self::renew) and
-    /// [`release`](Self::release), from any client.
+    /// is durable and its `ttl` has just started. Nothing renews or releases it but
+    /// [`renew`](Self::renew) and [`release`](Self::release), from any client.
+    ///
+    /// If its turn passes while this process is frozen or cut off, it queues again.
     pub async fn acquire(&self, key: &str, acquire: Acquire) -> Result<Delegation, Error> {
-        let (key, (wait, deadline)): (Key, _) = (key.parse()?, acquire.options.wait());
-        let detach = Detach {
-            ttl: acquire.ttl,
-            label: acquire.label.unwrap_or_else(|| self.label().clone()),
-            request_id: acquire.request_id.unwrap_or_else(|| Secret(redistinto_net::random())),
-        };
-        let session = self.session_before(deadline).await?;
-        let shared = acquire.request_id.is_some();
-        let claimed = session.claim(deadline, |session, reply| {
-            session.acquire(key.clone(), wait, detach, shared, reply)
-        });
-        let (claim, grant) = claimed.await?;
-        claim.session.keep(claim.id)?;
-        Ok(Delegation { key, pass: grant.pass })
+        let Acquire { ttl, label, request_id, options } = acquire;
+        let (key, (wait, deadline)) = (parse_key(key)?, options.wait());
+        let shared = request_id.is_some();
+        let request_id = request_id.transpose()?;
+        for _ in 0..ATTEMPTS {
+            // A new id each time, so that undoing one attempt cannot hit the next.
+            let request_id = request_id.unwrap_or_else(|| Secret(redistinto_net::random()));
+            let detach = Detach { ttl, request_id };
+            let claimed = self.session_before(deadline).await?.claim(deadline, |session, reply| {
+                session.acquire(label.clone(), key.clone(), wait, detach, shared, reply)
+            });
+            let (claim, grant) = claimed.await?;
+            let grant = Delegation { key: key.clone(), pass: grant.pass };
+            // A client inside the coordinator cannot freeze or be cut off without it.
+            if self.is_inside_coordinator() || confirm(&claim, &grant, deadline).await? {
+                claim.session.keep(claim.id)?;
+                return Ok(grant);
+            }
+            if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                break;
+            }
+        }
+        Err(Error::Lost(Loss::Over))
     }
 
     /// Starts the `ttl` of a grant from [`acquire`](Self::acquire) again, with a new length if one is
@@ -105,6 +126,23 @@ impl Client {
         grant: &Delegation,
         value: impl Into<String>,
     ) -> Result<(), Error> {
-        self.call(grant.write(value.into(), true)?).await.map(drop)
+        self.store_under(grant, Some(value.into()), true).await
+    }
+}
+
+/// Renews a new grant, which tells the coordinator that it has arrived. Returns whether it still stands.
+async fn confirm(
+    claim: &Claim,
+    grant: &Delegation,
+    deadline: Option<Instant>,
+) -> Result<bool, Error> {
+    let (Delegation { key, pass }, sent) = (grant.clone(), clock::now());
+    let renewal = claim.session.call(Call::RenewDetached { key, pass, ttl: None }, None);
+    let deadline = deadline.map(|deadline| deadline.max(Instant::now() + CONFIRM_TIMEOUT));
+    match before(deadline, renewal).await.ok_or_else(Error::no_answer)? {
+        // This answer, too, may have waited for a frozen process.
+        Ok(Done::Renewed(ttl)) => Ok(clock::now() < sent + ttl),
+        Ok(_) | Err(Error::Lost(_)) => Ok(false),
+        Err(error) => Err(error),
     }
 }

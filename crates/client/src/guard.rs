@@ -93,23 +93,29 @@ impl Guard {
 
     /// Writes the value, and returns when it is durable.
     pub async fn write(&self, value: impl Into<String>) -> Result<(), Error> {
-        self.call(self.grant.write(value.into(), false)?).await.map(drop)
+        self.call(self.grant.store(Some(value.into()), false)?).await.map(drop)
     }
 
     /// Writes and releases in one message. The next holder sees this value. The lock is released
     /// even if the write fails.
     pub async fn write_and_release(self, value: impl Into<String>) -> Result<(), Error> {
-        self.call(self.grant.write(value.into(), true)?).await.map(drop)
+        self.store_and_release(Some(value.into())).await
     }
 
     /// Removes the value, if there is one, and returns when that is durable.
     pub async fn delete(&self) -> Result<(), Error> {
-        self.call(self.grant.delete(false)).await.map(drop)
+        self.call(self.grant.store(None, false)?).await.map(drop)
     }
 
     /// Deletes and releases in one message. The lock is released even if the delete fails.
     pub async fn delete_and_release(self) -> Result<(), Error> {
-        self.call(self.grant.delete(true)).await.map(drop)
+        self.store_and_release(None).await
+    }
+
+    /// [`write_and_release`](Self::write_and_release), or with `None`
+    /// [`delete_and_release`](Self::delete_and_release).
+    pub async fn store_and_release(self, value: Option<String>) -> Result<(), Error> {
+        self.call(self.grant.store(value, true)?).await.map(drop)
     }
 
     /// Releases, and unlike dropping waits until the coordinator has. An error says that the lock
@@ -166,17 +172,10 @@ impl Delegation {
         Call::Read { key: self.key.clone(), pass: Some(self.pass) }
     }
 
-    pub(crate) fn write(&self, value: String, release: bool) -> Result<Call, Error> {
-        Ok(Call::Write {
-            key: self.key.clone(),
-            pass: self.pass,
-            value: Some(value.try_into()?),
-            release,
-        })
-    }
-
-    pub(crate) fn delete(&self, release: bool) -> Call {
-        Call::Write { key: self.key.clone(), pass: self.pass, value: None, release }
+    /// A value of `None` deletes.
+    pub(crate) fn store(&self, value: Option<String>, release: bool) -> Result<Call, Error> {
+        let value = value.map(Value::try_from).transpose()?;
+        Ok(Call::Write { key: self.key.clone(), pass: self.pass, value, release })
     }
 }
 

@@ -51,7 +51,7 @@ mod update;
 
 pub use bulk::{KeyPage, Restore};
 pub use client::{Client, Config};
-pub use delegation::Delegation;
+pub use delegation::{Delegation, GRANTS_VARIABLE};
 pub use detached::Acquire;
 pub use error::Error;
 pub use guard::Guard;

@@ -43,6 +43,21 @@ impl Options {
         Self::default()
     }
 
+    /// For a caller that has yet to connect: `wait` counts from now, and bounds connecting too if
+    /// [`gives_up_at`](Self::gives_up_at) is applied to that. Zero means not to queue, and bounds nothing.
+    pub fn within(wait: Option<Duration>) -> Self {
+        if wait == Some(Duration::ZERO) {
+            return Self::new().timeout(Duration::ZERO);
+        }
+        let deadline = wait.and_then(|wait| Instant::now().checked_add(wait));
+        deadline.map_or(Self::new(), |deadline| Self::new().deadline(deadline))
+    }
+
+    /// When a request that is made now gives up, if ever.
+    pub fn gives_up_at(&self) -> Option<Instant> {
+        self.wait().1
+    }
+
     /// Gives up after this long: with [`Busy`](crate::Error::Busy) if the coordinator has said that
     /// someone holds the token, and otherwise with [`Unreachable`](crate::Error::Unreachable).
     /// Zero is [`try_lock`](crate::Client::try_lock).

@@ -1,5 +1,6 @@
 //! Changing a value through a pure function, so that many changes of one key share a sync.
 
+use crate::delegation::parse_key;
 use crate::{Client, Error, FailureKind, Guard, Options};
 use redistinto_protocol::messages::client::{Call, Wait};
 use redistinto_protocol::{Key, Value};
@@ -56,7 +57,7 @@ impl Client {
     /// The first step of an update, for a binding that must call its function by itself.
     #[doc(hidden)]
     pub async fn begin_update(&self, key: &str, options: Options) -> Result<Attempt, Error> {
-        let (client, key, (wait, deadline)) = (self.clone(), key.parse()?, options.wait());
+        let (client, key, (wait, deadline)) = (self.clone(), parse_key(key)?, options.wait());
         let (max_hold, asked) = (options.max_hold, Instant::now());
         Update { client, key, wait, deadline, max_hold, asked }.attempt(Duration::ZERO).await
     }

@@ -2,6 +2,7 @@
 
 use crate::error::ApiError;
 use crate::limits::{HEAD_BYTES, TRANSFER};
+use crate::socket::Socket;
 use crate::write_timeout::WriteTimeout;
 use axum::Router;
 use axum::http::header::CONNECTION;
@@ -66,18 +67,21 @@ async fn open(
     router: Router,
 ) -> io::Result<()> {
     socket.set_nodelay(true)?;
-    let Some(credentials) = credentials else { return serve(socket, caller, router).await };
+    let socket = Socket(&socket);
+    let Some(credentials) = credentials else { return serve(socket, socket, caller, router).await };
     let stream = timeout(TRANSFER, Box::pin(credentials.accept(socket))).await?;
     let refused = |cause: &io::Error| {
         if cause.kind() == io::ErrorKind::InvalidData {
             tracing::warn!("refused the HTTPS connection from {caller}: {cause}");
         }
     };
-    serve(Box::new(stream.inspect_err(refused)?), caller, router).await
+    serve(Box::new(stream.inspect_err(refused)?), socket, caller, router).await
 }
 
+/// `stream` is `socket`, or TLS over it.
 async fn serve(
     stream: impl AsyncRead + AsyncWrite + Unpin,
+    socket: Socket<'_>,
     caller: SocketAddr,
     router: Router,
 ) -> io::Result<()> {
@@ -92,7 +96,12 @@ async fn serve(
         .max_header_size(HEAD_BYTES)
         .max_buf_size(2 * HEAD_BYTES)
         .serve_connection(TokioIo::new(&mut stream), service);
-    match connection.await {
+    let served = tokio::select! {
+        biased;
+        served = connection => served,
+        () = socket.hung_up() => return Err(io::ErrorKind::UnexpectedEof.into()),
+    };
+    match served {
         Err(error) if !error.is_parse() => Err(io::Error::other(error)),
         _ => timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await?.map(drop),
     }

@@ -1,7 +1,7 @@
 //! What all requests share: the sessions with the coordinator, and the room for waiters and bodies.
 
 use crate::error::{ApiError, JSON, Result};
-use crate::limits::{ANSWER, BUFFER_BYTES, SMALL_BODY_BYTES};
+use crate::limits::{ANSWER, BUFFER_BYTES, SMALL_BODY_BYTES, WAITING_BYTES};
 use axum::body::Bytes;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
@@ -38,13 +38,21 @@ pub struct Gateway {
     values: OnceCell<Client>,
     waiters: Semaphore,
     buffers: Semaphore,
+    waiting_bytes: Semaphore,
 }
 
 impl Gateway {
     pub fn new(coordinator: Coordinator, waiters: usize) -> Self {
         let (locks, values) = Default::default();
         let (waiters, buffers) = (Semaphore::new(waiters), Semaphore::new(BUFFER_BYTES));
-        Self { coordinator, locks, values, waiters, buffers }
+        Self {
+            coordinator,
+            locks,
+            values,
+            waiters,
+            buffers,
+            waiting_bytes: Semaphore::new(WAITING_BYTES),
+        }
     }
 
     pub async fn locks(&self) -> Result<&Client> {
@@ -101,24 +109,29 @@ impl Gateway {
         Ok(self.within(ANSWER, call).await.map_err(ApiError::outcome_unknown)??)
     }
 
-    /// Queues for a key's token through `request`, for at most `wait`.
+    /// Queues for a key's token through `request`, for at most `wait`. `body` is the permit for the
+    /// memory that it keeps meanwhile.
     pub async fn queue<T, F: Future<Output = std::result::Result<T, Error>>>(
         &self,
         key: &Key,
         wait: Duration,
+        body: &SemaphorePermit<'_>,
         request: impl Fn(Options) -> F,
     ) -> Result<T> {
         let attempt = |wait| self.within(wait + ANSWER, request(Options::new().timeout(wait)));
         // With no room for another waiter, a free token is still granted.
-        let place = (!wait.is_zero()).then(|| self.waiters.try_acquire());
-        let may_wait = matches!(place, Some(Ok(_)));
+        let place = (!wait.is_zero()).then(|| {
+            let bytes = self.waiting_bytes.try_acquire_many(body.num_permits() as u32);
+            self.waiters.try_acquire().ok().zip(bytes.ok())
+        });
+        let may_wait = matches!(place, Some(Some(_)));
         let mut result = attempt(if may_wait { wait } else { Duration::ZERO }).await;
         // A very short wait can end before the coordinator has said anything.
         if may_wait && wait.as_secs() == 0 && matches!(result, Ok(Err(Error::Unreachable(_)))) {
             result = attempt(Duration::ZERO).await;
         }
         match result.map_err(ApiError::unavailable)? {
-            Err(Error::Busy) if matches!(place, Some(Err(_))) => {
+            Err(Error::Busy) if matches!(place, Some(None)) => {
                 Err(ApiError::unavailable("the lock is busy, and too many requests wait already"))
             }
             Err(Error::Busy) => {

@@ -5,11 +5,12 @@ use crate::gateway::Shared;
 use crate::limits::{SMALL_BODY_BYTES, TRANSFER};
 use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequestParts, Path};
-use axum::http::{StatusCode, request::Parts};
+use axum::http::{StatusCode, Uri, request::Parts};
 use futures_util::StreamExt;
 use redistinto_client::Delegation;
 use redistinto_protocol::{Key, limits::TTL};
 use serde::{Deserialize, de::DeserializeOwned};
+use std::net::SocketAddr;
 use std::time::Duration;
 use tokio::sync::SemaphorePermit;
 
@@ -26,29 +27,29 @@ impl Target {
     }
 }
 
-/// A grant as letters and digits: its fence, an `x` and its secret. The key is left out, since it is
-/// in the path anyway and may not be fit for a header.
-pub fn grant_text(grant: &Delegation) -> String {
-    Vec::from_iter(grant.encode().split(':').take(2)).join("x")
-}
-
-fn parse_grant(text: &str, key: &Key) -> Option<Delegation> {
-    let (fence, secret) = text.split_once('x').filter(|_| !text.contains([':', '+']))?;
-    format!("{fence}:{secret}:{}", key.as_str()).parse().ok()
-}
-
 impl<S: Send + Sync> FromRequestParts<S> for Target {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        refuse_query(&parts.uri)?;
         let path = Path::<String>::from_request_parts(parts, state).await;
         let key: Key =
             path.map_err(|_| ApiError::syntax("the key is not percent-encoded UTF-8"))?.parse()?;
         let grant = parts.headers.get("redistinto-grant").map(|header| {
-            let grant = header.to_str().ok().and_then(|text| parse_grant(text, &key));
-            grant.ok_or_else(|| ApiError::syntax("the header `Redistinto-Grant` holds no grant"))
+            let grant =
+                Delegation::decode_for(key.as_str(), &String::from_utf8_lossy(header.as_bytes()));
+            grant.map_err(|_| ApiError::syntax("the header `Redistinto-Grant` holds no grant"))
         });
         Ok(Self { grant: grant.transpose()?, key })
+    }
+}
+
+pub fn refuse_query(uri: &Uri) -> Result<()> {
+    match uri.query() {
+        None => Ok(()),
+        Some(_) => Err(ApiError::syntax(
+            "this request takes no query. Options go in its JSON body, and in a key `?` is `%3F`",
+        )),
     }
 }
 
@@ -67,6 +68,11 @@ impl<const LEAST: u32> TryFrom<f64> for Seconds<LEAST> {
             false => Err(format!("write a number of seconds from {LEAST} to {most}")),
         }
     }
+}
+
+/// What a caller that gives no label is called.
+pub fn default_label(caller: SocketAddr) -> String {
+    format!("http {caller}")
 }
 
 /// How long a request may wait; by default, not at all.

@@ -13,6 +13,7 @@ mod limits;
 mod locks;
 mod routes;
 mod server;
+mod socket;
 mod values;
 mod write_timeout;
 

@@ -15,6 +15,8 @@ pub const SMALL_BODY_BYTES: usize = 8 << 10;
 pub const VALUE_BODY_BYTES: usize = 6 * VALUE_BYTES + SMALL_BODY_BYTES;
 /// Bytes of large requests and answers in memory at once.
 pub const BUFFER_BYTES: usize = 256 << 20;
+/// How much of that the requests which wait for a lock may have, since they can keep it for days.
+pub const WAITING_BYTES: usize = BUFFER_BYTES / 4;
 /// The time for each of a TLS handshake, a request's head, its body, and taking an answer.
 pub const TRANSFER: Duration = Duration::from_secs(10);
 /// How long the coordinator has to answer, beyond the caller's own `wait_s`.

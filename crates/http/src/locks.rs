@@ -2,11 +2,11 @@
 
 use crate::error::{ApiError, Result};
 use crate::gateway::Shared;
-use crate::input::{self, Seconds, Target, grant_text};
-use crate::limits::SMALL_BODY_BYTES;
+use crate::input::{self, Seconds, Target};
+use crate::limits::{ANSWER, SMALL_BODY_BYTES};
 use axum::body::Body;
 use axum::extract::{Extension, State};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, Uri};
 use redistinto_client::Acquire;
 use redistinto_view::json as rows;
 use serde::Deserialize;
@@ -36,20 +36,27 @@ pub async fn acquire(
     Target { key, .. }: Target,
     body: Body,
 ) -> Result {
-    let (AcquireBody { ttl_s: Seconds(ttl), wait_s, label, request_id }, _permit) =
+    let (AcquireBody { ttl_s: Seconds(ttl), wait_s, label, request_id }, permit) =
         input::read(gateway, body, SMALL_BODY_BYTES).await?;
-    let mut request = Acquire::new(ttl).label(&label.unwrap_or_else(|| format!("http {caller}")));
-    if let Some(request_id) = request_id {
-        if request_id.is_empty() {
-            return Err(ApiError::syntax("request_id: write a random text, or leave it out"));
-        }
-        request = request.request_id(&request_id);
+    let mut request =
+        Acquire::new(ttl).label(&label.unwrap_or_else(|| input::default_label(caller)));
+    if let Some(request_id) = &request_id {
+        request = request.request_id(request_id);
     }
     let client = gateway.locks().await?;
     let acquire = |options| client.acquire(key.as_str(), request.clone().options(options));
-    let grant = gateway.queue(&key, input::wait(wait_s), acquire).await?;
-    gateway
-        .json(json!({"grant": grant_text(&grant), "fence": grant.fence(), "ttl_s": seconds(ttl)}))
+    let grant = gateway.queue(&key, input::wait(wait_s), &permit, acquire).await?;
+    let ttl = match request_id {
+        None => ttl,
+        // An earlier request with this id may have given the grant a longer one.
+        Some(_) => {
+            let renewal = async { client.renew(&grant, None).await.map_err(ApiError::unavailable) };
+            gateway.within(ANSWER, renewal).await.map_err(ApiError::unavailable)??
+        }
+    };
+    gateway.json(
+        json!({"grant": grant.encode_without_key(), "fence": grant.fence(), "ttl_s": seconds(ttl)}),
+    )
 }
 
 pub async fn renew(State(gateway): State<Shared>, target: Target, body: Body) -> Result {
@@ -65,7 +72,8 @@ pub async fn release(State(gateway): State<Shared>, target: Target) -> Result<St
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn list(State(gateway): State<Shared>) -> Result {
+pub async fn list(State(gateway): State<Shared>, uri: Uri) -> Result {
+    input::refuse_query(&uri)?;
     let tokens = gateway.ask(gateway.locks().await?.locks()).await?;
     gateway.json(tokens.iter().map(rows::token).collect())
 }

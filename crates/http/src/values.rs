@@ -5,12 +5,14 @@ use crate::gateway::Shared;
 use crate::input::{self, Seconds, Target};
 use crate::limits::{SMALL_BODY_BYTES, VALUE_BODY_BYTES};
 use axum::body::Body;
-use axum::extract::{RawQuery, State};
+use axum::extract::{Extension, RawQuery, State};
 use axum::http::StatusCode;
 use redistinto_protocol::Value;
 use redistinto_protocol::limits::PAGE_KEYS;
 use serde::Deserialize;
 use serde_json::json;
+use std::net::SocketAddr;
+use tokio::sync::SemaphorePermit;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,7 +24,7 @@ struct PutBody {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct DeleteBody {
+struct WriteOptions {
     release: Option<bool>,
     wait_s: Option<Seconds<0>>,
 }
@@ -49,41 +51,43 @@ pub async fn get(State(gateway): State<Shared>, Target { key, grant }: Target) -
 
 pub async fn put(
     State(gateway): State<Shared>,
-    Target { key, grant }: Target,
+    Extension(caller): Extension<SocketAddr>,
+    target: Target,
     body: Body,
 ) -> Result<StatusCode> {
-    let (PutBody { value, release, wait_s }, _permit) =
+    let (PutBody { value, release, wait_s }, permit) =
         input::read(gateway, body, VALUE_BODY_BYTES).await?;
-    let (value, client) = (Value::try_from(value)?.into_string(), gateway.values().await?);
-    match (&grant, release) {
-        (Some(grant), Some(true)) => {
-            gateway.write(client.write_and_release_under(grant, value)).await?
-        }
-        (Some(grant), _) => gateway.write(client.write_under(grant, value)).await?,
-        (None, _) => {
-            let lock = |options| client.lock_with(key.as_str(), options);
-            let guard = gateway.queue(&key, input::wait(wait_s), lock).await?;
-            gateway.write(guard.write_and_release(value)).await?
-        }
-    }
-    Ok(StatusCode::NO_CONTENT)
+    let value = Some(Value::try_from(value)?.into_string());
+    store(gateway, caller, target, value, WriteOptions { release, wait_s }, permit).await
 }
 
 pub async fn delete(
     State(gateway): State<Shared>,
-    Target { key, grant }: Target,
+    Extension(caller): Extension<SocketAddr>,
+    target: Target,
     body: Body,
 ) -> Result<StatusCode> {
-    let (DeleteBody { release, wait_s }, _permit) =
-        input::read(gateway, body, SMALL_BODY_BYTES).await?;
+    let (options, permit) = input::read(gateway, body, SMALL_BODY_BYTES).await?;
+    store(gateway, caller, target, None, options, permit).await
+}
+
+/// A value of `None` deletes. Waiting and writing are two steps, because their timeouts mean different things.
+async fn store(
+    gateway: Shared,
+    caller: SocketAddr,
+    Target { key, grant }: Target,
+    value: Option<String>,
+    WriteOptions { release, wait_s }: WriteOptions,
+    permit: SemaphorePermit<'_>,
+) -> Result<StatusCode> {
     let client = gateway.values().await?;
-    match &grant {
-        Some(grant) => gateway.write(client.delete_under(grant, release == Some(true))).await?,
-        None => {
-            let lock = |options| client.lock_with(key.as_str(), options);
-            let guard = gateway.queue(&key, input::wait(wait_s), lock).await?;
-            gateway.write(guard.delete_and_release()).await?
-        }
+    if let Some(grant) = &grant {
+        gateway.write(client.store_under(grant, value, release == Some(true))).await?;
+    } else {
+        let label = input::default_label(caller);
+        let lock = |options| client.lock_for(&label, key.as_str(), options);
+        let guard = gateway.queue(&key, input::wait(wait_s), &permit, lock).await?;
+        gateway.write(guard.store_and_release(value)).await?;
     }
     Ok(StatusCode::NO_CONTENT)
 }

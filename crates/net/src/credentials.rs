@@ -12,6 +12,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::{error::Error, fmt, fs, sync::Arc};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::{Accept, Connect, TlsAcceptor, TlsConnector, rustls};
 
@@ -122,7 +123,7 @@ impl Credentials {
     }
 
     /// Starts TLS on a connection that the other side opened, which must be a member too.
-    pub fn accept(&self, socket: TcpStream) -> Accept<TcpStream> {
+    pub fn accept<S: AsyncRead + AsyncWrite + Unpin>(&self, socket: S) -> Accept<S> {
         self.acceptor.accept(socket)
     }
 }

@@ -9,7 +9,8 @@ use crate::guard::Guard;
 use crate::seconds::seconds;
 use crate::session::Session;
 use pyo3::prelude::*;
-use redistinto_client::{Acquire, Client, Config, Error, TokenView};
+use redistinto_client::{Acquire, Config, Error, TokenView};
+use redistinto_protocol::limits::PAGE_KEYS;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -73,7 +74,7 @@ impl Connection {
         }
         self.call(|session| async move {
             let (client, options) = session.client_within(timeout).await?;
-            refuse_nesting(client, inherited.filter(|_| timeout.is_none())).await?;
+            client.refuse_nesting(inherited.map(|grant| grant.0).as_ref(), options).await?;
             let options = max_hold.map_or(options, |hold| options.max_hold(hold));
             let guard = client.lock_with(&key, options).await?;
             Ok(Guard::new(session, guard))
@@ -89,7 +90,7 @@ impl Connection {
         let timeout = seconds("timeout", timeout)?;
         self.call(|session| async move {
             let (client, options) = session.client_within(timeout).await?;
-            refuse_nesting(client, inherited.filter(|_| timeout.is_none())).await?;
+            client.refuse_nesting(inherited.map(|grant| grant.0).as_ref(), options).await?;
             let attempt = client.begin_update(&key, options).await?;
             Ok(Attempt::new(session, attempt))
         })
@@ -114,23 +115,15 @@ impl Connection {
     ) -> PyResult<Call> {
         let timeout = seconds("timeout", timeout)?;
         self.call_without_answer(|session| async move {
-            // Refuse a value that is too large before queueing for the token.
-            let value = value.map(redistinto_protocol::Value::try_from).transpose()?;
             let (client, options) = session.client_within(timeout).await?;
-            let lock = || client.lock_with(&key, options);
-            match (grant, value.map(|value| value.into_string())) {
-                (Some(Grant(grant)), Some(value)) => client.write_under(&grant, value).await,
-                (Some(Grant(grant)), None) => client.delete_under(&grant, false).await,
-                (None, Some(value)) => lock().await?.write_and_release(value).await,
-                (None, None) => lock().await?.delete_and_release().await,
-            }
+            client.store(&key, value, grant.map(|grant| grant.0).as_ref(), options).await
         })
     }
 
     /// One page, and whether there are more.
     fn keys(&self, prefix: String, after: Option<String>) -> PyResult<Call> {
         self.call(|session| async move {
-            let page = session.client().await?.keys(&prefix, after.as_deref(), 1000).await?;
+            let page = session.client().await?.keys(&prefix, after.as_deref(), PAGE_KEYS).await?;
             Ok((page.keys, page.more))
         })
     }
@@ -147,7 +140,7 @@ impl Connection {
         let timeout = seconds("timeout", timeout)?;
         self.call(|session| async move {
             let (client, options) = session.client_within(timeout).await?;
-            refuse_nesting(client, inherited.filter(|_| timeout.is_none())).await?;
+            client.refuse_nesting(inherited.map(|grant| grant.0).as_ref(), options).await?;
             let mut acquire = Acquire::new(ttl).options(options);
             if let Some(id) = request_id {
                 acquire = acquire.request_id(&id);
@@ -200,17 +193,5 @@ impl Connection {
             session.close().await;
             Ok(())
         }))
-    }
-}
-
-/// Fails if this process runs under a live grant of the key that it is about to wait for.
-async fn refuse_nesting(client: &Client, inherited: Option<Grant>) -> Result<(), Error> {
-    let Some(Grant(outer)) = inherited else { return Ok(()) };
-    match client.get_under(&outer).await {
-        Err(Error::Lost(_) | Error::Unreachable(_)) => Ok(()),
-        _ => Err(Error::Invalid(format!(
-            "this process already runs under the lock on {}, and would wait for itself forever",
-            outer.key()
-        ))),
     }
 }

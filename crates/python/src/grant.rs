@@ -48,3 +48,9 @@ impl Grant {
         format!("<Grant key={:?} fence={}>", self.key(), self.fence())
     }
 }
+
+/// The grants that this process runs under, outermost first.
+#[pyfunction]
+pub fn inherited_grants() -> PyResult<Vec<Grant>> {
+    Ok(Delegation::inherited().map_err(exception)?.into_iter().map(Grant).collect())
+}

@@ -7,8 +7,8 @@ use crate::grant::Grant;
 use crate::seconds::seconds;
 use crate::session::{Held, Session};
 use pyo3::prelude::*;
-use redistinto_client::{self as client, Error};
-use std::sync::Arc;
+use redistinto_client::{self as client, Error, Loss};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 /// Dropping it releases the lock.
@@ -16,6 +16,8 @@ use std::time::Duration;
 pub struct Guard {
     session: ProcessLocal<Arc<Session>>,
     grant: Grant,
+    /// Why it was lost, if that was known by the end of its release.
+    last_loss: Arc<OnceLock<Loss>>,
 }
 
 impl Guard {
@@ -23,7 +25,7 @@ impl Guard {
         let grant = Grant(guard.grant().clone());
         let held = Held { guard: Arc::new(guard), released: Default::default() };
         session.held().insert(grant.0.fence(), held);
-        Self { session: ProcessLocal::new(session), grant }
+        Self { session: ProcessLocal::new(session), grant, last_loss: Arc::default() }
     }
 
     fn session(&self) -> PyResult<&Session> {
@@ -37,12 +39,36 @@ impl Guard {
 
     /// Like [`peek`](Self::peek), and it counts as released from now on.
     fn take(&self) -> Option<Arc<client::Guard>> {
-        Some(self.session.get()?.held().remove(&self.grant.0.fence())?.guard)
+        let guard = self.session.get()?.held().remove(&self.grant.0.fence())?.guard;
+        if let Some(loss) = guard.loss() {
+            self.last_loss.get_or_init(|| loss);
+        }
+        Some(guard)
     }
-}
 
-fn released() -> PyErr {
-    Invalid::new_err("the lock has been released")
+    /// For a write or a release, which may be the first to learn of a loss.
+    fn noting_loss(
+        &self,
+        session: &Session,
+        request: impl Future<Output = Result<(), Error>> + Send + 'static,
+    ) -> Call {
+        let last_loss = self.last_loss.clone();
+        Call::without_answer(&session.runtime, async move {
+            let result = request.await;
+            if let Err(Error::Lost(loss)) = result {
+                last_loss.get_or_init(|| loss);
+            }
+            result
+        })
+    }
+
+    /// The error for any use after the release.
+    fn released(&self) -> PyErr {
+        match self.last_loss.get() {
+            Some(&loss) => exception(Error::Lost(loss)),
+            None => Invalid::new_err("the lock has been released"),
+        }
+    }
 }
 
 fn check(guard: &client::Guard) -> Result<(), Error> {
@@ -74,7 +100,9 @@ impl Guard {
 
     #[getter]
     fn lost(&self) -> bool {
-        self.session.get().is_none() || self.peek().is_some_and(|guard| guard.loss().is_some())
+        self.session.get().is_none()
+            || self.peek().is_some_and(|guard| guard.loss().is_some())
+            || self.last_loss.get().is_some()
     }
 
     #[getter]
@@ -84,23 +112,23 @@ impl Guard {
 
     fn check(&self) -> PyResult<()> {
         self.session()?;
-        check(&*self.peek().ok_or_else(released)?).map_err(exception)
+        check(&*self.peek().ok_or_else(|| self.released())?).map_err(exception)
     }
 
     fn get(&self) -> PyResult<Call> {
-        let (session, guard) = (self.session()?, self.peek().ok_or_else(released)?);
+        let (session, guard) = (self.session()?, self.peek().ok_or_else(|| self.released())?);
         Ok(Call::new(&session.runtime, async move { guard.get().await }))
     }
 
     /// A value of `None` deletes.
     fn write(&self, value: Option<String>, release: bool) -> PyResult<Call> {
         let session = self.session()?;
-        let guard = if release { self.take() } else { self.peek() }.ok_or_else(released)?;
-        Ok(Call::without_answer(&session.runtime, async move {
+        let guard =
+            if release { self.take() } else { self.peek() }.ok_or_else(|| self.released())?;
+        Ok(self.noting_loss(session, async move {
             // The last reference writes and releases in one message.
             match (Arc::try_unwrap(guard), value) {
-                (Ok(guard), Some(value)) => guard.write_and_release(value).await,
-                (Ok(guard), None) => guard.delete_and_release().await,
+                (Ok(guard), value) => guard.store_and_release(value).await,
                 (Err(guard), Some(value)) => guard.write(value).await,
                 (Err(guard), None) => guard.delete().await,
             }
@@ -110,7 +138,7 @@ impl Guard {
     /// `None` if there is nothing to release.
     fn release(&self) -> Option<Call> {
         let (session, guard) = (self.session.get()?, self.take()?);
-        Some(Call::without_answer(&session.runtime, async move {
+        Some(self.noting_loss(session, async move {
             match Arc::try_unwrap(guard) {
                 Ok(guard) => guard.release().await,
                 Err(guard) => check(&guard),
@@ -127,11 +155,11 @@ impl Guard {
     fn wait_lost(&self, timeout: Option<f64>) -> PyResult<Call> {
         let timeout = seconds("timeout", timeout)?.unwrap_or(Duration::MAX);
         let session = self.session()?;
-        let held = session.held();
+        let (held, was_lost) = (session.held(), self.last_loss.get().is_some());
         let held = held.get(&self.grant.0.fence());
         let watched = held.map(|held| (held.guard.lost(), held.released.subscribe()));
         Ok(Call::new(&session.runtime, async move {
-            let Some((lost, mut released)) = watched else { return Ok(false) };
+            let Some((lost, mut released)) = watched else { return Ok(was_lost) };
             tokio::select! {
                 biased;
                 _ = released.changed() => Ok(false),

@@ -22,6 +22,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("DEFAULT_COORDINATOR", redistinto_protocol::DEFAULT_COORDINATOR)?;
+    module.add_function(wrap_pyfunction!(grant::inherited_grants, module)?)?;
     module.add_class::<attempt::Attempt>()?;
     module.add_class::<call::Call>()?;
     module.add_class::<connection::Connection>()?;

@@ -5,7 +5,7 @@ use redistinto_client::{Client, Config, Error, Guard, Options};
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tokio::sync::{OnceCell, watch};
 
 pub struct Session {
@@ -41,20 +41,17 @@ impl Session {
     }
 
     /// With the options that it returns, `timeout` bounds connecting and waiting for a token together.
-    /// Zero means not to queue, and bounds nothing.
     pub async fn client_within(
         &self,
         timeout: Option<Duration>,
     ) -> Result<(&Client, Options), Error> {
-        if timeout == Some(Duration::ZERO) {
-            return Ok((self.client().await?, Options::new().timeout(Duration::ZERO)));
-        }
-        let Some(deadline) = timeout.and_then(|timeout| Instant::now().checked_add(timeout)) else {
-            return Ok((self.client().await?, Options::new()));
+        let options = Options::within(timeout);
+        let Some(deadline) = options.gives_up_at() else {
+            return Ok((self.client().await?, options));
         };
         let late = |_| Error::Unreachable("could not connect to the coordinator in time".into());
         let client = tokio::time::timeout_at(deadline.into(), self.client()).await.map_err(late)?;
-        Ok((client?, Options::new().deadline(deadline)))
+        Ok((client?, options))
     }
 
     pub async fn close(&self) {

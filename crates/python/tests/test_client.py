@@ -69,6 +69,10 @@ def test_a_lost_lock_refuses_writes_and_raises_on_leaving(client):
     with pytest.raises(Lost) as raised:
         guard.__exit__(None, None, None)
     assert pickle.loads(pickle.dumps(raised.value)).reason == "max_hold"
+    assert guard.lost
+    assert guard.wait_lost()
+    with pytest.raises(Lost):
+        guard.check()
     assert client.get("k") is None
 
 
@@ -124,6 +128,7 @@ def test_a_silent_coordinator_loses_the_lock_and_the_next_call_connects_again(cl
     with pytest.raises(Lost) as raised:
         guard.release()
     assert raised.value.reason == "lease_expired"
+    assert guard.lost
     with client.lock("k") as again:
         assert again.fence > guard.fence
 
@@ -164,6 +169,7 @@ def test_bad_input_changes_nothing(client):
         lambda: client.lock("k", max_hold=0),
         lambda: client.put("k", "x" * (2 << 20)),
         lambda: client.acquire("k", ttl=0),
+        lambda: client.acquire("k", ttl=600, request_id=""),
         lambda: client.renew("k"),
         lambda: Grant("k"),
         lambda: redistinto.Client("no port").get("k"),
@@ -217,6 +223,20 @@ def test_a_grant_outlives_its_client(cluster, client, monkeypatch):
     for use in client.renew, client.release, client.get, client.delete:
         with pytest.raises(Lost):
             use(grant)
+
+
+def test_the_text_of_a_grant_is_never_taken_for_a_key(client):
+    text = client.acquire("k", ttl=600).encode()
+    for slip in [
+        *(client.get, client.delete, client.lock, client.unlock, client.renew, client.release),
+        lambda key: client.put(key, "v"),
+        lambda key: client.update(key, lambda _: "v"),
+        lambda key: client.acquire(key, ttl=600),
+    ]:
+        with pytest.raises(Invalid, match="grant") as raised:
+            slip(text)
+        assert text.split(":")[1] not in str(raised.value)
+    assert (list(client.keys()), len(client.locks())) == ([], 1)
 
 
 @pytest.mark.parametrize("name", ["Client", "Guard"])

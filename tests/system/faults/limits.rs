@@ -56,6 +56,7 @@ fn a_connection_gets_a_million_tokens_and_no_more() {
                 wait: Wait::Forever,
                 max_hold: None,
                 waited: Default::default(),
+                label: None,
                 detach: None,
                 update: false,
             };

@@ -1,8 +1,9 @@
 //! What each request does.
 
 use super::caller::{Answer, Api, HTTP, cluster};
-use redistinto_testkit::{Cluster, Process, Signal, eventually, program};
+use redistinto_testkit::{Cluster, Process, Signal, eventually, program, run};
 use serde_json::json;
+use std::io::Write;
 
 const WAIT: &str = r#"{"ttl_s": 600, "wait_s": 600}"#;
 
@@ -52,11 +53,52 @@ fn waiters_are_served_in_order_and_one_that_hangs_up_is_skipped() {
 }
 
 #[test]
+fn a_waiter_that_hangs_up_leaves_the_queue_whatever_followed_its_body() {
+    let (_cluster, api) = cluster();
+    api.lock("k");
+    let head =
+        format!("POST /v1/locks/k HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}", WAIT.len());
+    let next = "GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    for (at_once, later) in [("\n", ""), ("", "\r\n"), (next, next), (&next.repeat(1000), "")] {
+        let mut waiter = api.send_raw(format!("{head}\r\n\r\n{WAIT}{at_once}"));
+        api.until_queued("k", 1);
+        waiter.write_all(later.as_bytes()).unwrap();
+        api.until_queued("k", 1);
+        drop(waiter);
+        api.until_queued("k", 0);
+    }
+}
+
+#[test]
+fn a_grant_passes_between_the_commands_and_the_api() {
+    let (cluster, api) = cluster();
+    let printed =
+        cluster.redistinto(&["acquire", "ñ:1", "--ttl", "600", "--json"]).json().remove(0);
+    let header = format!("Redistinto-Grant: {}\r\n", printed["grant"].as_str().unwrap());
+    Answer::read(api.send("DELETE /v1/locks/other", &header, "")).fails(410, "lost", "");
+    Answer::read(api.send("DELETE /v1/locks/%C3%B1:1", &header, "")).is(204);
+
+    let grant = api.lock("k").json["grant"].as_str().unwrap().to_owned();
+    api.call(&format!("PUT /v1/values/{grant}"), r#"{"value": ""}"#).fails(
+        400,
+        "syntax",
+        "not a key",
+    );
+    let release = |grants| {
+        run(cluster.command("redistinto", &["release", "k"]).env("REDISTINTO_GRANTS", grants))
+    };
+    release(grant.clone()).exits(2).says("`:KEY`");
+    release(format!("{grant}:k")).exits(0);
+}
+
+#[test]
 fn a_repeated_request_id_finds_the_same_grant() {
     let (_cluster, api) = cluster();
     let ask =
         |id| api.call("POST /v1/locks/k", &json!({"ttl_s": 60, "request_id": id}).to_string());
     assert_eq!(ask("6f1d0c52-one").is(200).json, ask("6f1d0c52-one").is(200).json);
+    let shorter = api.call("POST /v1/locks/k", r#"{"ttl_s": 5, "request_id": "6f1d0c52-one"}"#);
+    assert_eq!(shorter.json["ttl_s"], 60);
     ask("6f1d0c52-two").fails(409, "busy", "");
     ask("").fails(400, "syntax", "request_id");
 }
@@ -74,6 +116,8 @@ fn values_are_written_and_deleted_with_a_grant_or_without() {
     api.under(&held, "PUT /v1/values/k", r#"{"value": "two"}"#).is(204);
     let waiter = api.send("PUT /v1/values/k", "", r#"{"value": "last", "wait_s": 600}"#);
     api.until_queued("k", 1);
+    let name = format!("client http {}", waiter.local_addr().unwrap());
+    assert_eq!(api.call("GET /v1/locks/k", "").json["waiting"], json!([name]));
     api.under(&held, "PUT /v1/values/k", r#"{"value": "three", "release": true}"#).is(204);
     Answer::read(waiter).is(204);
     assert_eq!(cluster.redistinto(&["get", "k"]).stdout, "last\n");

@@ -1,7 +1,7 @@
 //! Malformed, huge, slow and numerous requests: each is refused, and others are served meanwhile.
 
 use super::caller::{Answer, Api, cluster};
-use redistinto_testkit::{Cluster, Process, eventually, program};
+use redistinto_testkit::{Cluster, Process, Signal, eventually, program};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use std::io::{Read, Write};
@@ -35,6 +35,9 @@ fn a_malformed_request_is_refused_with_its_cause() {
         ("GET /v1/values?limit=0", "from 1 to 1000"),
         ("GET /v1/values?prefx=a", "unknown field `prefx`"),
         ("DELETE /v1/locks/k", "Redistinto-Grant"),
+        ("POST /v1/locks/k?wait_s=5", "no query"),
+        ("DELETE /v1/values/what?", "%3F"),
+        ("GET /v1/locks?prefix=a", "no query"),
     ] {
         api.call(request, "").fails(400, "syntax", says);
     }
@@ -89,22 +92,33 @@ fn the_largest_value_fits_however_it_is_escaped_and_more_is_refused() {
 }
 
 #[test]
-fn large_bodies_share_a_bounded_memory_that_small_ones_do_not_need() {
-    let (_cluster, api) = cluster();
+fn large_bodies_share_a_bounded_memory_of_which_waiters_get_a_quarter() {
+    let (mut cluster, api) = cluster();
     api.lock("k");
-    // Each of these holds its 6 MiB while it waits, and 256 MiB has room for 42.
+    // Each of these counts as 6 MiB. So 64 MiB has room for 10, and 256 MiB for 42.
     let body = format!(r#"{{"value": "", "wait_s": 600}}{}"#, " ".repeat(6 * MIB));
     let wait = |place| {
         let waiter = api.send("PUT /v1/values/k", "", &body);
         api.until_queued("k", place);
         waiter
     };
-    let waiters: Vec<_> = (1..=42).map(wait).collect();
+    let waiters: Vec<_> = (1..=10).map(wait).collect();
+    api.call("PUT /v1/values/k", &body).fails(503, "unavailable", "too many requests wait");
+    api.call("PUT /v1/values/other", &body).is(204);
+
+    cluster.instance("Inst1").signal(Signal::STOP);
+    let writes: Vec<_> =
+        (0..32).map(|n| api.send(&format!("PUT /v1/values/{n}"), "", &body)).collect();
+    eventually("all are read", || {
+        (api.call("GET /v1/locks", "").json.as_array()?.len() == 33).then_some(())
+    });
     api.call("PUT /v1/values/other", &body).fails(503, "unavailable", "too many large requests");
-    api.call("PUT /v1/values/other", r#"{"value": "small"}"#).is(204);
+    api.lock("small");
+    cluster.instance("Inst1").signal(Signal::CONT);
+    writes.into_iter().for_each(|write| drop(Answer::read(write).is(204)));
     drop(waiters);
     api.until_queued("k", 0);
-    api.call("PUT /v1/values/other", &body).is(204);
+    wait(1);
 }
 
 #[test]

@@ -81,3 +81,15 @@ fn curl_verifies_the_server_and_only_a_member_gets_in() {
     }
     cluster.coordinator.logs("refused the HTTPS connection");
 }
+
+#[test]
+fn node_calls_with_credentials() {
+    if has(&["node"]) {
+        let mut cluster = Cluster::start(&[]);
+        shell(&cluster, "", &blocks("sh")[1]).exits(0);
+        let flags = [&HTTP[..], &["--credentials", "cluster.pem"]].concat();
+        let url = cluster.restart_coordinator(&flags).line_after("serving the HTTP API on ");
+        cluster.write("secure.mjs", &blocks("js")[1]);
+        assert_eq!(shell(&cluster, &url, "node secure.mjs").exits(0).stdout, "200 60\n204\n");
+    }
+}

@@ -1,9 +1,9 @@
 //! Grants without a connection.
 
-use super::{holder, lock, wait_for_queue};
+use super::{holder, lock, pid, stop, wait_for_queue};
 use futures_util::FutureExt;
 use redistinto_client::{Acquire, Client, Error, Loss, Options};
-use redistinto_testkit::{Cluster, Finished, Process, Relay, run};
+use redistinto_testkit::{Cluster, Finished, Process, Relay, Signal, run};
 use std::time::{Duration, Instant};
 
 /// A test that waited for a lease this long would time out.
@@ -81,6 +81,7 @@ fn grants_add_up_and_misuse_is_named() {
     let both = under(&cluster, outer.trim(), &["acquire", "b", "--ttl", "3600"]).exits(0).stdout;
     under(&cluster, &both, &["acquire", "a", "--ttl", "5"]).exits(2).says("wait for itself");
     under(&cluster, &both, &["release", "c"]).exits(2).says("no grant of c");
+    cluster.redistinto(&["put", outer.trim(), "v"]).exits(2).says("not a key");
     for key in ["a", "b"] {
         under(&cluster, &both, &["release", key]).exits(0);
     }
@@ -114,6 +115,9 @@ async fn a_repeated_request_id_finds_the_same_grant_also_from_the_queue() {
     let other =
         Acquire::new(HOUR).request_id("two").options(Options::new().timeout(Duration::ZERO));
     assert_eq!(client.acquire("k", other).await, Err(Error::Busy));
+    for blank in ["", " "] {
+        assert!(matches!(ask(blank).await, Err(Error::Invalid(_))));
+    }
     let first = first.unwrap();
     client.release(&first).await.unwrap();
     assert!(ask("one").await.unwrap().fence() > first.fence());
@@ -175,4 +179,65 @@ async fn a_request_that_is_cancelled_while_its_connection_is_dead_strands_nothin
         }
         cluster.redistinto(&["lock", "-n", "k", "true"]).exits(0);
     }
+}
+
+/// An `acquire` of `k` that was frozen in the queue, and whose turn has come.
+fn frozen_waiter(cluster: &Cluster, ttl: &str) -> Process {
+    let first = acquire(cluster, "k", "3600");
+    let waiter = cluster.spawn("redistinto", &["acquire", "k", "--ttl", ttl, "--json"]);
+    wait_for_queue(cluster, 1);
+    stop(pid(&waiter));
+    under(cluster, &first, &["release", "k"]).exits(0);
+    waiter
+}
+
+#[test]
+fn a_waiter_that_was_frozen_through_its_turn_queues_again() {
+    let cluster = Cluster::start(&LONG_LEASE);
+    let mut waiter = frozen_waiter(&cluster, "2");
+    let next = acquire(&cluster, "k", "3600");
+    waiter.signal(Signal::CONT);
+    let held = wait_for_queue(&cluster, 1);
+    under(&cluster, &next, &["release", "k"]).exits(0);
+    assert!(waiter.finish().exits(0).json()[0]["fence"].as_u64() > held["fence"].as_u64());
+}
+
+#[test]
+fn a_waiter_that_dies_or_stays_frozen_in_its_turn_strands_nothing() {
+    let cluster = Cluster::start(&LONG_LEASE);
+    frozen_waiter(&cluster, "3600").signal(Signal::KILL).finish();
+    cluster.redistinto(&["lock", "k", "true"]).exits(0);
+
+    let cluster = Cluster::start(&["--lease-s", "3"]);
+    let _frozen = frozen_waiter(&cluster, "3600");
+    cluster.redistinto(&["lock", "k", "true"]).exits(0);
+}
+
+#[test]
+fn a_grant_stays_if_its_client_is_cut_off_once_it_has_printed_it() {
+    let cluster = Cluster::start(&LONG_LEASE);
+    let relay = Relay::to(&cluster.address);
+    // The hello, the request and the confirmation pass, each with its answer.
+    relay.allow(6);
+    let far = ["acquire", "k", "--ttl", "3600", "--coordinator", &relay.address];
+    let mut acquire = cluster.spawn("redistinto", &far);
+    let grants = acquire.prints("\n").signal(Signal::KILL).finish().stdout;
+    relay.reset();
+    cluster.redistinto(&["lock", "-w", "0.5", "k", "true"]).exits(1);
+    under(&cluster, &grants, &["release", "k"]).exits(0);
+}
+
+#[tokio::test]
+async fn a_repeat_that_is_cancelled_does_not_undo_the_grant_that_its_caller_has() {
+    let mut cluster = Cluster::start(&LONG_LEASE);
+    let request = || Acquire::new(HOUR).request_id("one");
+    let connect = async |address: &str| Client::connect(address).await.unwrap();
+    let first = connect(&cluster.address).await;
+    let grant = first.acquire("k", request()).await.unwrap();
+    first.close().await;
+    cluster.restart_coordinator(&LONG_LEASE);
+    let repeat = connect(&cluster.address).await;
+    assert!(repeat.acquire("k", request()).now_or_never().is_none());
+    repeat.close().await;
+    assert_eq!(connect(&cluster.address).await.renew(&grant, None).await, Ok(HOUR));
 }

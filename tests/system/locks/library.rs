@@ -109,7 +109,7 @@ fn a_delegated_grant_opens_no_other_key_of_its_connection() {
     let client = redistinto_client::blocking::Client::connect(&cluster.address).unwrap();
     let (lent, other) = (client.lock("lent").unwrap(), client.lock("other").unwrap());
     let text = lent.delegate().encode();
-    let altered = format!("{}:{}:other", other.fence(), text.split(':').nth(1).unwrap());
+    let altered = format!("rdgrant{}:{}:other", other.fence(), text.split(':').nth(1).unwrap());
     let written = client.write_under(&altered.parse().unwrap(), "x");
     assert_eq!(written, Err(redistinto_client::Error::Lost(redistinto_client::Loss::Over)));
     client.write_under(&text.parse().unwrap(), "x").unwrap();

@@ -73,7 +73,7 @@ async fn tasks_that_share_a_connection_and_forged_grants_are_no_cycle() {
     let config = Config::new(&cluster.address);
     let (one, other) = (connect(config.clone()).await, connect(config.clone()).await);
     let (a, b) = (one.lock("a").await.unwrap(), other.lock("b").await.unwrap());
-    let forged = format!("{}:1:a", a.fence()).parse().unwrap();
+    let forged = format!("rdgrant{}:{:032}:a", a.fence(), 1).parse().unwrap();
     let forger = connect(config.clone().under(&forged)).await;
     let under_b = connect(config.clone().under(&b.delegate())).await;
     let under_a = connect(config.under(&a.delegate())).await;

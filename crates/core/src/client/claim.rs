@@ -2,7 +2,7 @@
 
 use super::lease::Lease;
 use redistinto_protocol::messages::client::{Detach, Reclaim, Request, Revocation, Wait};
-use redistinto_protocol::{Fence, Key, RequestId};
+use redistinto_protocol::{Fence, Key, Label, RequestId};
 use std::time::Duration;
 
 /// Why a grant ended before its holder let go.
@@ -29,6 +29,7 @@ pub(super) struct Claim<L> {
     pub max_hold: Option<Duration>,
     /// The token is kept past `max_hold`, until the claim is released.
     pub wind_down: bool,
+    pub label: Option<Label>,
     pub detach: Option<Box<Detach>>,
     /// Other requests may have the same request id, so cancelling this one must not undo their grant.
     pub shared: bool,
@@ -68,6 +69,7 @@ impl<L> Claim<L> {
             wait,
             max_hold,
             wind_down,
+            label: None,
             detach,
             shared: false,
             update,
@@ -103,6 +105,7 @@ impl<L> Claim<L> {
                 wait,
                 max_hold,
                 waited: self.waited_before + age,
+                label: self.label.clone(),
                 detach: self.detach.clone(),
                 update,
             }),

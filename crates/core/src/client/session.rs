@@ -16,7 +16,7 @@ use redistinto_protocol::messages::client::{
     Call, Denial, Detach, News, Pass, Request, Resume, Revocation, Wait,
 };
 use redistinto_protocol::messages::{Terms, Welcome};
-use redistinto_protocol::{Cause, FailureKind, Key, RequestId, Secret};
+use redistinto_protocol::{Cause, FailureKind, Key, Label, RequestId, Secret};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -282,6 +282,11 @@ impl<L, C> Session<L, C> {
         self.ask(Claim { max_hold, wind_down, ..Claim::new(key, wait, waiter, self.now) })
     }
 
+    /// Starts a claim that is shown under another label than the session's.
+    pub fn lock_for(&mut self, label: Label, key: Key, wait: Wait, waiter: L) -> Option<RequestId> {
+        self.ask(Claim { label: Some(label), ..Claim::new(key, wait, waiter, self.now) })
+    }
+
     /// Starts a claim that is to end in a [`Call::Update`]. One that tries again says how long ago it
     /// first asked.
     pub fn update(
@@ -296,10 +301,11 @@ impl<L, C> Session<L, C> {
         self.ask(Claim { max_hold, update: true, waited_before, ..claim })
     }
 
-    /// Starts a claim for a detached grant. When that is made, call [`keep`](Self::keep), or
+    /// Starts a claim for a detached grant. When that is made, renew it and call [`keep`](Self::keep), or
     /// [`release`](Self::release) to undo it. A `shared` one, whose request id others may use, is never undone.
     pub fn acquire(
         &mut self,
+        label: Option<Label>,
         key: Key,
         wait: Wait,
         detach: Detach,
@@ -307,7 +313,7 @@ impl<L, C> Session<L, C> {
         waiter: L,
     ) -> Option<RequestId> {
         let detach = Some(detach.into());
-        self.ask(Claim { detach, shared, ..Claim::new(key, wait, waiter, self.now) })
+        self.ask(Claim { label, detach, shared, ..Claim::new(key, wait, waiter, self.now) })
     }
 
     fn ask(&mut self, mut claim: Claim<L>) -> Option<RequestId> {

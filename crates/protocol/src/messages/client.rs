@@ -49,6 +49,8 @@ pub enum Request {
         max_hold: Option<Duration>,
         /// How long ago it first asked, if it asks again after a resume. That is its place in the queue.
         waited: Duration,
+        /// Whom it is for, if not for the session's own client.
+        label: Option<Label>,
         detach: Option<Box<Detach>>,
         /// It will end in a [`Call::Update`], so it may be granted a value that is not durable yet.
         update: bool,
@@ -72,10 +74,12 @@ pub enum Request {
 
 /// Asks for a *detached* grant: one that belongs to no session or connection. It is on record, and
 /// lasts `ttl` from its last renewal. Its [`Pass`] also renews and releases it.
+///
+/// The client must confirm it with a [`Call::RenewDetached`] before anyone relies on it. Until then it is
+/// undone if the connection closes. A client in the coordinator's own process need not confirm.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Detach {
     pub ttl: Duration,
-    pub label: Label,
     /// A request with the same one finds and renews the same live grant.
     pub request_id: Secret,
 }

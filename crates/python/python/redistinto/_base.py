@@ -95,10 +95,7 @@ class BaseClient:
         self._coordinator = coordinator
         self._label = label or variables.get("REDISTINTO_LABEL") or None
         self._credentials = None if credentials is None else os.path.abspath(credentials)
-        try:
-            self._grants = [Grant(word) for word in variables.get("REDISTINTO_GRANTS", "").split()]
-        except Invalid:
-            raise Invalid("REDISTINTO_GRANTS is not as `redistinto` left it") from None
+        self._grants = _native.inherited_grants()
         self._inherited = {grant.key: grant for grant in self._grants}
         # By process id. It needs no mutex, which a fork could copy in its locked state.
         self._connections: dict[int, Connection] = {}
@@ -171,7 +168,10 @@ class BaseGuard:
 
     @property
     def lost(self) -> bool:
-        """Whether the lock is lost. It turns true before anyone else can be granted the key."""
+        """Whether the lock is lost. It turns true before anyone else can be granted the key.
+
+        After a release, it says whether the lock was lost first.
+        """
         return self._native.lost
 
     @property

@@ -1,7 +1,16 @@
 from types import GenericAlias
 from typing import Generic, TypeAlias, TypeVar, final
 
-__all__ = ["DEFAULT_COORDINATOR", "Attempt", "Call", "Connection", "Grant", "Guard", "Wakeups"]
+__all__ = [
+    "DEFAULT_COORDINATOR",
+    "Attempt",
+    "Call",
+    "Connection",
+    "Grant",
+    "Guard",
+    "Wakeups",
+    "inherited_grants",
+]
 
 _T_co = TypeVar("_T_co", covariant=True)
 _Token: TypeAlias = tuple[str, str, float, int | None, list[tuple[str, float]]]
@@ -20,6 +29,8 @@ class Grant:
     def encode(self) -> str: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
+
+def inherited_grants() -> list[Grant]: ...
 
 @final
 class Wakeups:

@@ -2,14 +2,11 @@
 //! an exit code for each error.
 
 use clap::Args;
-use redistinto_client::{Client, Config, Delegation, Error, FailureKind, Options};
+use redistinto_client::{Client, Config, Delegation, Error, FailureKind, GRANTS_VARIABLE, Options};
 use redistinto_program::{Code, Fatal};
 use redistinto_protocol::Key;
 use redistinto_settings::ServerArgs;
-use std::time::{Duration, Instant};
-
-/// The variable with the grants of the `lock`s that this process runs under, outermost first.
-pub const GRANTS: &str = "REDISTINTO_GRANTS";
+use std::time::Duration;
 
 /// The client's label and its coordinator.
 #[derive(Args, Debug)]
@@ -27,7 +24,7 @@ impl Caller {
     }
 
     /// Connects for the process `pid`. With the options that it returns, `wait` bounds connecting
-    /// and waiting for a token together. A `wait` of zero means not to queue, and bounds nothing.
+    /// and waiting for a token together.
     pub async fn connect_within(
         &self,
         pid: u32,
@@ -39,17 +36,13 @@ impl Caller {
         if let Some(file) = &self.servers.member.common.credentials {
             config = config.credentials(file);
         }
-        // These only help to report deadlocks, so a word that is no grant is passed over.
-        for grant in
-            std::env::var(GRANTS).unwrap_or_default().split_whitespace().flat_map(str::parse)
-        {
+        // Here they only help to report deadlocks, so a spoiled variable is passed over.
+        for grant in Delegation::inherited().unwrap_or_default() {
             config = config.under(&grant);
         }
-        let mut options = Options::new();
-        if wait == Some(Duration::ZERO) {
-            options = options.timeout(Duration::ZERO);
-        } else if let Some(deadline) = wait.and_then(|wait| Instant::now().checked_add(wait)) {
-            (config, options) = (config.deadline(deadline), options.deadline(deadline));
+        let options = Options::within(wait);
+        if let Some(deadline) = options.gives_up_at() {
+            config = config.deadline(deadline);
         }
         Ok((Client::connect(config).await.map_err(fatal)?, options))
     }
@@ -64,24 +57,16 @@ pub async fn close(client: Client, gave_up_after: Option<Duration>) {
     let _ = tokio::time::timeout(limit, client.close()).await;
 }
 
-/// The value of [`GRANTS`] for whatever runs under this further grant.
+/// The value of [`GRANTS_VARIABLE`] for whatever runs under this further grant.
 pub fn grants_with(grant: &Delegation) -> String {
-    let inherited = std::env::var(GRANTS).unwrap_or_default();
+    let inherited = std::env::var(GRANTS_VARIABLE).unwrap_or_default();
     format!("{inherited} {}", grant.encode()).trim_start().into()
 }
 
 /// The innermost grant of `key` among the `lock`s that this process runs under.
 pub fn inherited_grant(key: &Key) -> Result<Option<Delegation>, Fatal> {
-    let spoiled = |_| {
-        Code::Usage.because(format!("{GRANTS} is not as `redistinto lock` or `acquire` left it"))
-    };
-    for word in std::env::var(GRANTS).unwrap_or_default().split_whitespace().rev() {
-        let grant: Delegation = word.parse().map_err(spoiled)?;
-        if grant.key() == key.as_str() {
-            return Ok(Some(grant));
-        }
-    }
-    Ok(None)
+    let grants = Delegation::inherited().map_err(fatal)?;
+    Ok(grants.into_iter().rfind(|grant| grant.key() == key.as_str()))
 }
 
 pub fn fatal(error: Error) -> Fatal {

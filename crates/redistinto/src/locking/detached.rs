@@ -1,9 +1,9 @@
 //! `acquire`, `renew` and `release`: a grant that outlives the command which took it.
 
-use super::caller::{Caller, GRANTS, close, fatal, grants_with, inherited_grant};
-use super::waiting::{Waiting, refuse_nesting};
+use super::caller::{Caller, close, fatal, grants_with, inherited_grant};
+use super::waiting::Waiting;
 use clap::Args;
-use redistinto_client::{Delegation, Error};
+use redistinto_client::{Delegation, Error, GRANTS_VARIABLE};
 use redistinto_program::{Code, Fatal, screen};
 use redistinto_protocol::limits::TTL;
 use redistinto_protocol::{Key, Refused};
@@ -37,9 +37,10 @@ impl Acquire {
     pub async fn run(self) -> Result<(), Fatal> {
         let wait = self.waiting.limit();
         let (client, options) = self.caller.connect_within(std::process::id(), wait).await?;
-        if wait.is_none() {
-            refuse_nesting(&client, &self.key).await?;
-        }
+        client
+            .refuse_nesting(inherited_grant(&self.key)?.as_ref(), options)
+            .await
+            .map_err(fatal)?;
         let acquire = redistinto_client::Acquire::new(self.ttl).options(options);
         let acquired = client.acquire(self.key.as_str(), acquire).await;
         let printed = acquired.as_ref().map_or(Ok(()), |grant| self.print(grant));
@@ -114,7 +115,7 @@ impl Held {
         inherited_grant(&self.key)?.ok_or_else(|| {
             let key = &self.key;
             Code::Usage.because(format!(
-                "{GRANTS} has no grant of {key}. Export the output of `redistinto acquire` under that \
+                "{GRANTS_VARIABLE} has no grant of {key}. Export the output of `redistinto acquire` under that \
                  name, or take the token from its holder with `redistinto unlock`"
             ))
         })

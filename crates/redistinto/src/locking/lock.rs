@@ -1,9 +1,9 @@
 //! `redistinto lock`: its arguments, and taking the token. [`redistinto_lock`] runs the command.
 
-use super::caller::{Caller, GRANTS, close, fatal, grants_with};
-use super::waiting::{Waiting, refuse_nesting};
+use super::caller::{Caller, close, fatal, grants_with, inherited_grant};
+use super::waiting::Waiting;
 use clap::Args;
-use redistinto_client::{Client, Error, Guard, Options};
+use redistinto_client::{Client, Error, GRANTS_VARIABLE, Guard, Options};
 use redistinto_lock::{Exit, Forked, Guardian};
 use redistinto_net::CREDENTIALS_BYTES;
 use redistinto_program::{Code, Fatal};
@@ -118,10 +118,9 @@ impl Lock {
         let (client, options) =
             guardian.unless_interrupted(connecting).await?.map_err(Exit::report)?;
         let exit = async {
-            if wait.is_none() {
-                let nesting = refuse_nesting(&client, &self.key);
-                guardian.unless_interrupted(nesting).await?.map_err(Exit::report)?;
-            }
+            let outer = inherited_grant(&self.key).map_err(Exit::report)?;
+            let nesting = client.refuse_nesting(outer.as_ref(), options);
+            guardian.unless_interrupted(nesting).await?.map_err(fatal).map_err(Exit::report)?;
             let guard = self.acquire(guardian, &client, options).await?;
             let environment = self.environment(&guard).map_err(Exit::report)?;
             Ok(guardian.run(&guard, &environment, self.kill_after).await)
@@ -158,7 +157,7 @@ impl Lock {
             ("REDISTINTO_KEY", guard.key().into()),
             ("REDISTINTO_FENCE", guard.fence().to_string().into()),
             ("REDISTINTO_COORDINATOR", (&member.coordinator).into()),
-            (GRANTS, grants_with(&guard.delegate()).into()),
+            (GRANTS_VARIABLE, grants_with(&guard.delegate()).into()),
         ];
         variables
             .extend(member.common.polling.variable().map(|(name, value)| (name, value.into())));

@@ -98,17 +98,7 @@ async fn write(
     value: Option<String>,
 ) -> Result<(), Fatal> {
     let (client, options) = caller.connect_within(std::process::id(), wait).await?;
-    let grant = inherited_grant(key)?;
-    let lock = client.lock_with(key.as_str(), options);
-    let written = async {
-        match (grant, value) {
-            (Some(grant), Some(value)) => client.write_under(&grant, value).await,
-            (Some(grant), None) => client.delete_under(&grant, false).await,
-            (None, Some(value)) => lock.await?.write_and_release(value).await,
-            (None, None) => lock.await?.delete_and_release().await,
-        }
-    };
-    let written = written.await;
+    let written = client.store(key.as_str(), value, inherited_grant(key)?.as_ref(), options).await;
     close(client, wait.filter(|_| written.is_err())).await;
     written.map_err(|error| match error {
         Error::Busy => Code::Failed.because(format!("{key} is busy")),

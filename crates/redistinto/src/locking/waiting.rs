@@ -1,9 +1,7 @@
 //! How `lock` and `acquire` wait for a token.
 
-use super::caller::inherited_grant;
 use clap::Args;
-use redistinto_client::{Client, Error};
-use redistinto_program::{Code, Fatal, screen};
+use redistinto_program::screen;
 use redistinto_protocol::Key;
 use redistinto_settings::seconds;
 use std::time::Duration;
@@ -32,16 +30,5 @@ impl Waiting {
             screen::log(format!("redistinto: {key} is busy"));
         }
         self.conflict_exit_code
-    }
-}
-
-/// Fails if this process runs under a live grant of `key`.
-pub async fn refuse_nesting(client: &Client, key: &Key) -> Result<(), Fatal> {
-    let Some(outer) = inherited_grant(key)? else { return Ok(()) };
-    match client.get_under(&outer).await {
-        Err(Error::Lost(_) | Error::Unreachable(_)) => Ok(()),
-        _ => Err(Code::Usage.because(format!(
-            "this command already runs under the lock on {key}, and would wait for itself forever"
-        ))),
     }
 }

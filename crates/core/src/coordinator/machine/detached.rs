@@ -5,6 +5,11 @@
 //! checked, shown and ended as any client's grant is. Its `ttl` takes the place of the lease.
 //!
 //! No one could reclaim it after a restart, so the grant itself is on record before it is answered.
+//!
+//! A waiter may be dead or frozen when its turn comes, and no one would ever release its grant. So the
+//! answer is only an *offer*, which the client confirms by renewing the grant before it tells its caller.
+//! An unconfirmed grant is undone when all who were offered it have left. Confirmations are not on record,
+//! which would cost a second sync, so after a restart every grant counts as confirmed.
 
 use super::peers::{Claim, ClaimState};
 use super::state::{Coordinator, Timer};
@@ -37,12 +42,15 @@ impl Coordinator {
     /// Hands the token that this claim has just been granted to a detached grant.
     pub(super) fn detach(&mut self, asker: SessionId, id: RequestId, fence: Fence) {
         let secret = (self.config.secrets)();
-        let claim = self.claim(asker, id).expect("it has just been granted");
-        let Detach { ttl, label, request_id } = *claim.detach.clone().expect("it asked for this");
-        let key = claim.key.clone();
+        let session = self.session(asker);
+        let claim = &session.claims[&id];
+        let Detach { ttl, request_id } = *claim.detach.clone().expect("it asked for this");
+        let (key, label) =
+            (claim.key.clone(), claim.label.as_ref().unwrap_or(&session.label).clone());
         let grant = DetachedGrant { key: key.clone(), label, secret, request_id, ttl };
         self.out.write_ahead(Record::Detached(fence, Some(grant.clone().into())));
         let grant = self.hold_detached(fence, grant);
+        self.offer(grant, asker);
 
         // Repeats of the request may wait behind it. They all get this grant.
         let (first, last) = (SessionId(0), SessionId(u64::MAX));
@@ -83,7 +91,35 @@ impl Coordinator {
         // An earlier answer may have promised a longer one.
         let ttl = claim.detach.as_ref().map_or(ttl, |detach| detach.ttl.max(ttl));
         self.set_ttl(grant, ttl);
+        if self.session(asker).in_process {
+            self.confirm(grant);
+        } else if !self.session(grant).offers.is_empty() {
+            self.offer(grant, asker);
+        }
         self.tell_client(asker, News::Acquired(id, Pass::new(fence, secret)));
+    }
+
+    fn offer(&mut self, grant: SessionId, client: SessionId) {
+        self.session(grant).offers.insert(client);
+        self.session(client).offers.insert(grant);
+    }
+
+    /// From now on a caller may have the grant, so it is never undone.
+    fn confirm(&mut self, grant: SessionId) {
+        for client in std::mem::take(&mut self.session(grant).offers) {
+            self.session(client).offers.remove(&grant);
+        }
+    }
+
+    /// A client has left, or a grant is over.
+    pub(super) fn withdraw_offers(&mut self, id: SessionId) {
+        for other in std::mem::take(&mut self.session(id).offers) {
+            let session = self.session(other);
+            session.offers.remove(&id);
+            if session.detached.is_some() && session.offers.is_empty() {
+                self.end_session(other);
+            }
+        }
     }
 
     pub(super) fn check_detached_pass(
@@ -111,6 +147,7 @@ impl Coordinator {
             self.check_room().map_err(Denial::Failed)?;
         }
         self.set_ttl(grant, ttl);
+        self.confirm(grant);
         Ok(ttl)
     }
 

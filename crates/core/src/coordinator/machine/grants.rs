@@ -205,8 +205,8 @@ impl Coordinator {
             Party::Console { .. } => Who::Console,
             Party::Client(session, id) => Who::Client(match self.sessions.get(&session) {
                 Some(session) => {
-                    let detach = session.claims.get(&id).and_then(|claim| claim.detach.as_ref());
-                    detach.map_or(&session.label, |detach| &detach.label).clone()
+                    let label = session.claims.get(&id).and_then(|claim| claim.label.as_ref());
+                    label.unwrap_or(&session.label).clone()
                 }
                 None => Label::new("(gone)"),
             }),

@@ -29,6 +29,8 @@ mod calls;
 mod claims;
 mod console;
 mod detached;
+#[cfg(test)]
+mod detached_tests;
 mod effects;
 mod facts;
 mod grants;

@@ -104,6 +104,8 @@ pub struct Session {
     pub resuming: Option<Box<Resuming>>,
     /// It is no client, but stands for this grant without a connection, which is its only claim.
     pub detached: Option<Box<(Fence, DetachedGrant)>>,
+    /// A client's unconfirmed detached grants. Or, for such a grant, the clients that it was offered to.
+    pub offers: BTreeSet<SessionId>,
     /// The grants that it says it runs under.
     pub under: Vec<Pass>,
     pub claims: BTreeMap<RequestId, Claim>,
@@ -128,6 +130,8 @@ pub struct Claim {
     pub key: Key,
     pub wait: Wait,
     pub max_hold: Option<Duration>,
+    /// Whom it is for, if not for its session's own client.
+    pub label: Option<Label>,
     pub detach: Option<Box<Detach>>,
     /// It may be granted a value that is not durable yet.
     pub update: bool,
@@ -148,8 +152,8 @@ pub enum ClaimState {
 
 impl Claim {
     pub fn new(key: Key, state: ClaimState) -> Self {
-        let (max_hold, detach, update, timer) = Default::default();
-        Self { key, wait: Wait::Forever, max_hold, detach, update, state, timer }
+        let (max_hold, label, detach, update, timer) = Default::default();
+        Self { key, wait: Wait::Forever, max_hold, label, detach, update, state, timer }
     }
 }
 
@@ -171,6 +175,7 @@ impl Session {
             in_process: false,
             resuming: None,
             detached: None,
+            offers: BTreeSet::new(),
             under: Vec::new(),
             claims: BTreeMap::new(),
             latest: None,

@@ -71,9 +71,9 @@ impl Coordinator {
             Request::Undo(key, request_id) => {
                 self.detached_for(&key, request_id).into_iter().for_each(|it| self.end_session(it));
             }
-            Request::Lock { id: claim, key, wait, max_hold, waited, detach, update } => {
+            Request::Lock { id: claim, key, wait, max_hold, waited, label, detach, update } => {
                 let queued = Claim::new(key, ClaimState::Queued);
-                let asked = Claim { wait, max_hold, detach, update, ..queued };
+                let asked = Claim { wait, max_hold, label, detach, update, ..queued };
                 self.lock_asked(id, claim, asked, waited)?;
             }
             Request::Call(call_id, call) => self.call_asked(id, call_id, call)?,
@@ -193,13 +193,16 @@ impl Coordinator {
         }
     }
 
-    /// A waiter that cannot be told must not be granted a token, which would then sit unused.
+    /// A waiter that cannot be told must not be granted a token, which would then sit unused. Nor
+    /// can it confirm a detached grant.
     fn leave_queues(&mut self, id: SessionId) {
         let claims = self.session(id).claims.iter();
         let queued = claims.filter(|(_, claim)| claim.state == ClaimState::Queued);
         for claim in queued.map(|(claim, _)| *claim).collect::<Vec<_>>() {
             self.drop_claim(id, claim);
         }
+        // Last, so that a grant which is undone cannot pass to another of its requests.
+        self.withdraw_offers(id);
     }
 
     pub(super) fn end_session(&mut self, id: SessionId) {
