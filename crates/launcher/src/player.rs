@@ -84,10 +84,10 @@ impl Player {
                     () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
                         let goes_on = self.step(cluster, operator).await?;
                         self.next_move = self.next_move.filter(|_| goes_on).map(|_| Instant::now() + MOVE_INTERVAL);
+                        self.publish();
                     }
                 }
             }
-            self.publish();
         }
         Ok(())
     }
@@ -105,6 +105,7 @@ impl Player {
         let reply = match control {
             Control::Restart => {
                 self.restarter = Some(asker);
+                self.publish();
                 return Ok(());
             }
             Control::Typed(line) => match cluster.scenario.parse_step(&line) {
@@ -261,21 +262,16 @@ impl Player {
         self.queue.iter().any(interrupts)
     }
 
+    /// Wakes the remotes even if the progress is the same, because the cluster may have changed.
     fn publish(&self) {
         let (steps, done) = (self.playback.steps(), self.playback.done());
         let first = done.saturating_sub(STEPS_AROUND);
         let around = steps[first..].iter().take(2 * STEPS_AROUND);
-        self.progress.send_if_modified(|progress| {
-            let new = Progress {
-                steps: around.map(|step| step.text.clone()).collect(),
-                first,
-                done,
-                total: steps.len(),
-                playing: self.next_move.is_some(),
-                restarting: self.restarter.is_some(),
-                ..progress.clone()
-            };
-            std::mem::replace(progress, new) != *progress
+        self.progress.send_modify(|progress| {
+            progress.steps = around.map(|step| step.text.clone()).collect();
+            (progress.first, progress.done, progress.total) = (first, done, steps.len());
+            progress.playing = self.next_move.is_some();
+            progress.restarting = self.restarter.is_some();
         });
     }
 }

@@ -20,7 +20,7 @@ pub enum Control {
 /// A control, and where its reply goes.
 pub(crate) type Request = (Control, oneshot::Sender<Reply>);
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Progress {
     pub title: String,
     /// The steps around the current one. The first of them is number `first`, counted from 0.

@@ -113,7 +113,7 @@ mod tests {
 
     #[test]
     fn a_step_goes_by_units_and_carries_on_where_it_was_interrupted() {
-        let mut playback = playback("step 3.5");
+        let mut playback = playback("step 3.5\njob A 0.5");
         let at = |tick| Scale::fitting(["0.5".parse().unwrap()]).moment(tick);
         let paused = |tick| Ok(Answer::Done(Done::Paused(at(tick))));
         let moves = [
