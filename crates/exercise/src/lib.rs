@@ -16,3 +16,5 @@ pub mod generator;
 pub mod marking;
 pub mod scenario;
 mod schedule;
+
+pub use schedule::TIE_ORDERS;

@@ -14,5 +14,5 @@ pub mod json;
 pub mod page;
 pub mod report;
 pub mod style;
-mod tables;
+pub mod tables;
 pub mod timeline;

@@ -93,7 +93,8 @@ pub fn exam(run: &Timeline, style: Style, full: bool) -> String {
     format!("{tables}\n{}\n", totals(run))
 }
 
-fn table_of(columns: &[Column], run: &Timeline, full: bool) -> Vec<Vec<String>> {
+/// The exam's table as cells: the headings, a row for each ESI, and the means.
+pub fn table_of(columns: &[Column], run: &Timeline, full: bool) -> Vec<Vec<String>> {
     let mut rows = vec![row("ESI", columns, |column| column.heading().into())];
     for esi in abridged(run.lanes.iter(), full) {
         rows.push(esi.map_or_else(left_out, |(esi, lane)| {
@@ -105,7 +106,7 @@ fn table_of(columns: &[Column], run: &Timeline, full: bool) -> Vec<Vec<String>> 
 }
 
 /// What goes after each row of the exam's table.
-fn notes(run: &Timeline, full: bool) -> Vec<Option<String>> {
+pub fn notes(run: &Timeline, full: bool) -> Vec<Option<String>> {
     let lanes = abridged(run.lanes.values(), full).into_iter();
     let lanes = lanes.map(|lane| unfinished(lane.ok()?, run.scale));
     let finished = run.finished().count();
@@ -116,10 +117,16 @@ fn notes(run: &Timeline, full: bool) -> Vec<Option<String>> {
 }
 
 pub fn comparison(schedules: &[Schedule], style: Style, full: bool) -> String {
+    let tables = comparison_tables(schedules, full).into_iter();
+    tables.map(|rows| lay_out(rows, &[], style) + "\n").chain([verdict(schedules) + "\n"]).collect()
+}
+
+/// The cells of a table for each of three figures, and of one for the runs as a whole.
+pub fn comparison_tables(schedules: &[Schedule], full: bool) -> Vec<Vec<Vec<String>>> {
     // Padded, so that the tables' columns line up.
     let heading =
         |title: &str| row(&fit(title, pick(11, 13)), schedules, |(name, _)| name.to_string());
-    let (first, mut text) = (schedules[0].1, String::new());
+    let (first, mut tables) = (schedules[0].1, Vec::new());
     for column in [Column::Turnaround, Column::Waiting, Column::Response] {
         let mut rows = vec![heading(column.heading())];
         for esi in abridged(first.lanes.keys(), full) {
@@ -131,19 +138,20 @@ pub fn comparison(schedules: &[Schedule], style: Style, full: bool) -> String {
             }));
         }
         rows.push(row(pick("mean", "promedio"), schedules, |(_, run)| mean(column, run)));
-        text += &(lay_out(rows, &[], style) + "\n");
+        tables.push(rows);
     }
-    let overall = vec![
+    tables.push(vec![
         heading(pick("OVERALL", "EN TOTAL")),
         row(pick("utilisation", "uso de CPU"), schedules, |(_, run)| or_dash(utilization(run))),
         row(pick("throughput", "productividad"), schedules, |(_, run)| or_dash(throughput(run))),
         row(pick("switches", "cambios"), schedules, |(_, run)| run.switches.to_string()),
         row(pick("mean T/CPU", "T/CPU medio"), schedules, |(_, run)| mean(Column::Normalized, run)),
-    ];
-    format!("{text}{}\n{}\n", lay_out(overall, &[], style), verdict(schedules))
+    ]);
+    tables
 }
 
-fn verdict(schedules: &[Schedule]) -> String {
+/// Which algorithm did best, in one line.
+pub fn verdict(schedules: &[Schedule]) -> String {
     let finished = |(_, run): &Schedule| -> Vec<bool> {
         run.lanes.values().map(|lane| lane.finished().is_some()).collect()
     };

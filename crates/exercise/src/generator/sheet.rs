@@ -17,6 +17,8 @@ const ATTEMPTS: usize = 20_000;
 pub struct Exercise {
     /// A scenario file.
     pub text: String,
+    /// What to do, and the conventions to follow. The file has it too, in its comment.
+    pub task: String,
     /// The right answer, as `redistinto check` takes it.
     pub answer: String,
 }
@@ -56,7 +58,11 @@ pub fn generate(request: &Request, count: usize) -> Result<Vec<Exercise>, Genera
             let draft = Draft::draw(request, &mut random);
             let answer = answer(&draft, &draft.judge(request)?);
             let is_new = set.iter().all(|other| other.answer != answer);
-            is_new.then(|| Exercise { text: text(request, set.len() + 1, &draft), answer })
+            is_new.then(|| Exercise {
+                text: text(request, set.len() + 1, &draft),
+                task: task(request, &draft),
+                answer,
+            })
         });
         set.push(next.ok_or(GenerateError::Found(set.len()))?);
     }
@@ -105,41 +111,32 @@ fn text(request: &Request, number: usize, draft: &Draft) -> String {
             "Ejercicio {number} de `redistinto generate --seed {seed} --algorithm {name} --jobs {jobs}{flags}`."
         ),
         String::new(),
-        tr!(
-            "Draw the Gantt chart under {name}, and work out each job's turnaround and waiting time.",
-            "Dibuje el diagrama de Gantt con {name}, y calcule los tiempos de retorno y de espera de cada trabajo."
-        ),
+        task(request, draft),
+        String::new(),
         tr!(
             "`job A 5 at 2` arrives at time 2, and needs 5 units of CPU.",
             "`job A 5 at 2` llega en el instante 2, y necesita 5 unidades de CPU."
         ),
     ];
+    if draft.has_io() {
+        notes.push(tr!(
+            "`3,2,1` is 3 of CPU, 2 of I/O and 1 of CPU.",
+            "`3,2,1` son 3 de CPU, 2 de E/S y 1 de CPU."
+        ));
+    }
+    notes.push(tr!(
+        "To mark your chart: redistinto check FILE \"A 0-2 B 2-5 ...\"",
+        "Para corregir su diagrama: redistinto check ARCHIVO \"A 0-2 B 2-5 ...\""
+    ));
     let mut settings = vec![format!("algorithm = \"{name}\"")];
     match &draft.policy.quantum[..] {
         [] => {}
         [quantum] => settings.push(format!("quantum = {quantum}")),
         levels => settings.push(format!("quantum = [{}]", listed(levels))),
     }
-    if draft.has_io() {
-        notes.push(tr!("`3,2,1` is 3 of CPU, 2 of I/O and 1 of CPU. One device serves I/O in order of arrival.", "`3,2,1` son 3 de CPU, 2 de E/S y 1 de CPU. Un solo dispositivo atiende la E/S por orden de llegada."));
-    }
-    notes.extend(conventions(name).into_iter().map(String::from));
     if request.ties {
-        notes.push(tr!(
-            "Jobs that become ready together enter the queue in the order of `ties`.",
-            "Los trabajos que pasan a listos a la vez entran a la cola en el orden de `ties`."
-        ));
-        notes.push(tr!(
-            "Between equals, the first in the queue runs.",
-            "En caso de empate, se ejecuta el primero de la cola."
-        ));
         settings.push("ties = [\"io\", \"new\", \"quantum\"]".into());
     }
-    notes.push(String::new());
-    notes.push(tr!(
-        "To mark your chart: redistinto check FILE \"A 0-2 B 2-5 ...\"",
-        "Para corregir su diagrama: redistinto check ARCHIVO \"A 0-2 B 2-5 ...\""
-    ));
     let steps = draft.jobs.iter().map(|(name, job)| {
         let bursts: Vec<_> = job.bursts.iter().map(ToString::to_string).collect();
         let priority =
@@ -152,6 +149,32 @@ fn text(request: &Request, number: usize, draft: &Draft) -> String {
     });
     let (notes, steps) = (comment(&notes.join("\n")), steps.collect::<String>());
     format!("{notes}\nsteps = \"\"\"\n{steps}\"\"\"\n\n[planner]\n{}\n", settings.join("\n"))
+}
+
+fn task(request: &Request, draft: &Draft) -> String {
+    let name = request.algorithm.names[0];
+    let mut lines = vec![tr!(
+        "Draw the Gantt chart under {name}, and work out each job's turnaround and waiting time.",
+        "Dibuje el diagrama de Gantt con {name}, y calcule los tiempos de retorno y de espera de cada trabajo."
+    )];
+    if draft.has_io() {
+        lines.push(tr!(
+            "One device serves I/O in order of arrival.",
+            "Un solo dispositivo atiende la E/S por orden de llegada."
+        ));
+    }
+    lines.extend(conventions(name).into_iter().map(String::from));
+    if request.ties {
+        lines.push(tr!(
+            "Jobs that become ready together enter the queue in the order of `ties`.",
+            "Los trabajos que pasan a listos a la vez entran a la cola en el orden de `ties`."
+        ));
+        lines.push(tr!(
+            "Between equals, the first in the queue runs.",
+            "En caso de empate, se ejecuta el primero de la cola."
+        ));
+    }
+    lines.join("\n")
 }
 
 /// What a student must be told, because books differ on it.

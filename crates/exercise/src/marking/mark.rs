@@ -14,6 +14,8 @@ use redistinto_protocol::{Scale, Time};
 #[derive(Debug)]
 pub struct Mark {
     pub is_right: bool,
+    /// The first wrong moment.
+    pub wrong_at: Option<Time>,
     /// What to tell the student. It is safe to print.
     pub text: String,
 }
@@ -30,7 +32,7 @@ pub fn mark<H: Host>(exercise: &Scenario<H>, answer: &str) -> Result<Mark, Unmar
     answer.rows.resize(policy.cpus, Row(Vec::new()));
     let Some(time) = run.first_difference(&answer.rows) else {
         let text = Sentence::Right { algorithm: policy.algorithm.names[0] }.to_string();
-        return Ok(Mark { is_right: true, text });
+        return Ok(Mark { is_right: true, wrong_at: None, text });
     };
     let mut lines = mistake(&run, policy, &names, &answer.rows, time);
     let hints = match notation(&run, &answer) {
@@ -38,7 +40,7 @@ pub fn mark<H: Host>(exercise: &Scenario<H>, answer: &str) -> Result<Mark, Unmar
         None => alternatives(exercise, &answer.rows),
     };
     lines.extend(hints.iter().map(Sentence::to_string));
-    Ok(Mark { is_right: false, text: lines.join("\n") })
+    Ok(Mark { is_right: false, wrong_at: Some(time), text: lines.join("\n") })
 }
 
 /// What is wrong at `time`, and why.

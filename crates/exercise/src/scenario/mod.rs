@@ -7,6 +7,6 @@ mod read;
 mod sections;
 
 pub use host::{Host, Inline};
-pub use play::{ENTRIES, Handling, PlayError};
+pub use play::{ENTRIES, ESIS, Flow, Handling, PlayError};
 pub use playback::{Move, Playback, Stride};
 pub use read::{Overrides, Scenario};

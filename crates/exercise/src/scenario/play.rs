@@ -16,7 +16,7 @@ use std::time::Duration;
 /// The most steps, events and replies in a run in process. Each tick of CPU is one event.
 pub const ENTRIES: usize = 200_000;
 /// The most ESIs in such a run.
-const ESIS: usize = 1000;
+pub const ESIS: usize = 1000;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PlayError {
@@ -85,9 +85,7 @@ impl<H: Host> Scenario<H> {
             Some(_) => emit(entry).map_break(Ok),
             None => ControlFlow::Break(Err(PlayError::TooLong)),
         };
-        self.take_steps(&mut self.cluster_under(policy), &mut counted)
-            .break_value()
-            .unwrap_or(Ok(()))
+        self.play_on(&mut self.cluster_under(policy), &mut counted).break_value().unwrap_or(Ok(()))
     }
 
     /// Refuses at once what would reach the limit anyway. A `kill` or `quit` may cut a long job short.
@@ -101,15 +99,31 @@ impl<H: Host> Scenario<H> {
         }
     }
 
-    fn take_steps(
+    /// Takes all the steps and the last `settle`, until `emit` breaks. It has no limit of its own.
+    pub fn play_on(
         &self,
         cluster: &mut Cluster,
         emit: &mut impl FnMut(Entry<H::Script>) -> Flow,
     ) -> Flow {
-        for step in &self.steps {
+        self.take_steps(&self.steps, cluster, emit)?;
+        cluster.command(Command::Settle);
+        drain(cluster, emit).map_continue(drop)
+    }
+
+    /// Takes these steps alone, with no `settle` after them. A `quit` breaks.
+    pub fn take_steps(
+        &self,
+        steps: &[Step<H::Script>],
+        cluster: &mut Cluster,
+        emit: &mut impl FnMut(Entry<H::Script>) -> Flow,
+    ) -> Flow {
+        for step in steps {
             emit(Entry::Step(step.clone()))?;
             let reply = match self.handling(&step.action) {
-                Handling::Quit(reply) => return emit(Entry::Reply(step.clone(), reply)),
+                Handling::Quit(reply) => {
+                    emit(Entry::Reply(step.clone(), reply))?;
+                    return ControlFlow::Break(Ok(()));
+                }
                 Handling::Answer(reply) => reply,
                 Handling::Perform => match self.perform(step, cluster) {
                     Ok(own) => match drain(cluster, emit)? {
@@ -125,8 +139,7 @@ impl<H: Host> Scenario<H> {
             };
             emit(Entry::Reply(step.clone(), reply))?;
         }
-        cluster.command(Command::Settle);
-        drain(cluster, emit).map_continue(drop)
+        ControlFlow::Continue(())
     }
 
     /// Begins a step. Returns the reply that holds if the planner gives none.
@@ -179,7 +192,7 @@ impl<H: Host> Scenario<H> {
 }
 
 /// Breaks with the result of a run that ends early.
-type Flow<T = ()> = ControlFlow<Result<(), PlayError>, T>;
+pub type Flow<T = ()> = ControlFlow<Result<(), PlayError>, T>;
 
 /// Runs until nothing more happens. Returns the planner's reply, if it gave one.
 fn drain<S>(cluster: &mut Cluster, emit: &mut impl FnMut(Entry<S>) -> Flow) -> Flow<Option<Reply>> {

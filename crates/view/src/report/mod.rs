@@ -2,9 +2,11 @@
 
 mod explain;
 mod output;
+mod printer;
 mod story;
 mod transcript;
 
 pub use explain::explain;
 pub use output::{Format, Report};
+pub use story::{Line, Tone};
 pub use transcript::Entry;

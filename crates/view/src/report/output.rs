@@ -1,6 +1,7 @@
 //! One run's output, as text or as JSON lines.
 
-use super::{explain::explain, story::Story, transcript::Entry};
+use super::story::{Line, Story};
+use super::{explain::explain, printer::Printer, transcript::Entry};
 use crate::gantt::{svg, terminal::Gantt, tikz};
 use crate::grammar::{Action, Step};
 use crate::style::{BOLD, Style};
@@ -27,6 +28,7 @@ pub struct Report {
     format: Format,
     timeline: Timeline,
     story: Story,
+    printer: Printer,
     /// The name of the ESI that the current step starts, and whether it is a job.
     starting: Option<(String, bool)>,
     failed: bool,
@@ -39,35 +41,21 @@ impl Report {
     pub fn new<S>(title: &str, policy: &PolicyInfo, steps: &[Step<S>], format: Format) -> Self {
         let heading = describe::heading(title, policy);
         let quiet = format.brief || (format.compare && !format.explain && !format.full);
-        let story = Story::new(heading, steps, format.style, format.full, quiet);
+        let story = Story::new(format.full, quiet);
+        let printer = Printer::new(heading, steps, format.style, policy.scale);
         let (algorithm, timeline) =
             (policy.algorithm.to_string(), Timeline::new(policy.cpus, policy.scale));
-        Self { algorithm, format, timeline, story, starting: None, failed: false }
+        Self { algorithm, format, timeline, story, printer, starting: None, failed: false }
     }
 
     /// Takes the transcript's next entry, and returns the text to print for it.
     pub fn record<S>(&mut self, entry: &Entry<S>) -> String {
-        self.failed |= entry.is_failure();
-        let mut reasons = Vec::new();
-        match entry {
-            Entry::Step(Step { action, .. }) => {
-                self.starting =
-                    action.short_name().map(|it| (it, matches!(action, Action::Job(_))));
-            }
-            Entry::Reply(..) => self.starting = None,
-            Entry::Event(event) => {
-                self.timeline.record(event);
-                if let (Event::Admitted { esi, .. }, Some(starting)) = (event, &self.starting) {
-                    let lane = self.timeline.lane(*esi);
-                    (lane.name, lane.is_job) = starting.clone();
-                }
-                if self.format.explain {
-                    reasons = explain(event, &self.timeline);
-                }
-            }
+        if !self.format.json {
+            let lines = self.tell(entry);
+            return self.printer.print(lines);
         }
+        let reasons = self.take_in(entry);
         let mut object = match entry {
-            _ if !self.format.json => return self.story.record(entry, reasons, &self.timeline),
             Entry::Event(event) => json::event(event),
             Entry::Reply(step, reply) if entry.is_shown() => json::reply(step.action.name(), reply),
             Entry::Step(_) | Entry::Reply(..) => return String::new(),
@@ -82,8 +70,23 @@ impl Report {
     pub fn end(&mut self) -> String {
         match self.format.json {
             true => self.json_line(json::with(json!({"event": "summary"}), self.summary())),
-            false => self.story.end(&self.timeline),
+            false => self.printer.end(self.story.end(&self.timeline)),
         }
+    }
+
+    /// Like [`record`](Self::record), for a caller that lays the story out itself.
+    pub fn tell<S>(&mut self, entry: &Entry<S>) -> Vec<Line> {
+        let reasons = self.take_in(entry);
+        self.story.record(entry, reasons, &self.timeline)
+    }
+
+    /// Like [`end`](Self::end), for such a caller.
+    pub fn tell_end(&mut self) -> Vec<Line> {
+        self.story.end(&self.timeline)
+    }
+
+    pub fn schedule(&self) -> Schedule<'_> {
+        (&self.algorithm, &self.timeline)
     }
 
     pub fn failed(&self) -> bool {
@@ -146,6 +149,30 @@ impl Report {
         csv::table(&schedules(reports))
     }
 
+    /// Brings the timeline up to date. Returns the reasons for an event, if they are wanted.
+    fn take_in<S>(&mut self, entry: &Entry<S>) -> Vec<String> {
+        self.failed |= entry.is_failure();
+        let mut reasons = Vec::new();
+        match entry {
+            Entry::Step(Step { action, .. }) => {
+                self.starting =
+                    action.short_name().map(|it| (it, matches!(action, Action::Job(_))));
+            }
+            Entry::Reply(..) => self.starting = None,
+            Entry::Event(event) => {
+                self.timeline.record(event);
+                if let (Event::Admitted { esi, .. }, Some(starting)) = (event, &self.starting) {
+                    let lane = self.timeline.lane(*esi);
+                    (lane.name, lane.is_job) = starting.clone();
+                }
+                if self.format.explain {
+                    reasons = explain(event, &self.timeline);
+                }
+            }
+        }
+        reasons
+    }
+
     fn json_line(&self, mut object: Value) -> String {
         if self.format.compare {
             object["algorithm"] = json!(self.algorithm);
@@ -167,5 +194,5 @@ impl Report {
 }
 
 fn schedules(reports: &[Report]) -> Vec<Schedule<'_>> {
-    reports.iter().map(|report| (report.algorithm.as_str(), &report.timeline)).collect()
+    reports.iter().map(Report::schedule).collect()
 }
