@@ -62,7 +62,7 @@ live("the keyboard steps the clock, the chart grows, and focus follows an ESI", 
     await tick(page, n);
   }
   await shows(page, ".queue.running b", ["ESI 2"]);
-  await shows(page, ".gantt .cpu .on-running", ["ESI 1", "ESI 2"]);
+  await shows(page, ".gantt .cpu .on-running", ["A", "B"]);
   await shows(page, ".gantt .row .on-running", ["2", "2"]);
   assert.equal(await focused(), "Kill ESI 2");
   await page.keyboard.press("Enter");

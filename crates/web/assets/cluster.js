@@ -30,8 +30,24 @@ export function mountCluster(root, { send, omit = [] }) {
   let ticks = Infinity;
   /** @type {Map<string, number>} The first entry that is shown of each instance. */
   const firstEntries = new Map();
-  const scroll = (/** @type {string} */ name, /** @type {number} */ entry) => (firstEntries.set(name, entry), render());
-  const chooseTicks = (/** @type {number} */ chosen) => ((ticks = chosen), render());
+
+  /** @param {string} name @param {number} entry */
+  function scroll(name, entry) {
+    firstEntries.set(name, entry);
+    render();
+  }
+
+  /** @param {number} chosen */
+  function chooseTicks(chosen) {
+    ticks = chosen;
+    render();
+  }
+
+  /** @param {Snapshot} next */
+  function show(next) {
+    snapshot = next;
+    render();
+  }
 
   /** @param {string} name @param {string} title @param {Child} beside @param {() => Child} body */
   const panel = (name, title, beside, body) =>
@@ -66,7 +82,7 @@ export function mountCluster(root, { send, omit = [] }) {
     if (width !== root.clientWidth) requestAnimationFrame(render);
     width = root.clientWidth;
   }).observe(root);
-  return { show: (/** @type {Snapshot} */ next) => ((snapshot = next), render()) };
+  return { show };
 }
 
 /** @param {Snapshot} snapshot */

@@ -41,7 +41,8 @@ export class Player {
     const plan = { ...this.plan, ...change };
     this.run = await this.compute(plan);
     this.plan = plan;
-    const at = (this.at = Math.min(this.at, this.run.steps.length - 1));
+    this.at = Math.min(this.at, this.run.steps.length - 1);
+    const { at } = this;
     if (plan.toggles.some(([after]) => after > at)) {
       await this.replan({ toggles: plan.toggles.map(([after, id]) => [Math.min(after, at), id]) });
     }

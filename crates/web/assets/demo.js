@@ -52,7 +52,16 @@ export function mountDemo(root, source) {
   }
 
   /** Stops playing and the message in flight, before a change that can alter the current step. @param {() => unknown} change */
-  const interrupt = (change) => act(() => (pause(), (travelling = false), change()));
+  const interrupt = (change) => act(() => {
+    pause();
+    travelling = false;
+    return change();
+  });
+
+  function stepOnce() {
+    pause();
+    return step();
+  }
 
   function step() {
     if (player.ended) return;
@@ -81,7 +90,7 @@ export function mountDemo(root, source) {
   const controls = () =>
     h("div.controls.pace", {},
       button("play.main", timer ? tr("Pause", "Pausar") : tr("Play", "Reproducir"), "P", () => act(play)),
-      button("step", tr("Step", "Paso"), "S", () => act(() => (pause(), step())), player.ended),
+      button("step", tr("Step", "Paso"), "S", () => act(stepOnce), player.ended),
       button("reset", tr("Reset", "Reiniciar"), "R", () => interrupt(() => player.reset())),
     );
 

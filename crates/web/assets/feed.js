@@ -20,7 +20,8 @@ export function subscribe(show) {
     source?.close();
     // A hidden page would cost snapshots, and one of the browser's few connections.
     if (document.hidden) return;
-    const own = (source = new EventSource(withSecret("/events")));
+    const own = new EventSource(withSecret("/events"));
+    source = own;
     own.onmessage = (event) => show(JSON.parse(event.data));
     own.onerror = async () => {
       // A browser tries again by itself, except after a refusal.

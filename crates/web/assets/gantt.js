@@ -13,14 +13,20 @@ const CHARACTER = 7.4;
 /** @type {[State, number][]} The part of a row's height that each kind of bar takes. */
 const THICKNESS = [["running", 0.76], ["ready", 0.18], ["blocked", 0.62], ["io", 0.62], ["queued", 0.62], ["switching", 0.4], ["held", 0.08]];
 
-/** @param {Chart} chart @param {number} window The most ticks to show. @param {number} width */
-export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, window, width) {
+/**
+ * @param {Chart} chart @param {number} window The most ticks to show. @param {number} width
+ * @param {number} [end] Where the axis ends, for a run that is over.
+ */
+export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, window, width, end) {
   if (rows.total === 0) return h("p.empty", {}, tr("No ESI has arrived yet.", "Aún no llegó ningún ESI."));
   const narrow = width < 560;
-  const [left, right] = narrow ? [70, 18] : [Math.min(190, width / 4), 84];
+  const names = new Map(rows.items.map(({ esi, name }) => [esi, shortName(name)]));
+  const labels = [...names].map(([esi, name]) => `${narrow ? "" : "ESI "}${esi} ${name}`.length);
+  const left = Math.min(narrow ? 70 : Math.min(190, width / 4), 16 + (CHARACTER + 1) * Math.max(cpus.length > 1 ? 5 : 3, ...labels));
+  const right = narrow || (end !== undefined && rows.items.every(({ ending }) => !ending || ending === "finished")) ? 18 : 84;
   const from = Math.max(since, now - window);
   // Leave room ahead, so that a short chart is not rescaled at every tick.
-  const to = from + Math.min(window, Math.max(narrow ? 10 : 20, Math.ceil((now - from) / 5) * 5));
+  const to = end ? Math.max(end, from + 1) : from + Math.min(window, Math.max(narrow ? 10 : 20, Math.ceil((now - from) / 5) * 5));
   const x = (/** @type {number} */ tick) => left + ((tick - from) * (width - left - right)) / (to - from);
   const pitch = Math.max(13, Math.min(32, Math.floor(420 / rows.items.length)));
   const top = AXIS + CPU * cpus.length + 8;
@@ -28,8 +34,8 @@ export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, 
 
   /** @param {Bar[]} bars @returns {Box[]} */
   const visible = (bars) =>
-    bars.filter(([start, end]) => end > Math.max(start, from)).map(([start, end, state, about]) => ({
-      start: x(Math.max(start, from)), end: x(end), state, about, length: (end - start) / ticksPerUnit,
+    bars.filter(([start, stop]) => stop > Math.max(start, from)).map(([start, stop, state, about]) => ({
+      start: x(Math.max(start, from)), end: x(stop), state, about, length: (stop - start) / ticksPerUnit,
     }));
 
   /** @param {Row} lane @param {number} at */
@@ -52,8 +58,15 @@ export function gantt({ since, now, rows, cpus, ticks_per_unit: ticksPerUnit }, 
     return h("g.cpu", { transform: `translate(0 ${AXIS + CPU * (at + 0.5)})` },
       h("text.who", { x: 6 }, h("tspan", {}, cpus.length > 1 ? `CPU ${at + 1}` : "CPU")),
       paths(shown, CPU + 4),
-      shown.map((turn) => turn.state === "running" && caption(turn, room(turn) > `ESI ${turn.about}`.length ? `ESI ${turn.about}` : turn.about)),
+      shown.map((turn) => turn.state === "running" && caption(turn, runner(turn))),
     );
+  }
+
+  /** Who has the CPU: its name if that fits and is its alone, or else its number. @param {Box} turn */
+  function runner(turn) {
+    const name = names.get(Number(turn.about));
+    const isOwn = [...names.values()].filter((other) => other === name).length === 1;
+    return [isOwn && name, `ESI ${turn.about}`].find((text) => text && text.length <= room(turn)) || turn.about;
   }
 
   const label = tr(`Gantt chart of ${rows.items.length} ESIs from tick ${from} to tick ${now}`, `Diagrama de Gantt de ${rows.items.length} ESI, del instante ${from} al ${now}`);
@@ -104,7 +117,7 @@ function caption(box, text) {
 
 /** Round ticks, as close together as their labels allow. @param {number} from @param {number} to @param {number} width */
 function marks(from, to, width) {
-  const least = ((to - from) * (16 + 10 * figure(to).length)) / width;
+  const least = ((to - from) * (12 + 8 * figure(to).length)) / width;
   const power = 10 ** Math.max(0, Math.floor(Math.log10(least)));
   const step = power * ([1, 2, 5].find((n) => n * power >= least) ?? 10);
   const ticks = [];
@@ -112,9 +125,9 @@ function marks(from, to, width) {
   return ticks;
 }
 
-/** What the chart's kinds of bar mean, and the hatching that they refer to. @param {Chart} chart */
-export function legend({ rows }) {
-  const drawn = new Set(["running", "ready", ...rows.items.flatMap(({ bars }) => bars.map((bar) => bar[2]))]);
+/** What the charts' kinds of bar mean, and the hatching that they refer to. @param {...Chart} charts */
+export function legend(...charts) {
+  const drawn = new Set(["running", "ready", ...charts.flatMap(({ rows }) => rows.items).flatMap(({ bars }) => bars.map((bar) => bar[2]))]);
   const hatch = h("pattern", { id: "cluster-hatch", width: 6, height: 6, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" },
     h("rect", { width: 6, height: 6 }), h("path", { d: "M1 0v6" }));
   const meanings = {
