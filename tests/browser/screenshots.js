@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { launch, press, shows, withFixture } from "./kit.js";
+import { openPlayground } from "./playground-kit.js";
 import { crowd, KITCHEN } from "./scenarios.js";
 
 const browser = await launch();
@@ -32,4 +33,6 @@ await withFixture(browser, async (fixture) => {
   await page.locator(".process.revoked").waitFor();
   await save(page, "demo.png");
 });
+
+await withFixture(browser, async (fixture) => save(await openPlayground(fixture), "playground.png"));
 await browser.close();

@@ -26,6 +26,8 @@ const SECTION_FRAME = 29;
 export function mountCluster(root, { send, omit = [] }) {
   /** @type {Snapshot | undefined} */
   let snapshot;
+  /** @type {number | undefined} */
+  let end;
   /** How many ticks the chart shows. */
   let ticks = Infinity;
   /** @type {Map<string, number>} The first entry that is shown of each instance. */
@@ -43,9 +45,9 @@ export function mountCluster(root, { send, omit = [] }) {
     render();
   }
 
-  /** @param {Snapshot} next */
-  function show(next) {
-    snapshot = next;
+  /** @param {Snapshot} next @param {number} [last] The run's last tick, to keep the chart on one scale. */
+  function show(next, last) {
+    [snapshot, end] = [next, last];
     render();
   }
 
@@ -59,7 +61,7 @@ export function mountCluster(root, { send, omit = [] }) {
   const panels = (now) => [
     panel("queues", tr("Queues", "Colas"), null, () => h("div.queues", {}, queues(now.queues, now.figure))),
     panel("gantt", tr("Gantt chart", "Diagrama de Gantt"), [legend(now.chart), windowChooser(ticks, chooseTicks)],
-      () => h("div.gantt", {}, gantt(now.chart, ticks, Math.max(280, root.clientWidth - SECTION_FRAME)))),
+      () => h("div.gantt", {}, gantt(now.chart, ticks, Math.max(280, root.clientWidth - SECTION_FRAME), ticks === Infinity ? end : undefined))),
     panel("reasons", tr("What ran, and why", "Qué se ejecutó, y por qué"), null, () => reasons(now)),
     panel("events", tr("Events", "Eventos"), note(tr("Newest first.", "Primero los más recientes.")), () => events(now.log)),
     panel("tokens", tr("Tokens", "Claves tomadas"), null, () => h("div.tokens.scroll", {}, tokens(now.tokens))),
