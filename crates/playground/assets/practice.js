@@ -57,6 +57,7 @@ export function practiceView(workspace) {
     mark = answer.trim() ? await ask("mark", { text: sheet.text, answer }).catch((error) => ({ cause: causeOf(error) })) : empty;
     render();
     rest.querySelector(".answer-grid th.wrong")?.scrollIntoView({ block: "nearest", inline: "center" });
+    rest.lastElementChild?.scrollIntoView({ block: "nearest" });
   }
 
   function wishes() {

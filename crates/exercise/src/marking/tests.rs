@@ -19,7 +19,7 @@ fn right(steps: &str, planner: &str, answers: &[&str]) {
 
 #[track_caller]
 fn wrong(steps: &str, planner: &str, answer: &str, parts: &[&str]) {
-    let Mark { is_right, text } = marked(steps, planner, answer).unwrap();
+    let Mark { is_right, text, .. } = marked(steps, planner, answer).unwrap();
     assert!(!is_right && parts.iter().all(|part| text.contains(part)), "{answer:?}:\n{text}");
 }
 
