@@ -1,10 +1,11 @@
-"""Keeps schemathesis within two rules that its generated requests cannot know of."""
+"""Keeps schemathesis within two rules that it cannot know of, and to the pattern of a grant."""
 
 from urllib.parse import unquote
 
 import schemathesis
 
 KEY_BYTES = 512
+GRANT = "rdgrant1:" + "0" * 32
 
 
 @schemathesis.hook
@@ -13,6 +14,10 @@ def before_call(context, case, kwargs):
     wait = case.body.get("wait_s") if isinstance(case.body, dict) else None
     if type(wait) in (int, float) and 0.01 < wait <= 604_800:
         case.body["wait_s"] = 0.01
+    # While it varies the key, it fills the optional header with "0" and still calls that valid.
+    is_valid = case.meta is not None and case.meta.generation.mode.is_positive
+    if is_valid and (case.headers or {}).get("Redistinto-Grant") == "0":
+        case.headers["Redistinto-Grant"] = GRANT
 
 
 @schemathesis.hook
