@@ -132,7 +132,7 @@ fn a_page_gets_spanish_beside_the_english_of_the_json() {
         stream.read_to_string(&mut answer).unwrap();
         answer
     };
-    assert!(ask("GET /", "").contains(">Diagrama de Gantt<"));
+    assert!(ask("GET /", "").contains(">En vivo<"));
     let reply = ask("POST /command", "pause");
     assert!(
         reply.contains(r#""message":"paused at tick 0","text":"en pausa en el instante 0""#),
