@@ -45,6 +45,13 @@ demonstration("Step sends one message at a time, and Reset draws a new order", {
   assert.deepEqual((await order(page)).sort(), ["P1", "P2", "P3", "P4", "P5"]);
 });
 
+demonstration("a process that finds the token free is not drawn in the queue", { reducedMotion: "reduce" }, async (page) => {
+  await stepTo(page, 0, 1);
+  await caption(page, "which is free");
+  await page.evaluate(() => new Promise(requestAnimationFrame));
+  assert.equal(await page.locator(".stage").getAttribute("aria-label"), "the token is free. Queue: empty.");
+});
+
 demonstration("Play runs to the end, and the token visits each process in its turn", {}, async (page) => {
   await page.getByRole("slider").press("End");
   await shows(page, ".process .state", Array(8).fill("idle"));

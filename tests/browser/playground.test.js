@@ -83,6 +83,80 @@ scene("the player steps both ways, and each press counts", "#example=deadlock&vi
   await page.getByRole("button", { name: "Play" }).waitFor();
 });
 
+scene("a shortcut works while the list of examples has the focus, and events show commands as code", "#view=steps", async (page) => {
+  await page.getByLabel("Exercise").focus();
+  await page.getByLabel("Exercise").selectOption("deadlock");
+  await page.locator("[data-panel=graph]").waitFor();
+  await settled(page);
+  await page.keyboard.press("s");
+  await tick(page, 1);
+  await page.keyboard.press("e");
+  await tick(page, 11);
+  assert.equal(await page.getByLabel("Exercise").inputValue(), "deadlock");
+  await page.locator(".log code", { hasText: "kill" }).first().waitFor();
+});
+
+scene("a double click removes one job, and Back restores it", "", async (page) => {
+  await page.getByLabel("Remove row 1").dblclick({ delay: 100 });
+  await shows(page, ".figures tbody th", ["1 B", "2 C", "3 D", "mean"]);
+  await page.waitForURL(/exercise=/);
+  await page.goBack();
+  await heading(page, "SJF-CD: 20 ticks, 3 preemptions");
+});
+
+scene("a form with a mistake goes neither into the address nor into a file", "", async (page) => {
+  await cell(page, "Job", 1).fill("Proc 1");
+  await page.locator(".mistake").waitFor();
+  await press(page, "File");
+  await page.locator("#file-menu button", { hasText: ".toml" }).click();
+  await page.getByRole("alert").getByText("mistake first").waitFor();
+  await press(page, "Compare");
+  await page.waitForURL(/view=compare/);
+  await page.reload();
+  await settled(page);
+  assert.equal(await cell(page, "Job", 1).inputValue(), "A");
+});
+
+scene("an empty first burst shows its 0, and a quantum with a comma gets a hint", "", async (page) => {
+  await cell(page, "CPU 1", 1).fill("");
+  await cell(page, "I/O 1", 1).fill("2");
+  await page.locator("[data-field='jobs.0.bursts.0'][placeholder='0']").waitFor();
+  await page.getByLabel("Algorithm").selectOption("RR");
+  await page.getByLabel("Quantum", { exact: true }).fill("2,5");
+  await page.locator(".hint", { hasText: "as in 2.5" }).waitFor();
+});
+
+scene("the comparison has the exercise's own algorithm, unless it is turned off", "#view=compare", async (page) => {
+  const compared = (names) => shows(page, ".figures:first-child thead th:not(:first-child)", ["FIFO", "SJF-SD", "SJF-CD", "HRRN", ...names]);
+  await openFile(page, "own", "steps = 'job A 3'\nplanner = { algorithm = 'rr', quantum = 2 }");
+  await compared(["RR"]);
+  await page.getByLabel("RR", { exact: true }).uncheck();
+  await page.waitForURL(/algorithms=/);
+  await page.reload();
+  await compared([]);
+  await page.locator("[data-field='planner.algorithm']").selectOption("VRR");
+  await compared(["VRR"]);
+});
+
+scene("a written answer is kept until the chart is changed", "#view=practice", async (page) => {
+  await press(page, "Write it instead");
+  await page.getByLabel("Your answer").fill("A 0-2");
+  await press(page, "Draw it instead");
+  await press(page, "Write it instead");
+  assert.equal(await page.getByLabel("Your answer").inputValue(), "A 0-2");
+  await press(page, "Draw it instead");
+  await page.getByLabel("B from 0 to 1", { exact: true }).click();
+  await press(page, "Write it instead");
+  assert.equal(await page.getByLabel("Your answer").inputValue(), "B 0-1");
+});
+
+scene("it says that it is loading until the engine starts", "", async (page) => {
+  assert.equal(await page.getByText("Loading…").count(), 0);
+  await page.addInitScript(() => Object.assign(WebAssembly, { compile: () => new Promise(() => {}) }));
+  await page.reload({ waitUntil: "commit" });
+  await page.getByText("Loading…").waitFor();
+});
+
 scene("a command is answered, or becomes a step that Back undoes", "#view=steps", async (page) => {
   await command(page, "step 4");
   await tick(page, 4);
@@ -157,7 +231,7 @@ scene("what comes from a link stays text", linkWith(`# ${MARKUP}\nsteps = 'job $
 
 test("a damaged or oversized link says so, and shows an example", () =>
   withFixture(browser, async (fixture) => {
-    for (const [hash, cause] of [[linkWith("steps = 'job A 2'").slice(0, -6), /damaged/], [linkWith("#".repeat(3 << 20)), /2 MiB/], ["#example=none", /no example/]]) {
+    for (const [hash, cause] of [[linkWith("steps = 'job A 2'").slice(0, -6), /damaged/], [linkWith("#".repeat(3 << 20)), /2 MiB/], ["#example=none", /no example/], ["#title=Mine&view=solution&exer", /cut short/], ["#tit", /cut short/]]) {
       const page = await openPlayground(fixture, hash);
       assert.match(await page.getByRole("alert").textContent(), cause);
       await heading(page, "SJF-CD: 20 ticks, 3 preemptions");

@@ -17,9 +17,8 @@ export function compareView(workspace) {
 
   /** @param {string} name @param {boolean} wanted */
   function choose(name, wanted) {
-    const all = workspace.catalog.algorithms.map((algorithm) => algorithm.name);
-    workspace.compared = all.filter((it) => (it === name ? wanted : workspace.compared.includes(it)));
-    if (wanted) workspace.supplyQuantum(name);
+    workspace.chosen = workspace.compared.filter((it) => it !== name);
+    if (wanted) workspace.useAlgorithm(name);
     workspace.refresh();
   }
 

@@ -1,9 +1,9 @@
 // The exercise as a form: its algorithm and jobs, and below them all else that a scenario can have.
 
-import { draw, h, tr } from "../../web/assets/dom.js";
-import { code, isWithin, messageAt, placed, settingField, settingFields } from "./fields.js";
+import { draw, h, tr, withCode } from "../../web/assets/dom.js";
+import { code, isWithin, messageAt, placed, remover, settingField, settingFields } from "./fields.js";
 import { JobTable } from "./job-table.js";
-import { button, fieldOf, input, labelled, select, withCode } from "./widgets.js";
+import { button, fieldOf, input, labelled, select } from "./widgets.js";
 
 /** @import { Child } from "../../web/assets/dom.js" */
 /** @import { Form, Mistake } from "./types.js" */
@@ -69,8 +69,10 @@ export function mountEditor(root, workspace) {
     const stores = form.instances.length > 0 || Object.keys(form.coordinator).length > 0;
     return [
       h("div.settings.main", { key: "main" }, catalog.planner.filter(({ name }) => main.includes(name)).map((setting) =>
-        settingField(workspace, "planner", form.planner, setting, (value) => setting.name === "algorithm" && workspace.supplyQuantum(value)))),
+        settingField(workspace, "planner", form.planner, setting, (value) => setting.name === "algorithm" && workspace.useAlgorithm(value)))),
       inUse.some((it) => it?.has_levels) && h("p.hint", { key: "levels" }, tr("Give a quantum for each level, as in 2,4,8.", "Indique un quantum por nivel, como 2,4,8.")),
+      main.includes("quantum") && /^\s*\d+,\d+\s*$/.test(form.planner.quantum ?? "") &&
+        h("p.hint", { key: "comma" }, tr("In a quantum, a comma separates levels. Write a decimal with a point, as in 2.5.", "En el quantum, la coma separa niveles. Escriba los decimales con punto, como 2.5.")),
       table.describe(form, inUse.some((it) => it?.by_priority)),
       fold("settings", tr("More settings", "Más opciones"), (field) => isWithin(field, "planner") && !isMain(field),
         () => more(form, main), changed.length > 0 && form.scripts.length === 0),
@@ -103,7 +105,7 @@ export function mountEditor(root, workspace) {
       form.scripts.map((script, at) => h("div.item", { key: at },
         h("div.controls", {},
           labelled("Script", input(script.name, setter(script, "name"), placed(workspace, `scripts.${at}.name`))),
-          remover(script.name, () => form.scripts.splice(at, 1))),
+          remover(workspace, removeLabel(script.name), () => form.scripts.splice(at, 1))),
         messageAt(workspace, `scripts.${at}.name`),
         code(workspace, `scripts.${at}.text`, tr(`Statements of ${script.name}`, `Sentencias de ${script.name}`), script.text, setter(script, "text")))),
       h("div.controls", { key: "add" }, button("+ Script", add, { class: "small" })),
@@ -121,7 +123,7 @@ export function mountEditor(root, workspace) {
       settingFields(workspace, "coordinator", coordinator, catalog.coordinator),
       instances.map((instance, at) => h("div.item.controls", { key: at },
         settingFields(workspace, `instances.${at}`, instance, catalog.instance),
-        instances.length > 1 && remover(instance.name || usual, () => instances.splice(at, 1)))),
+        instances.length > 1 && remover(workspace, removeLabel(instance.name || usual), () => instances.splice(at, 1)))),
       h("div.controls", { key: "add" }, button(tr("+ Instance", "+ Instancia"), add, { class: "small" })),
     ];
   }
@@ -133,16 +135,6 @@ export function mountEditor(root, workspace) {
       labelled(tr("Title", "Título"), input(workspace.title, (title) => workspace.editForm(() => Object.assign(workspace, { title })), { maxlength: 80 })),
       labelled(tr("Statement", "Enunciado"), h("textarea", { rows: 4, props: { value: form.notes, oninput } })),
     ];
-  }
-
-  /** @param {string} name @param {() => unknown} remove */
-  function remover(name, remove) {
-    const label = tr(`Remove ${name}`, `Quitar ${name}`);
-    const onclick = () => {
-      workspace.remember();
-      workspace.editForm(remove);
-    };
-    return button("✕", onclick, { class: "remove", "aria-label": label, title: label });
   }
 
   function render() {
@@ -166,6 +158,9 @@ export function mountEditor(root, workspace) {
 
   return { render, reveal };
 }
+
+/** @param {string} name */
+const removeLabel = (name) => tr(`Remove ${name}`, `Quitar ${name}`);
 
 /** @param {string} stem @param {string[]} taken */
 function freeName(stem, taken) {

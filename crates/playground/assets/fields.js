@@ -1,10 +1,10 @@
 // The editor's fields, each with its mistake shown at its place.
 
 import { h, tr } from "../../web/assets/dom.js";
-import { fieldOf, input, labelled, select, sentence, VERBATIM } from "./widgets.js";
+import { button, fieldOf, input, labelled, select, sentence, VERBATIM } from "./widgets.js";
 
 /** @import { Options } from "../../web/assets/dom.js" */
-/** @import { Mistake, Setting, Settings } from "./types.js" */
+/** @import { Form, Mistake, Setting, Settings } from "./types.js" */
 /** @import { Workspace } from "./workspace.js" */
 
 /** A browser would freeze while it laid out a much longer field. */
@@ -31,6 +31,17 @@ export function message(mistake, prefix = "") {
 
 /** @param {Workspace} workspace @param {string} path */
 export const messageAt = (workspace, path) => message(problemAt(workspace, path));
+
+/** A button that removes a part of the form. Back undoes it. @param {Workspace} workspace @param {string} label @param {(form: Form) => unknown} remove */
+export function remover(workspace, label, remove) {
+  const onclick = (/** @type {MouseEvent} */ { detail: clicks }) => {
+    // By the second click of a double click, the next item's button is under the pointer.
+    if (clicks > 1) return;
+    workspace.remember();
+    workspace.editForm(remove);
+  };
+  return button("✕", onclick, { class: "remove", "aria-label": label, title: label });
+}
 
 /**
  * A field of several numbered lines.

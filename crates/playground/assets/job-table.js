@@ -2,7 +2,7 @@
 
 import { h, tr } from "../../web/assets/dom.js";
 import { ask } from "./engine.js";
-import { isWithin, message, placed } from "./fields.js";
+import { isWithin, message, placed, remover } from "./fields.js";
 import { button, checkbox, input } from "./widgets.js";
 
 /** @import { Column, Form, Job } from "./types.js" */
@@ -56,7 +56,7 @@ export class JobTable {
           checkbox(tr("Estimates", "Estimaciones"), wanted.estimates, (on) => this.#showEstimates(on)),
         ]),
       jobs.length > 0 && h("p.hint", { key: "hint" }, wanted.estimates
-        ? tr("With a previous burst, the estimate is the one that it had.", "Si hay una ráfaga anterior, la estimación es la que tenía esa ráfaga.")
+        ? tr("Estimate is for the job's first burst. If you fill in Previous burst, Estimate is what was predicted for that burst instead.", "La estimación es para la primera ráfaga del trabajo. Si completa Ráfaga anterior, es lo que se había estimado para esa ráfaga.")
         : tr("You can paste rows from a spreadsheet into any cell.", "Puede pegar filas de una planilla en cualquier celda.")),
     ];
   }
@@ -75,7 +75,7 @@ export class JobTable {
         class: name,
         "aria-label": tr(`${label}, row ${row + 1}`, `${label}, fila ${row + 1}`),
         inputmode: name !== "name" && name !== "priority" && "decimal",
-        placeholder: (name === "arrival" || name === "priority") && "0",
+        placeholder: (name === "arrival" || name === "priority" || (burst === 0 && job.bursts.some(Boolean))) && "0",
         props: {
           onkeydown: (/** @type {KeyboardEvent} */ event) => this.#move(event, row, column),
           onpaste: (/** @type {ClipboardEvent} */ event) => this.#paste(event, { row, column, columns }),
@@ -84,7 +84,7 @@ export class JobTable {
     };
     const remove = tr(`Remove row ${row + 1}`, `Quitar la fila ${row + 1}`);
     return h("tr", placed(workspace, `jobs.${row}`), labels.map(cell),
-      h("td", { key: "remove" }, button("✕", () => workspace.editForm(({ jobs }) => jobs.splice(row, 1)), { class: "remove", "aria-label": remove, title: remove })));
+      h("td", { key: "remove" }, remover(workspace, remove, ({ jobs }) => jobs.splice(row, 1))));
   }
 
   /** Adds a job with a name that is free, and moves to it. @param {number} column */
@@ -107,8 +107,9 @@ export class JobTable {
   /** Turning them off clears them, since a value that is out of sight must not count. @param {boolean} on */
   #showEstimates(on) {
     this.#wanted.estimates = on;
-    if (on) this.#workspace.render();
-    else this.#workspace.editForm(({ jobs }) => jobs.map((job) => Object.assign(job, { estimate: "", previous: "" })));
+    if (on) return this.#workspace.render();
+    this.#workspace.remember();
+    this.#workspace.editForm(({ jobs }) => jobs.map((job) => Object.assign(job, { estimate: "", previous: "" })));
   }
 
   /** @param {KeyboardEvent} event @param {number} row @param {number} column */

@@ -16,15 +16,14 @@ export const MOST_BYTES = 2 << 20;
 /** Browsers limit how often an address may change. */
 const DELAY_MS = 400;
 
+const damaged = () => tr("this link is damaged or cut short; ask for it again", "este enlace está dañado o incompleto; pídalo de nuevo");
+
 /** @param {Place} place */
 export async function linkTo({ view, title, example, text, compared }) {
-  const fields = new URLSearchParams({ view });
+  // The title is first and the exercise last, so that a link is seen to be cut wherever that happens.
+  const fields = new URLSearchParams(example ? { example, view } : { title, view });
   if (compared) fields.set("algorithms", compared.join(" "));
-  if (example) fields.set("example", example);
-  else {
-    fields.set("title", title);
-    fields.set("exercise", await pack(text ?? ""));
-  }
+  if (!example) fields.set("exercise", await pack(text ?? ""));
   return `${location.href.split("#")[0]}#${fields}`;
 }
 
@@ -32,6 +31,8 @@ export async function linkTo({ view, title, example, text, compared }) {
 export async function currentPlace() {
   const fields = new URLSearchParams(location.hash.slice(1));
   const exercise = fields.get("exercise");
+  const onlyNamesTab = [...fields.keys()].every((name) => name === "view" || name === "algorithms");
+  if (exercise === null && !fields.has("example") && !onlyNamesTab) throw new Error(damaged());
   return {
     view: fields.get("view") ?? "",
     title: fields.get("title")?.slice(0, 80) ?? "",
@@ -67,7 +68,7 @@ async function unpack(packed) {
   } catch {
     throw new Error(size > MOST_BYTES
       ? tr("the exercise in this link is over the limit of 2 MiB", "el ejercicio de este enlace supera el límite de 2 MiB")
-      : tr("this link is damaged or cut short; ask for it again", "este enlace está dañado o incompleto; pídalo de nuevo"));
+      : damaged());
   }
 }
 

@@ -20,6 +20,7 @@ page.lang = (sessionStorage.getItem("lang") ?? navigator.language).startsWith("e
 
 const catalog = await ask("catalog").catch((error) => {
   const cause = causeOf(error);
+  draw(byId("view"));
   draw(byId("trouble"), h("p", {}, tr(`This browser cannot run the playground: ${cause}`, `Este navegador no puede ejecutar el simulador: ${cause}`)));
   throw error;
 });
@@ -88,9 +89,9 @@ async function followAddress() {
   try {
     const { view, title, example, text, compared } = await currentPlace();
     show(view);
-    if (compared) workspace.compared = catalog.algorithms.map(({ name }) => name).filter((name) => compared.includes(name));
     if (text === null && (example ?? first) !== workspace.example) await workspace.openExample(example ?? first);
     else if (text !== null && text !== workspace.text) workspace.open(title, text);
+    if (view === "compare") workspace.chosen = compared;
     workspace.refresh();
   } catch (error) {
     show("");

@@ -26,10 +26,18 @@ export function mountMenus(root, workspace) {
     }
   }
 
+  const mendFirst = () => new Error(tr("mend the exercise's mistake first", "primero corrija el error del ejercicio"));
+
+  /** A form with mistakes is not saved, because its file may open as a different exercise. */
+  function scenario() {
+    if (workspace.text !== workspace.place.text) throw mendFirst();
+    return workspace.text;
+  }
+
   /** @param {string} kind */
   function exported(kind) {
     const { text, title, view, compared, mistakes } = workspace;
-    if (mistakes.length > 0) throw new Error(tr("mend the exercise's mistake first", "primero corrija el error del ejercicio"));
+    if (mistakes.length > 0) throw mendFirst();
     return ask("export", { text, title, kind, algorithms: view === "compare" ? compared : [] });
   }
 
@@ -67,7 +75,7 @@ export function mountMenus(root, workspace) {
         button(tr("Open a scenario…", "Abrir un escenario…"), () => byId("chooser").click()),
         h("input", { id: "chooser", type: "file", accept: ".toml,.txt", hidden: true, props: { onchange: (/** @type {Event} */ event) => workspace.attempt(() => open(fieldOf(event))) } }),
         h("p.hint", {}, tr("Save", "Guardar")),
-        saver(tr("The scenario", "El escenario"), "toml", () => workspace.text),
+        saver(tr("The scenario", "El escenario"), "toml", scenario),
         saver(tr("The chart as a drawing", "El diagrama como dibujo"), "svg", () => exported("svg")),
         saver(tr("The chart as a picture", "El diagrama como imagen"), "png", async () => png(await exported("svg"))),
         saver(tr("The chart for LaTeX", "El diagrama para LaTeX"), "tex", () => exported("tikz")),

@@ -34,8 +34,12 @@ export function playerView(workspace) {
   let [timer, isRunning] = [0, false];
 
   const last = () => course.stops.length - 1;
+
   /** The first stop that passes the test, or else the last. @param {(stop: Stop, index: number) => boolean} test */
-  const first = (test) => Math.min(course.stops.findIndex(test) >>> 0, last());
+  function first(test) {
+    const found = course.stops.findIndex(test);
+    return found < 0 ? last() : found;
+  }
 
   /** @param {string} text */
   async function load(text) {

@@ -13,13 +13,17 @@ import { causeOf } from "./workspace.js";
 export function practiceView(workspace) {
   const [lead, rest] = [element("section", "stack"), element("section", "stack")];
   const wish = { algorithm: "RR", jobs: 4, io: false, ties: false, seed: "" };
-  const grid = new AnswerGrid(unmark);
+  const grid = new AnswerGrid(() => {
+    written = null;
+    unmark();
+  });
   /** @type {Answers["sheet"] & {text: string, opened: number} | null} */
   let sheet = null;
   /** @type {Answers["mark"] | {cause: string} | null} */
   let mark = null;
-  /** @type {string | null} The answer as text, once the student chooses to write it. */
+  /** @type {string | null} The answer as text. It is kept while the chart is shown, until the chart is changed. */
   let written = null;
+  let isWriting = false;
 
   function unmark() {
     mark = null;
@@ -28,7 +32,7 @@ export function practiceView(workspace) {
 
   function clear() {
     grid.clear();
-    written = null;
+    [written, isWriting] = [null, false];
     unmark();
   }
 
@@ -52,7 +56,7 @@ export function practiceView(workspace) {
 
   async function check() {
     if (!sheet) return;
-    const answer = written ?? grid.answer(sheet.names, sheet.units ?? 0);
+    const answer = sheet.units === null || isWriting ? (written ?? "") : grid.answer(sheet.names, sheet.units);
     const empty = { cause: tr("fill in the chart first", "primero complete el diagrama") };
     mark = answer.trim() ? await ask("mark", { text: sheet.text, answer }).catch((error) => ({ cause: causeOf(error) })) : empty;
     render();
@@ -77,12 +81,16 @@ export function practiceView(workspace) {
 
   /** @param {Answers["sheet"]} sheet */
   function answer({ names, units, cpus }) {
-    const isDrawn = units !== null && written === null;
-    const write = (/** @type {string | null} */ text) => {
-      written = text;
+    const isDrawn = units !== null && !isWriting;
+    const oninput = (/** @type {Event} */ event) => {
+      [written, isWriting] = [fieldOf(event).value, true];
       unmark();
     };
-    const oninput = (/** @type {Event} */ event) => write(fieldOf(event).value);
+    const swap = () => {
+      written ??= grid.answer(names, units ?? 0);
+      isWriting = isDrawn;
+      unmark();
+    };
     const [one, other = one] = names;
     return [
       h("h2", {}, tr("Fill in the chart", "Complete el diagrama")),
@@ -96,7 +104,7 @@ export function practiceView(workspace) {
       h("div.controls", { key: "controls" },
         button(tr("Check", "Corregir"), check, { class: "main" }),
         button(tr("Clear", "Borrar"), clear),
-        units !== null && button(isDrawn ? tr("Write it instead", "Prefiero escribirlo") : tr("Draw it instead", "Prefiero dibujarlo"), () => write(isDrawn ? grid.answer(names, units) : null))),
+        units !== null && button(isDrawn ? tr("Write it instead", "Prefiero escribirlo") : tr("Draw it instead", "Prefiero dibujarlo"), swap)),
       h("div", { key: "mark", role: "status" }, verdict()),
     ];
   }

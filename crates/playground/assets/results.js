@@ -1,19 +1,16 @@
 // A run's chart and tables, as the solution and the comparison both show them.
 
-import { h, tr } from "../../web/assets/dom.js";
+import { chartWidth } from "../../web/assets/cluster.js";
+import { h, tr, withCode } from "../../web/assets/dom.js";
 import { gantt } from "../../web/assets/gantt.js";
-import { withCode } from "./widgets.js";
 
 /** @import { Picture } from "./types.js" */
-
-/** The padding and the borders of a section, in pixels. */
-const FRAME = 30;
 
 /** @param {Picture} picture @param {HTMLElement} parent @param {number} end The last tick of the axis. */
 export const chart = ({ chart, cut }, parent, end = chart.now) => [
   cutOff(cut),
   chart.since > 0 && h("p.hint", { key: "since" }, tr("The chart has room only for the end of this run.", "En el diagrama solo cabe el final de esta ejecución.")),
-  h("div.gantt", { key: "gantt" }, gantt(chart, Infinity, Math.max(300, parent.clientWidth - FRAME), end)),
+  h("div.gantt", { key: "gantt" }, gantt(chart, Infinity, chartWidth(parent), end)),
 ];
 
 /** @param {string | null} cut */

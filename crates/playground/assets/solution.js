@@ -1,10 +1,10 @@
 // The solution: the chart, the exam's figures, and the reason for everything that happens.
 
-import { draw, h, tr } from "../../web/assets/dom.js";
+import { draw, h, tr, withCode } from "../../web/assets/dom.js";
 import { legend } from "../../web/assets/gantt.js";
 import { ask } from "./engine.js";
 import { chart, figures } from "./results.js";
-import { element, withCode } from "./widgets.js";
+import { element } from "./widgets.js";
 
 /** @import { Answers, Line, View } from "./types.js" */
 

@@ -1,10 +1,10 @@
 // Small elements that several parts of the page use.
 
-import { h } from "../../web/assets/dom.js";
+import { h, withCode } from "../../web/assets/dom.js";
 
 /** @import { Child, Options } from "../../web/assets/dom.js" */
 
-/** @param {Child} label @param {() => unknown} onclick @param {Options} options */
+/** @param {Child} label @param {(event: MouseEvent) => unknown} onclick @param {Options} options */
 export const button = (label, onclick, options = {}) => h("button", { type: "button", ...options, props: { onclick } }, label);
 
 /** The field that an event came from. @param {Event} event */
@@ -33,13 +33,6 @@ export const labelled = (label, ...field) => h("label.field", {}, h("span", {}, 
 export function sentence(text) {
   const whole = text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
   return h("span", {}, withCode(whole));
-}
-
-/** @param {string} text */
-export function withCode(text) {
-  const parts = text.split(/`([^`\n]*)`/);
-  // A text from a link may be of any size, and too many elements would freeze the page.
-  return parts.length > 200 ? text : parts.map((part, at) => (at % 2 ? h("code", {}, part) : part));
 }
 
 /** An element for a view to draw in. @param {string} tag @param {string} className */

@@ -27,12 +27,16 @@ export class Workspace {
   /** Why the last thing that was asked for failed. */
   failure = "";
   isBusy = false;
+  /** @type {string[] | null} The algorithms to compare, once the user or a link has chosen them. */
+  chosen = null;
 
   address = new Address();
   /** @type {"form" | "text" | null} Which was changed since the engine last saw them. */
   #changed = null;
   /** @type {"form" | "text"} */
   #lastChanged = "text";
+  /** The text for the address. A form with mistakes may be written as a different exercise, so its text is never put here. */
+  #goodText = "";
   #isStale = false;
   #isNew = false;
   #page;
@@ -43,20 +47,26 @@ export class Workspace {
    */
   constructor(catalog, page) {
     this.catalog = catalog;
-    this.compared = catalog.classic;
     this.#page = page;
   }
 
   /** @returns {Place} */
   get place() {
-    const { view, title, example, text } = this;
-    return { view, title, example, text, compared: view === "compare" ? this.compared : null };
+    const { view, title, example } = this;
+    return { view, title, example, text: this.#goodText, compared: view === "compare" && this.chosen ? this.compared : null };
+  }
+
+  /** The algorithms to compare. Until some are chosen, they are the classic ones and the exercise's own. */
+  get compared() {
+    const wanted = this.chosen ?? [...this.catalog.classic, this.form?.planner.algorithm];
+    return this.catalog.algorithms.map(({ name }) => name).filter((name) => wanted.includes(name));
   }
 
   /** Opens another exercise. @param {string} title @param {string} text @param {string | null} example */
   open(title, text, example = null) {
     this.#isNew ||= title !== this.title;
     this.title = title;
+    this.chosen = null;
     this.setText(text);
     this.example = example;
   }
@@ -73,7 +83,7 @@ export class Workspace {
 
   /** @param {string} text */
   setText(text) {
-    this.text = text;
+    this.text = this.#goodText = text;
     this.#change("text");
   }
 
@@ -89,8 +99,9 @@ export class Workspace {
     return this.catalog.algorithms.find((algorithm) => algorithm.name === name);
   }
 
-  /** @param {string} name An algorithm that is about to be used. */
-  supplyQuantum(name) {
+  /** Adds an algorithm to those chosen for comparing, and gives it a quantum if it needs one. @param {string} name */
+  useAlgorithm(name) {
+    this.chosen?.push(name);
     if (this.algorithm(name)?.needs_quantum && !this.form?.planner.quantum?.trim()) {
       this.editForm(({ planner }) => Object.assign(planner, { quantum: FIRST_QUANTUM }));
     }
@@ -157,6 +168,7 @@ export class Workspace {
     if (this.#changed) return;
     if (changed === "form") this.text = edited.text;
     else this.form = edited.form;
+    if (edited.mistakes.length === 0) this.#goodText = this.text;
     if (this.#isNew) this.opened++;
     this.#isNew = false;
     this.mistakes = edited.mistakes;

@@ -76,8 +76,9 @@ pub fn command(text: &str, stop: Stop, line: &str) -> Result<Effect, String> {
     }
 }
 
-/// The file with `line` as a step at `stop`, and how many steps it has up to that one. The `step` or
-/// `settle` that is `passed` ticks under way is cut in two.
+/// Adds `line` as a step at `stop`. Returns the new file, and the number of steps up to and including
+/// the new one. If `stop` is `passed` ticks into a `step` or a `settle`, those ticks become a `step`
+/// before `line`, and the remaining ticks run after it.
 fn insert(
     mut form: Form,
     scenario: &Scenario,

@@ -68,7 +68,16 @@ pub fn sheet(scenario: &Scenario) -> Result<Value, String> {
 }
 
 pub fn mark(scenario: &Scenario, answer: &str) -> Result<Value, String> {
-    let mark = marking::mark(scenario, answer).map_err(|error| error.to_string())?;
+    let has_decimal_comma =
+        (answer.as_bytes().windows(3)).any(|it| matches!(it, [b'0'..=b'9', b',', b'0'..=b'9']));
+    let mark = marking::mark(scenario, answer).map_err(|error| match has_decimal_comma {
+        true => tr!(
+            "{}. Write a decimal with a point, as in 2.5",
+            "{}. Escriba los decimales con punto, como 2.5",
+            error.to_string().trim_end_matches('.')
+        ),
+        false => error.to_string(),
+    })?;
     let unit = mark.wrong_at.map(|time| Scale::Whole.ticks(time));
     Ok(json!({"is_right": mark.is_right, "text": mark.text, "wrong_unit": unit}))
 }

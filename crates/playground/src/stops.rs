@@ -87,7 +87,7 @@ impl Stops {
         match (action, self.all.last_mut()) {
             (Action::Start { .. } | Action::Job(_) | Action::Console(Quit), _) => {}
             (Action::Console(Block(..) | Unblock(_) | Kill(_)), _) => self.push(now),
-            // It changed nothing since the last stop, so that stop is after it too.
+            // This command changed nothing since the last stop. Count it as done there, and add no stop.
             (Action::Console(command), Some(last)) if last.tick == now => {
                 (last.steps, last.settled) = (self.steps, last.settled || *command == Settle);
             }

@@ -102,10 +102,52 @@ fn pasted_cells_find_their_columns() {
         ("Arrival,I/O,CPU\n0,2,3", 0, 0, "P1 0,2,3 at 0"),
         ("A 0 5,2,3\nB 2 1", 0, 0, "A 5,2,3 at 0; B 1 at 2"),
         ("4\n5\n6", 1, 2, "X 9 at 0; Y 4 at 0; Z 5 at 0; P4 6"),
+        ("Proceso\tLlegada\tCPU\tInicio\tFin\nB\t1\t2\t3\t5", 0, 0, "B 2 at 1"),
+        ("Proceso\tInicio\tLlegada\tCPU\nB\t3\t1\t2", 0, 0, "B 2 at 1"),
+        ("Proceso\tInicio\tCPU\nB\t3\t2", 0, 0, "B 2 at 3"),
+        ("Job;PID;Priority;Final priority;CPU\nB;7;1;4;2", 0, 0, "B 2 priority 1"),
+        ("Job,Arrival,CPU\nA,0,\"2,5\"\nB,\"1,5\",3", 0, 0, "A 2.5 at 0; B 3 at 1.5"),
+        ("Job,CPU\n\"A;1\",2,\n\nB,3", 0, 0, "A;1 2; B 3"),
+        ("Job\t\"Arrival\ntime\"\tCPU\nA\t1\t2", 0, 0, "A 2 at 1"),
+        ("|   | Arrival | CPU |\n|:-:|:-:|:-:|\n| A | 1 | 2 |", 0, 0, "A 2 at 1"),
+        ("\r\n4\r\n\r\n9\r\n\r\n", 0, 1, "X 9 at 4; Y 9; Z 9 at 9"),
+        ("4\n-\n---\n9", 0, 1, "X 9 at 4; Y 9; Z 9 at 9"),
+        ("Process Arrival Time Burst Time\nP1 1 5", 0, 0, "P1 5 at 1"),
+        ("Process ID  CPU Burst (ms)  I/O Burst  CPU Burst\nP1  1  2  3", 0, 0, "P1 1,2,3"),
+        ("Proceso Tiempo de entrada Ráfaga de CPU\nProceso 1 1 5", 0, 0, "Proceso_1 5 at 1"),
+        ("Job Burst I/O Burst\nA 1 2 3", 0, 0, "A 1,2,3"),
+        ("PID\tAT\tBT\tCT\tTAT\tWT\n1\t2\t3\t5\t3\t0", 0, 0, "1 3 at 2"),
+        ("Job\tFinished at\tEstado\tCPU\tEntrada y salida\tCPU\nA\t9\t1\t2\t3\t4", 0, 0, "A 2,3,4"),
+        ("Proceso A", 0, 0, "Proceso_A 9 at 0; Y 9 at 0; Z 9 at 0"),
+        ("Proc 1\r\nProc 2\r\n", 0, 0, "Proc_1 9 at 0; Proc_2 9 at 0; Z 9 at 0"),
     ] {
-        assert_eq!(paste(text, row, column).as_deref(), Ok(jobs));
+        assert_eq!(paste(text, row, column).as_deref(), Ok(jobs), "{text}");
     }
-    assert!(paste("Job\tColour\nA\t1", 0, 0).unwrap_err().contains("`Colour`"));
+    for (text, cause) in [
+        ("Job\tColour\nA\t1", "`Colour`"),
+        ("Job,Arrival,CPU\nA,0,2,5", "`A 0 2 5` has more cells"),
+        ("Job,Arrival,CPU\nA,0,\"2,5", "not closed"),
+        ("Job\tArrival\tCPU\r\n", "only headings"),
+        ("Job Arrival CPU", "only headings"),
+        ("Job Estimación anterior CPU\nA 1 2", "which heading"),
+        (&format!("A\t0\t{}1", "1,".repeat(40)), "31 columns"),
+    ] {
+        let refusal = paste(text, 0, 0).unwrap_err();
+        assert!(refusal.contains(cause), "{text}: {refusal}");
+    }
+}
+
+#[test]
+fn a_decimal_comma_is_taken_or_explained() {
+    let mut form = form(&example("exam"));
+    form["planner"]["alpha"] = "12,5".into();
+    let written = ask("write", json!({"form": form}));
+    assert_eq!(written["mistakes"], json!([]));
+    assert!(written["text"].as_str().unwrap().contains("alpha = 12.5"));
+
+    let mark = |text, answer| try_ask("mark", json!({"text": text, "answer": answer}));
+    assert_eq!(mark("steps = 'job A 2.5'", "A 0-2,5").unwrap()["is_right"], true);
+    assert!(mark("steps = 'job A 3'", "A 0-2,5").unwrap_err().ends_with("as in 2.5"));
 }
 
 #[test]

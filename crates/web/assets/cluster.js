@@ -17,6 +17,9 @@ import { tokens } from "./tokens.js";
 /** The padding and border of a section, on both sides together, in pixels. */
 const SECTION_FRAME = 29;
 
+/** The width for a chart in a section that is as wide as `parent`. @param {HTMLElement} parent */
+export const chartWidth = (parent) => Math.max(280, parent.clientWidth - SECTION_FRAME);
+
 /**
  * Draws in `root` each snapshot that `show` is given. `send` gets a console command, such as
  * `kill 2`, and what was shown when it was given. `omit` names panels to leave out.
@@ -61,7 +64,7 @@ export function mountCluster(root, { send, omit = [] }) {
   const panels = (now) => [
     panel("queues", tr("Queues", "Colas"), null, () => h("div.queues", {}, queues(now.queues, now.figure))),
     panel("gantt", tr("Gantt chart", "Diagrama de Gantt"), [legend(now.chart), windowChooser(ticks, chooseTicks)],
-      () => h("div.gantt", {}, gantt(now.chart, ticks, Math.max(280, root.clientWidth - SECTION_FRAME), ticks === Infinity ? end : undefined))),
+      () => h("div.gantt", {}, gantt(now.chart, ticks, chartWidth(root), ticks === Infinity ? end : undefined))),
     panel("reasons", tr("What ran, and why", "Qué se ejecutó, y por qué"), null, () => reasons(now)),
     panel("events", tr("Events", "Eventos"), note(tr("Newest first.", "Primero los más recientes.")), () => events(now.log)),
     panel("tokens", tr("Tokens", "Claves tomadas"), null, () => h("div.tokens.scroll", {}, tokens(now.tokens))),

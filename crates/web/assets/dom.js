@@ -82,6 +82,13 @@ export function underlined(text, letter) {
   return at < 0 ? text : [text.slice(0, at), h("u", {}, text[at]), text.slice(at + 1)];
 }
 
+/** The text, with what it has between backquotes as code. @param {string} text */
+export function withCode(text) {
+  const parts = text.split(/`([^`\n]*)`/);
+  // A text from a link may be of any size, and too many elements would freeze the page.
+  return parts.length > 200 ? text : parts.map((part, at) => (at % 2 ? h("code", {}, part) : part));
+}
+
 /**
  * Makes `parent`'s children as described. Elements that stay are kept, with focus and scroll.
  * @param {Element} parent
@@ -144,11 +151,15 @@ function update(node, { attributes, vars, props, children }) {
 /** Makes a key press the visible button that has it in `aria-keyshortcuts`, unless the user is typing. */
 export function listenForShortcuts() {
   addEventListener("keydown", (event) => {
-    const fields = "textarea, select, [contenteditable], input:not([type=range], [type=checkbox], [type=radio])";
+    const fields = "textarea, [contenteditable], input:not([type=range], [type=checkbox], [type=radio])";
     const typing = event.target instanceof Element && event.target.matches(fields);
     if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
     const hasKey = (/** @type {HTMLElement} */ button) =>
       button.getAttribute("aria-keyshortcuts")?.split(" ").includes(event.key.toUpperCase()) && button.checkVisibility();
-    [...document.querySelectorAll("button")].find(hasKey)?.click();
+    const button = [...document.querySelectorAll("button")].find(hasKey);
+    if (!button) return;
+    // Otherwise a list that has the focus would also jump to an option that starts with this letter.
+    event.preventDefault();
+    button.click();
   });
 }

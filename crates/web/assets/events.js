@@ -1,6 +1,6 @@
 // Events in words, each with the reasons that `--explain` gives.
 
-import { h, tr } from "./dom.js";
+import { h, tr, withCode } from "./dom.js";
 
 /** @import { Snapshot, Told } from "./snapshot.js" */
 
@@ -8,7 +8,7 @@ import { h, tr } from "./dom.js";
 const told = ({ number, time, esi, text, reasons }) =>
   h("li", { key: number },
     h("span.when", {}, time === null ? "" : `t=${time}`),
-    h("span.what", {}, esi !== null && h("b", {}, `ESI ${esi} `), text),
+    h("span.what", {}, esi !== null && h("b", {}, `ESI ${esi} `), withCode(text)),
     reasons.length > 0 && h("pre", {}, reasons.join("\n")),
   );
 

@@ -95,7 +95,7 @@ export function stage(layout, { step, before, hangs, toggleHang }) {
       table.holder === id && !carried && token(radius + 8, -8),
     );
   });
-  const queue = table.queue.map((id) => `P${id}`).join(", ") || tr("empty", "vacía");
+  const queue = queued(table).map((id) => `P${id}`).join(", ") || tr("empty", "vacía");
   const label = tr(`${status}. Queue: ${queue}.`, `${status}. Cola: ${queue}.`);
   return h("svg.stage", { viewBox: `${-half.x} ${-half.y} ${2 * half.x} ${2 * half.y}`, role: "img", "aria-label": label, class: layout === ROWS && "rows" },
     h("g", {}, places.map(({ x, y }) => h("path.wire", { d: `M0 0L${x} ${y}` }))),
@@ -104,6 +104,9 @@ export function stage(layout, { step, before, hangs, toggleHang }) {
     step.message && letter(route(layout, step.message, states.length), step.message, carried),
   );
 }
+
+/** Who is drawn in the queue. A process that finds the token free and nobody waiting is not. @param {Step} step */
+const queued = ({ queue, holder, message }) => (holder === null && message?.[0] === "request" && queue.length === 1 ? [] : queue);
 
 /** @param {Message} message */
 const tokenInFlight = ([kind, id]) =>
@@ -116,7 +119,8 @@ function tokenAtRest({ holder, deadline_s: seconds }) {
 }
 
 /** @param {Layout} layout @param {Step} step @param {string} status @param {boolean} hasToken */
-function coordinator({ box }, { queue, states }, status, hasToken) {
+function coordinator({ box }, step, status, hasToken) {
+  const [queue, { states }] = [queued(step), step];
   const [places, pitch] = [states.length - 1, 38];
   const slot = (/** @type {number} */ place) => `translate(${(place - (places - 1) / 2) * pitch} 44)`;
   const outline = h("rect", { x: -17, y: -15, width: 34, height: 30, rx: 6 });

@@ -1,5 +1,7 @@
 //! A scenario file as the editor's fields, and back. Every field is text, as it was typed.
 
+mod cells;
+mod headings;
 mod paste;
 mod read;
 mod row;

@@ -95,7 +95,13 @@ impl Written {
             self.add(heading, field);
         }
         for (name, text) in given {
-            self.add(&entry(name, value(name, text.trim())), &format!("{field}.{name}"));
+            // In a list, a comma separates the items. In the planner's other settings it is a decimal one.
+            let with_point = text.trim().replace(',', ".");
+            let is_decimal = field == "planner"
+                && !LISTS.contains(&name.as_str())
+                && with_point.parse::<f64>().is_ok();
+            let text = if is_decimal { &with_point } else { text.trim() };
+            self.add(&entry(name, value(name, text)), &format!("{field}.{name}"));
         }
     }
 
