@@ -118,6 +118,8 @@ fn pasted_cells_find_their_columns() {
         ("Job Burst I/O Burst\nA 1 2 3", 0, 0, "A 1,2,3"),
         ("PID\tAT\tBT\tCT\tTAT\tWT\n1\t2\t3\t5\t3\t0", 0, 0, "1 3 at 2"),
         ("Job\tFinished at\tEstado\tCPU\tEntrada y salida\tCPU\nA\t9\t1\t2\t3\t4", 0, 0, "A 2,3,4"),
+        ("#\tProceso\tCPU\n1\tA\t2", 0, 0, "A 2"),
+        ("Job Arrival_time Burst(ms)\nA 1 2", 0, 0, "A 2 at 1"),
         ("Proceso A", 0, 0, "Proceso_A 9 at 0; Y 9 at 0; Z 9 at 0"),
         ("Proc 1\r\nProc 2\r\n", 0, 0, "Proc_1 9 at 0; Proc_2 9 at 0; Z 9 at 0"),
     ] {

@@ -62,7 +62,9 @@ pub fn are_headings(line: &[String]) -> bool {
 
 /// One word for each heading, from a line that was cut at its spaces and heads `width` columns.
 pub fn from_words(mut words: Vec<String>, width: usize) -> Result<Vec<String>, String> {
-    words.retain(|word| !word.starts_with('(') && !has_word(word, FILLERS));
+    words.retain(|word| {
+        !word.starts_with('(') && (column(word).is_some() || !has_word(word, FILLERS))
+    });
     // The second word of `Process ID`, or the `burst` of `CPU burst` or `Ráfaga de E/S`.
     let repeats = |word: &str, neighbour: &str| match column(neighbour) {
         Some(Column::Name) => is_job_word(word),
@@ -86,7 +88,7 @@ pub fn from_words(mut words: Vec<String>, width: usize) -> Result<Vec<String>, S
 
 /// Where each heading's cells go. Except for bursts, only the first column of a kind counts.
 pub fn targets(headings: &[String]) -> Result<Vec<Target>, String> {
-    let has_arrival = headings.iter().any(|cell| column(cell) == Some(Column::Arrival));
+    let has = |kind| headings.iter().any(|cell| column(cell) == Some(kind));
     let (mut targets, mut bursts) = (Vec::new(), 0);
     for cell in headings {
         let target = match column(cell) {
@@ -95,10 +97,10 @@ pub fn targets(headings: &[String]) -> Result<Vec<Target>, String> {
                 bursts += 1 + usize::from((bursts % 2 == 1) != (burst == Column::Io));
                 (burst, bursts - 1)
             }
-            Some(Column::Start) if has_arrival => (Column::Ignored, 0),
+            Some(Column::Start) if has(Column::Arrival) => (Column::Ignored, 0),
             Some(other) => (other, 0),
-            None if targets.is_empty() => (Column::Name, 0),
-            None if cell.is_empty() => (Column::Ignored, 0),
+            None if targets.is_empty() && !has(Column::Name) => (Column::Name, 0),
+            None if targets.is_empty() || cell.is_empty() => (Column::Ignored, 0),
             None => {
                 return Err(tr!(
                     "cannot tell what the column `{}` is; call it Job, Arrival, Priority, Estimate, CPU or I/O",
