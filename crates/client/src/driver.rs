@@ -53,7 +53,9 @@ impl Driver {
             Need::Nothing => self.dialing = None,
             Need::Quiet => (self.link, self.dialing) = (None, None),
             Need::Connection => {
-                if self.link.take().is_some() || self.dialing.is_none() {
+                if let Some(link) = self.link.take() {
+                    self.dialing = Some(self.dial(self.endpoint.preferring(link.address())));
+                } else if self.dialing.is_none() {
                     self.dialing = Some(self.dial(self.endpoint.clone()));
                 }
             }

@@ -3,8 +3,8 @@
 //! The caller says what the instance last wrote under a name. A file is overwritten or deleted only
 //! if it still holds exactly that. Anything else under the name is set aside first.
 //!
-//! Overwriting takes five system calls (open, statx, read, write, close), and one more if the value
-//! shrinks. A new file takes three.
+//! Overwriting a file that is still open takes three system calls (statx, read, write), and one more if
+//! the value shrinks.
 
 use redistinto_protocol::limits::VALUE_BYTES;
 use redistinto_protocol::{Digest, Value};
@@ -35,24 +35,34 @@ pub fn list(path: &Path) -> io::Result<impl Iterator<Item = (OsString, bool)> + 
 /// `None` if there is no such file, and an error if it is not a valid value.
 pub fn read(folder: &File, name: &str) -> io::Result<Option<Value>> {
     match open(folder, name, OFlags::RDONLY) {
-        Ok(file) => contents(&file, &status(&file)?).map(Some),
+        Ok(file) => contents(&file, &status(&file, "")?).map(Some),
         Err(Errno::NOENT) => Ok(None),
         Err(Errno::LOOP) => Err(io::Error::other("it is a link")),
         Err(other) => Err(other.into()),
     }
 }
 
+/// A key's file, kept open for its next write.
+pub struct OpenFile {
+    file: File,
+    inode: u64,
+}
+
 /// Makes the file hold `value`, or removes it. `last_written` is `None` if the instance has no file
-/// of its own under this name.
+/// of its own under this name. `kept` is what the last call for this name left there, if anything.
 pub fn write(
     folder: &mut Folder,
     name: &str,
     last_written: Option<Digest>,
     value: Option<&Value>,
+    kept: &mut Option<OpenFile>,
 ) -> io::Result<()> {
-    let handle = folder.handle();
+    let (handle, earlier) = (folder.handle(), kept.take());
     let done = match (last_written, value) {
-        (Some(last), Some(value)) => overwrite(handle, name, last, value)?,
+        (Some(last), Some(value)) => {
+            *kept = overwrite(handle, name, earlier, last, value)?;
+            kept.is_some()
+        }
         (None, Some(value)) => create(handle, name, value)?,
         (_, None) => false,
     };
@@ -108,15 +118,30 @@ fn create(folder: &File, name: &str, value: &Value) -> io::Result<bool> {
     }
 }
 
-/// Writes in place. Returns false, having changed nothing, unless the file still holds
+/// Writes in place. Returns `None`, having changed nothing, unless the file still holds
 /// `last_written` and has no other hard link.
-fn overwrite(folder: &File, name: &str, last_written: Digest, value: &Value) -> io::Result<bool> {
-    // Without NOATIME, each read before a write would update the inode.
-    let Ok(file) = open(folder, name, OFlags::RDWR | OFlags::NOATIME) else { return Ok(false) };
-    let status = status(&file)?;
+fn overwrite(
+    folder: &File,
+    name: &str,
+    kept: Option<OpenFile>,
+    last_written: Digest,
+    value: &Value,
+) -> io::Result<Option<OpenFile>> {
+    // The name may have been given to another file since.
+    let still_named = |OpenFile { file, inode }| {
+        Some((file, status(folder, name).ok().filter(|status| status.stx_ino == inode)?))
+    };
+    let open_again = || {
+        // Without NOATIME, each read before a write would update the inode.
+        let file = open(folder, name, OFlags::RDWR | OFlags::NOATIME).ok()?;
+        status(&file, "").ok().map(|status| (file, status))
+    };
+    let Some((file, status)) = kept.and_then(still_named).or_else(open_again) else {
+        return Ok(None);
+    };
     let is_unchanged = || contents(&file, &status).is_ok_and(|old| old.digest() == last_written);
     if status.stx_nlink > 1 || !is_unchanged() {
-        return Ok(false);
+        return Ok(None);
     }
     // Write first and truncate afterwards: ext4 flushes a file that was truncated to nothing.
     file.write_all_at(value.as_bytes(), 0)?;
@@ -124,7 +149,7 @@ fn overwrite(folder: &File, name: &str, last_written: Digest, value: &Value) -> 
     if length < status.stx_size {
         file.set_len(length)?;
     }
-    Ok(true)
+    Ok(Some(OpenFile { file, inode: status.stx_ino }))
 }
 
 /// Follows no symbolic link, and does not block on a named pipe.
@@ -133,11 +158,13 @@ fn open(folder: &File, name: &str, flags: OFlags) -> Result<File, Errno> {
     rustix::fs::openat(folder, name, flags, PRIVATE).map(File::from)
 }
 
-/// Asks for no timestamps. Once they have been read, Linux 6.13 and later give the next write a precise
+/// Of `name` in the folder `at`, or with an empty name of `at` itself.
+///
+/// It asks for no timestamps. Once they have been read, Linux 6.13 and later give the next write a precise
 /// one, and move the other files' forward too. Each sync of the store would then write its inode as well.
-fn status(file: &File) -> io::Result<Statx> {
-    let wanted = StatxFlags::TYPE | StatxFlags::NLINK | StatxFlags::SIZE;
-    Ok(rustix::fs::statx(file, "", AtFlags::EMPTY_PATH, wanted)?)
+fn status(at: &File, name: &str) -> io::Result<Statx> {
+    let wanted = StatxFlags::TYPE | StatxFlags::NLINK | StatxFlags::SIZE | StatxFlags::INO;
+    Ok(rustix::fs::statx(at, name, AtFlags::EMPTY_PATH | AtFlags::SYMLINK_NOFOLLOW, wanted)?)
 }
 
 fn contents(file: &File, status: &Statx) -> io::Result<Value> {

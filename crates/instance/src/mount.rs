@@ -16,7 +16,8 @@
 
 use crate::copies::Copies;
 use crate::file_names::FileNames;
-use crate::{key_files, roster};
+use crate::key_files::{self, OpenFile};
+use crate::roster;
 use foldhash::{HashMap, HashSet};
 use redistinto_core::instance::{Change, Disk};
 use redistinto_protocol::messages::instance::Roster;
@@ -30,6 +31,8 @@ pub const CLEAN: &[u8] = b"clean";
 pub const STARTED: &[u8] = b"started";
 const KEYS: &[u8] = b"k";
 const USER_FILES: &[u8] = b"u";
+/// How many files stay open after a write.
+const RECENT_FILES: usize = 128;
 
 pub struct Mount {
     pub store: Store,
@@ -41,15 +44,17 @@ pub struct Mount {
     user_files: HashSet<Key>,
     /// Keys that have left `user_files`. The next commit removes their `u` records.
     former_user_files: Vec<Key>,
-    /// On etcd this takes the place of the three above.
+    /// The files that were written last, and what they hold. That saves the next write a read of the store.
+    recent: HashMap<Key, (Digest, Option<OpenFile>)>,
+    /// On etcd this takes the place of the four above.
     copies: Option<Copies>,
 }
 
 impl Mount {
     pub fn new(store: Store, names: FileNames) -> Self {
-        let (last_written, user_files, former_user_files) = Default::default();
+        let (last_written, user_files, former_user_files, recent) = Default::default();
         let copies = store.is_in_etcd().then(Copies::default);
-        Self { store, names, last_written, user_files, former_user_files, copies }
+        Self { store, names, last_written, user_files, former_user_files, recent, copies }
     }
 
     /// Writes one of the copies that a new term still lacks. Returns false if there is none.
@@ -94,10 +99,11 @@ impl Mount {
     }
 
     fn last_written(&mut self, key: &Key) -> io::Result<Option<Digest>> {
-        match self.last_written.get(key) {
-            Some(digest) => Ok(*digest),
-            None if self.user_files.contains(key) => Ok(None),
-            None => Ok(self.get(key)?.as_ref().map(Value::digest)),
+        match (self.last_written.get(key), self.recent.get(key)) {
+            (Some(digest), _) => Ok(*digest),
+            (None, Some((digest, _))) => Ok(Some(*digest)),
+            (None, None) if self.user_files.contains(key) => Ok(None),
+            (None, None) => Ok(self.get(key)?.as_ref().map(Value::digest)),
         }
     }
 }
@@ -147,7 +153,13 @@ impl Disk for Mount {
             return Ok(());
         }
         let last_written = self.last_written(key)?;
-        key_files::write(self.store.folder(), &self.names.name(key), last_written, value)?;
+        let mut kept = self.recent.remove(key).and_then(|(_, file)| file);
+        let name = self.names.name(key);
+        key_files::write(self.store.folder(), &name, last_written, value, &mut kept)?;
+        if self.recent.len() == RECENT_FILES {
+            self.recent.clear();
+        }
+        self.recent.extend(value.map(|value| (key.clone(), (value.digest(), kept))));
         self.last_written.remove(key);
         self.former_user_files.extend(self.user_files.take(key));
         Ok(())

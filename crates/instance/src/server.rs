@@ -144,6 +144,7 @@ impl Server<'_> {
 
     async fn stay_joined(&mut self, coordinator: &Endpoint) -> Fatal {
         let (mount, mut successor) = (self.settings.mount(), None);
+        let mut coordinator = coordinator.clone();
         loop {
             let mut hello = match self.hello() {
                 Ok(hello) => hello,
@@ -166,7 +167,8 @@ impl Server<'_> {
             if terms.term.and(hello.term).is_some() {
                 link.sender().keep_alive(longest_silence(self.settings.etcd.failover_s, lease));
             }
-            let probe = StandbyProbe::new(coordinator, &link, &terms);
+            let probe = StandbyProbe::new(&coordinator, &link, &terms);
+            coordinator = coordinator.preferring(link.address());
             let connection = Connection { link, probe, hello };
             let Err(cause_of_end) = self.serve_requests(connection, terms.layout).await;
             match cause_of_end {

@@ -13,10 +13,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, Once, OnceLock};
 use std::time::Duration;
 use tokio::net::TcpStream;
+use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep, timeout};
 
 /// How long a server gets to accept a connection and answer its hello.
 const HELLO_TIMEOUT: Duration = Duration::from_secs(5);
+/// The other addresses wait this long for an answer from the first. Each attempt costs a handshake.
+const HEAD_START: Duration = Duration::from_millis(150);
 const FIRST_BACKOFF: Duration = Duration::from_millis(4);
 const LONGEST_BACKOFF: Duration = Duration::from_millis(200);
 /// The same while nothing listens, as during a restart. Such an attempt costs no handshake.
@@ -97,7 +100,14 @@ impl Endpoint {
         (!others.is_empty()).then(|| Self { address: others.join(","), ..self.clone() })
     }
 
-    /// Says `hello` at every address at once, and takes the first welcome. Heartbeats run from then on.
+    /// The same server, with this address first.
+    pub fn preferring(&self, address: &str) -> Self {
+        let mut all: Vec<_> = self.address.split(',').collect();
+        all.sort_by_key(|other| *other != address);
+        Self { address: all.join(","), ..self.clone() }
+    }
+
+    /// Says `hello` at the first address and then at all the others, and takes the first welcome. Heartbeats run from then on.
     pub async fn dial<T: DeserializeOwned>(
         &self,
         hello: &impl Serialize,
@@ -113,13 +123,18 @@ impl Endpoint {
         retry: impl Fn(&DialError) -> bool,
     ) -> Result<(Link, Welcome<T>), DialError> {
         let (given_up, reported) = (AtomicBool::new(false), Mutex::new(None));
-        let keep_dialing = async |address| {
+        let first_has_failed = SetOnce::new();
+        let keep_dialing = async |place, address| {
+            if place > 0 {
+                let _ = timeout(HEAD_START, first_has_failed.wait()).await;
+            }
             let (started, mut backoff) = (Instant::now(), FIRST_BACKOFF);
             loop {
                 let error = match self.dial_one(address, &hello()).await {
                     Ok(welcomed) => return Ok(welcomed),
                     Err(error) => error,
                 };
+                let _ = first_has_failed.set(());
                 backoff = backoff.min(error.longest_backoff(started.elapsed()));
                 if given_up.load(Relaxed) || !retry(&error) {
                     given_up.store(true, Relaxed);
@@ -135,8 +150,8 @@ impl Endpoint {
             }
         };
         let mut attempts = Vec::new();
-        for address in self.address.split(',') {
-            attempts.push(Box::pin(keep_dialing(address)));
+        for (place, address) in self.address.split(',').enumerate() {
+            attempts.push(Box::pin(keep_dialing(place, address)));
         }
         let welcomed = select_ok(attempts).await.map(|(welcomed, _)| welcomed);
         welcomed

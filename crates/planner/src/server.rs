@@ -108,6 +108,7 @@ impl Server {
             Coordinator::Joining(joining) => {
                 let (link, welcome) = ready!(joining.as_mut().poll(cx))?;
                 let probe = StandbyProbe::new(&self.endpoint, &link, &welcome.terms);
+                self.endpoint = self.endpoint.preferring(link.address());
                 self.coordinator = Coordinator::Joined(link, probe.into());
                 return Poll::Ready(Ok(Input::Joined(welcome.lease)));
             }

@@ -10,12 +10,15 @@ use crate::error::damage;
 use crate::private;
 use crate::records::{self, Summary, Transaction};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+use rusqlite::hooks::Wal;
 use rusqlite::{Connection, OpenFlags};
 use rustix::fs::{Access, FallocateFlags};
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 pub const FILE: &str = "store.sqlite";
 
@@ -45,6 +48,8 @@ pub struct Database {
     pub wal: File,
     /// Known from the first write on.
     wal_pages: Option<i64>,
+    /// SQLite sets it at each commit.
+    pages_at_commit: Arc<AtomicI32>,
     /// How much of the WAL's file has been written to at least once.
     wal_written: u64,
     folder: PathBuf,
@@ -88,7 +93,7 @@ impl Database {
         }
         let mut wal = path.clone().into_os_string();
         wal.push("-wal");
-        let connection = connect(&path)?;
+        let mut connection = connect(&path)?;
         // Closing must keep a WAL that was found here, and remove one that SQLite now creates.
         keep_wal_on_close(&connection, fs::exists(&wal)?)?;
         // This reads the schema, and so takes the lock and recovers the WAL.
@@ -103,7 +108,15 @@ impl Database {
             return Err(damage("it lacks writes that it had confirmed"));
         }
         let wal_written = wal.metadata()?.len();
-        Ok(Self { connection, summary, wal, wal_pages: None, wal_written, folder: db.into() })
+        let pages_at_commit = Arc::new(AtomicI32::new(0));
+        let noted = pages_at_commit.clone();
+        let note = move |_: &mut Wal, pages| {
+            noted.store(pages, Relaxed);
+            Ok(())
+        };
+        connection.wal_hook(Some(note)).map_err(io::Error::other)?;
+        let (wal_pages, folder) = (None, db.into());
+        Ok(Self { connection, summary, wal, wal_pages, pages_at_commit, wal_written, folder })
     }
 
     /// Does what must come before a write, so that a failure here leaves no write in doubt. Returns
@@ -155,7 +168,7 @@ impl Database {
             transaction.commit()
         };
         self.summary = transact().map_err(io::Error::other)?;
-        self.wal_pages = Some(self.checkpoint("PRAGMA wal_checkpoint(NOOP)")?);
+        self.wal_pages = Some(self.pages_at_commit.load(Relaxed).into());
         Ok(())
     }
 

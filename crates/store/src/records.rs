@@ -112,7 +112,7 @@ fn checksum(name: &[u8], bytes: &[u8]) -> u64 {
 pub struct Transaction<'a> {
     connection: &'a Connection,
     find: CachedStatement<'a>,
-    replace: CachedStatement<'a>,
+    update: CachedStatement<'a>,
     summary: Summary,
 }
 
@@ -121,8 +121,8 @@ impl<'a> Transaction<'a> {
         connection.prepare_cached("BEGIN")?.execute([])?;
         let find = "SELECT checksum, bytes IS NULL FROM records WHERE name = ?1";
         let find = connection.prepare_cached(find)?;
-        let replace = connection.prepare_cached("REPLACE INTO records VALUES (?1, ?2, ?3)")?;
-        Ok(Self { connection, find, replace, summary })
+        let update = "UPDATE records SET checksum = ?2, bytes = ?3 WHERE name = ?1";
+        Ok(Self { connection, find, update: connection.prepare_cached(update)?, summary })
     }
 
     /// `None` removes the name.
@@ -131,7 +131,7 @@ impl<'a> Transaction<'a> {
         let (old_checksum, was_large) = old.unwrap_or_default();
         self.summary.checksums ^= old_checksum.cast_unsigned();
         match bytes {
-            Some(bytes) => self.summary.checksums ^= self.write_row(name, bytes)?,
+            Some(bytes) => self.summary.checksums ^= self.write_row(name, bytes, old.is_some())?,
             None => self.execute("DELETE FROM records WHERE name = ?1", [name])?,
         }
         match bytes.filter(|bytes| bytes.len() > INLINE_BYTES) {
@@ -151,16 +151,22 @@ impl<'a> Transaction<'a> {
         self.write_row(
             SUMMARY,
             [identity, commits, checksums].map(u64::to_be_bytes).as_flattened(),
+            commits > 1,
         )?;
         self.execute("COMMIT", [])?;
         Ok(self.summary)
     }
 
     /// Writes the row in `records`, and returns its checksum.
-    fn write_row(&mut self, name: &[u8], bytes: &[u8]) -> rusqlite::Result<u64> {
+    fn write_row(&mut self, name: &[u8], bytes: &[u8], exists: bool) -> rusqlite::Result<u64> {
         let checksum = checksum(name, bytes);
         let inline = (bytes.len() <= INLINE_BYTES).then_some(bytes);
-        self.replace.execute((name, checksum.cast_signed(), inline))?;
+        let row = (name, checksum.cast_signed(), inline);
+        if exists {
+            self.update.execute(row)?;
+        } else {
+            self.execute("INSERT INTO records VALUES (?1, ?2, ?3)", row)?;
+        }
         Ok(checksum)
     }
 
