@@ -86,7 +86,8 @@ impl Guard {
         &self.grant
     }
 
-    /// The key's value, if it has one. It usually came with the grant, and then costs no round trip.
+    /// The key's value, if it has one. It usually came with the grant, and then costs no round trip, and
+    /// is the value at that moment or as written under the grant since.
     pub async fn get(&self) -> Result<Option<String>, Error> {
         Ok(self.read().await?.map(Value::into_string))
     }

@@ -39,6 +39,7 @@ pub mod blocking;
 mod bulk;
 mod client;
 mod clock;
+mod config;
 mod delegation;
 mod detached;
 mod driver;
@@ -50,7 +51,8 @@ mod shared;
 mod update;
 
 pub use bulk::{KeyPage, Restore};
-pub use client::{Client, Config};
+pub use client::Client;
+pub use config::Config;
 pub use delegation::{Delegation, GRANTS_VARIABLE};
 pub use detached::Acquire;
 pub use error::Error;

@@ -6,6 +6,9 @@ use redistinto_protocol::messages::client::{Call, Wait};
 use redistinto_protocol::{Key, Value};
 use std::time::{Duration, Instant};
 
+/// An update that was granted in time and must run again waits at least this long for its next turn.
+const RETRY_TIMEOUT: Duration = Duration::from_secs(1);
+
 impl Client {
     /// Waits for the key's token, and replaces the value by what `change` makes of it. If that is
     /// `None`, nothing is written. Returns the value that the key then has, when it is durable.
@@ -100,7 +103,7 @@ impl Attempt {
 
     /// Returns the next attempt if this one was refused because the value that it read did not last.
     pub async fn commit(self, new: Option<String>) -> Result<Option<Self>, Error> {
-        let Self { update, guard, read } = self;
+        let Self { mut update, guard, read } = self;
         let call = Call::Update {
             key: update.key.clone(),
             pass: guard.grant().pass,
@@ -109,6 +112,7 @@ impl Attempt {
         };
         match guard.call(call).await {
             Err(Error::Failed(failure)) if failure.kind == FailureKind::ValueLost => {
+                update.deadline = update.deadline.map(|at| at.max(Instant::now() + RETRY_TIMEOUT));
                 let waited = update.asked.elapsed();
                 Box::pin(update.attempt(waited)).await.map(Some)
             }

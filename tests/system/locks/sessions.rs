@@ -137,6 +137,20 @@ fn a_write_whose_answer_a_restart_loses_is_unknown_and_its_grant_is_not_reclaime
     assert_eq!(client.try_lock("k").unwrap().get().unwrap().as_deref(), Some("second"));
 }
 
+#[test]
+fn no_call_waits_for_a_long_gone_instance_while_another_comes_and_goes() {
+    let mut cluster = Cluster::with_instance(&LONG_LEASE);
+    cluster.redistinto(&["put", "k", "v"]).exits(0);
+    cluster.instance("Inst1").signal(Signal::KILL).finish();
+    let mut reader = cluster.spawn("redistinto", &["get", "k"]);
+    let ended = std::thread::spawn(move || _ = reader.finish().exits(69).says("key_unreachable"));
+    eventually("the read fails although Inst2 never stays away for long", || {
+        cluster.start_instance("Inst2", &[]).signal(Signal::KILL).finish();
+        ended.is_finished().then_some(())
+    });
+    ended.join().unwrap();
+}
+
 #[tokio::test]
 async fn calls_wait_for_an_instance_whose_connection_was_reset() {
     let mut cluster = Cluster::start(&LONG_LEASE);

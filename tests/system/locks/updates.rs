@@ -3,7 +3,7 @@
 use super::{pid, stop};
 use redistinto_client::blocking::Client;
 use redistinto_client::{Error, FailureKind};
-use redistinto_testkit::{Cluster, HungDisk, Signal, eventually};
+use redistinto_testkit::{Cluster, HungDisk, Relay, Signal, eventually};
 use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, JoinHandle};
 
@@ -103,6 +103,33 @@ fn an_update_behind_a_refused_one_runs_again() {
     assert_eq!(kind(too_large), FailureKind::NoSpace);
     assert_eq!(behind.join().unwrap(), Ok(Some("-ab".into())));
     assert_eq!(given.iter().collect::<Vec<_>>(), ["-a"]);
+}
+
+#[test]
+fn an_update_whose_early_grant_was_lost_and_revoked_is_granted_again() {
+    let mut cluster = Cluster::with_instance(&["--lease-s", "600"]);
+    let (client, relay) = (Client::connect(&cluster.address).unwrap(), Relay::to(&cluster.address));
+    client.put("k", "-").unwrap();
+    let cut_off = Client::connect(&relay.address).unwrap();
+    let disk = HungDisk::attach(cluster.instance("Inst1"));
+    let (_, first) = update(&cluster, append("a"));
+    disk.wait_for_sync();
+    relay.allow(1);
+    let second = thread::spawn(move || cut_off.update("k", |old| Some(format!("{}b", old?))));
+    relay.wait_for_dropped_message();
+    // The notice of this `unlock` to the holder is dropped too.
+    let operator = client.clone();
+    let unlock = thread::spawn(move || operator.unlock("k"));
+    eventually("the unlock is in the audit trail", || {
+        let trail = std::fs::read_to_string(cluster.dir().join("data/coordinator/audit.log"));
+        trail.ok()?.contains("unlock").then_some(())
+    });
+    relay.reset();
+    // Asking again ends the old grant and gets a new one, all before the sync.
+    unlock.join().unwrap().unwrap();
+    drop(disk);
+    first.join().unwrap().unwrap();
+    assert_eq!(second.join().unwrap(), Ok(Some("-ab".into())));
 }
 
 #[test]

@@ -7,7 +7,6 @@
 //! a crash. Since nothing else writes meanwhile, any step of it can be repeated.
 
 use super::in_flight::Origin;
-use super::peers::Presence;
 use super::state::Coordinator;
 use super::writes::Write;
 use crate::coordinator::record::{Record, Restore};
@@ -25,8 +24,10 @@ impl Coordinator {
         call: Bulk,
     ) -> Result<(), Denial> {
         if let Err(failure) = self.check_all_up() {
-            let joining = self.instances.iter().any(|i| matches!(i.presence, Presence::Joining(_)));
-            if !joining && self.rejoin_ends.is_none() {
+            let mut members = self.membership.iter().map(|(id, _)| &self.instances[id.index()]);
+            let is_gone = members.any(|member| !member.is_up() && !self.is_expected(member));
+            if is_gone || (self.membership.iter().next().is_none() && self.now >= self.rejoin_ends)
+            {
                 return Err(Denial::Failed(failure));
             }
             self.postponed_bulk.push((from, id, call));

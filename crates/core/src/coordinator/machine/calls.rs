@@ -1,7 +1,7 @@
 //! A lock client's calls: reads, writes and commands. Each takes effect once, however often it is sent.
 
 use super::in_flight::Origin;
-use super::peers::{Asker, Pending, Presence};
+use super::peers::{Asker, Instance, Pending, Presence};
 use super::state::{Coordinator, Timer};
 use super::writes::Write;
 use crate::coordinator::token_table::{Party, SessionId};
@@ -171,33 +171,28 @@ impl Coordinator {
     }
 
     fn awaits_instance(&self, key: &Key) -> bool {
-        let expected = |presence| match presence {
-            Presence::Away => self.rejoin_ends.is_some(),
-            Presence::Joining(_) => true,
-            Presence::Up(_) => false,
-        };
         if let Some(home) = self.directory.home(key) {
-            return expected(self.instances[home.instance.index()].presence);
+            return self.is_expected(&self.instances[home.instance.index()]);
         }
         let can_place = self.instances.iter().any(|instance| instance.is_up());
         (!can_place || self.membership.awaited().is_some())
-            && (self.rejoin_ends.is_some() || self.instances.iter().any(|i| expected(i.presence)))
+            && (self.now < self.rejoin_ends || self.instances.iter().any(|i| self.is_expected(i)))
     }
 
-    /// Makes calls wait this long for the instances that are away, before they fail.
-    pub(super) fn expect_instances_for(&mut self, time: Duration) {
-        let ends = self.now + time;
-        if !time.is_zero() && self.rejoin_ends < Some(ends) {
-            self.stop_expecting_instances();
-            self.rejoin_ends = Some(ends);
-            self.timers.insert((ends, Timer::Rejoin));
+    /// Whether it is on its way back: it is joining, or it or this coordinator was gone a moment ago.
+    pub(super) fn is_expected(&self, instance: &Instance) -> bool {
+        match instance.presence {
+            Presence::Away => self.now < self.rejoin_ends.max(instance.rejoin_ends),
+            Presence::Joining(_) => true,
+            Presence::Up(_) => false,
         }
     }
 
-    pub(super) fn stop_expecting_instances(&mut self) {
-        if let Some(ends) = self.rejoin_ends.take() {
-            self.timers.remove(&(ends, Timer::Rejoin));
-        }
+    /// Starts a wait for instances, and returns when it ends.
+    pub(super) fn start_rejoin_wait(&mut self) -> Duration {
+        let ends = self.now + self.config.rejoin_wait;
+        self.timers.extend((ends > self.now).then_some((ends, Timer::Rejoin)));
+        ends
     }
 
     pub(super) fn retry_postponed(&mut self) {

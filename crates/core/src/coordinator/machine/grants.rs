@@ -20,7 +20,8 @@ impl Coordinator {
 
     /// The same, for one that first asked this long ago.
     pub(super) fn request_after(&mut self, key: &Key, party: Party, waited: Duration) -> bool {
-        if self.tokens.holder(key) == Some(party) {
+        // A client that is still the holder has given up that grant, which only waits for its writes.
+        if self.tokens.holder(key) == Some(party) && !matches!(party, Party::Client(..)) {
             return true;
         }
         self.reserve_for_earlier_client(key);

@@ -167,7 +167,7 @@ impl Coordinator {
         }
         self.out.log.extend(self.membership.awaited().map(Notice::Awaiting));
         if self.instances.iter().all(Instance::is_up) {
-            self.stop_expecting_instances();
+            self.rejoin_ends = Duration::ZERO;
         }
         self.retry_postponed();
     }
@@ -181,7 +181,7 @@ impl Coordinator {
             self.send_roster(None);
         }
         if was_up {
-            self.expect_instances_for(self.config.rejoin_wait);
+            self.instances[id.index()].rejoin_ends = self.start_rejoin_wait();
         }
         self.fail_pending(id);
         if was_up {

@@ -191,6 +191,8 @@ pub struct Instance {
     pub presence: Presence,
     /// The term of its last hello, if it is on etcd.
     pub term: Option<Term>,
+    /// After it has left, calls wait for it until then.
+    pub rejoin_ends: Duration,
     /// What each of its next answers is for.
     pub pending: VecDeque<Pending>,
     /// Since when it has owed an answer without giving any.

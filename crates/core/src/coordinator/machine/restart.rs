@@ -54,7 +54,7 @@ impl Coordinator {
             queued_detached: BTreeSet::new(),
             postponed: BTreeMap::new(),
             postponed_bulk: Vec::new(),
-            rejoin_ends: None,
+            rejoin_ends: Duration::ZERO,
             instances: (0..saved.membership.count()).map(|_| Default::default()).collect(),
             membership: saved.membership,
             directory: saved.directory,
@@ -64,7 +64,7 @@ impl Coordinator {
             values: ValueCache::default(),
         };
         if !this.instances.is_empty() || this.grace.is_on() {
-            this.expect_instances_for(this.config.rejoin_wait);
+            this.rejoin_ends = this.start_rejoin_wait();
         }
         for (secret, (label, lease)) in saved.sessions {
             let (id, session) = this.new_session(label, secret);

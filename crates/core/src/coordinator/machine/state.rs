@@ -53,7 +53,7 @@ impl Config {
 pub(super) enum Timer {
     /// The leases of clients whose sessions are not on record are over.
     UnrecordedLeases,
-    /// Calls wait no longer for instances that are away.
+    /// Calls wait no longer for some instance that is away.
     Rejoin,
     /// The next statement has waited its delay.
     Delay,
@@ -115,8 +115,8 @@ pub struct Coordinator {
     pub(super) postponed: BTreeMap<Key, Vec<(SessionId, RequestId, Call)>>,
     /// Calls that wait for every instance.
     pub(super) postponed_bulk: Vec<(SessionId, RequestId, Bulk)>,
-    /// Until then, instances that are away are expected back.
-    pub(super) rejoin_ends: Option<Duration>,
+    /// After a start, calls wait until then for any instance.
+    pub(super) rejoin_ends: Duration,
 
     pub(super) membership: Membership,
     /// By [`InstanceId`], as the members are.

@@ -53,10 +53,7 @@ impl Coordinator {
     fn timer_expired(&mut self, timer: Timer) {
         match timer {
             Timer::UnrecordedLeases => self.unrecorded_leases_are_over(),
-            Timer::Rejoin => {
-                self.stop_expecting_instances();
-                self.retry_postponed();
-            }
+            Timer::Rejoin => self.retry_postponed(),
             Timer::Delay => {}
             Timer::Answer(id) => self.check_answer_timeout(id),
             Timer::Lease(session) => self.check_lease(session),
