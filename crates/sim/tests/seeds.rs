@@ -41,3 +41,8 @@ fn a_store_does_not_confirm_an_older_value_for_a_lost_set() {
     let coverage = lose_a_set(0);
     assert_eq!((coverage[CodePath::Store], coverage[CodePath::ValueLost]), (1, 1));
 }
+
+#[test]
+fn a_write_whose_placement_was_lost_does_not_come_back_after_a_delete() {
+    assert!(simulate(20_804, false)[CodePath::SetAside] > 0);
+}

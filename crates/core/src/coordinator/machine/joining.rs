@@ -158,6 +158,7 @@ impl Coordinator {
         let roster = self.membership.next_roster(self.config.lease, &mut self.out.records);
         self.tell_instances(&roster, None);
         self.instances[id.index()].presence = Presence::Up(conn);
+        self.instances[id.index()].has_joined = true;
         self.out.send(conn, Reply::Instance(Request::Joined(roster)));
         self.announce(id, true);
         if forgotten > 0 {

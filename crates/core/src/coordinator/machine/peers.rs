@@ -189,6 +189,8 @@ impl Session {
 pub struct Instance {
     pub free: u64,
     pub presence: Presence,
+    /// It has been up at some time in this run, so the directory knows all its keys.
+    pub has_joined: bool,
     /// The term of its last hello, if it is on etcd.
     pub term: Option<Term>,
     /// After it has left, calls wait for it until then.

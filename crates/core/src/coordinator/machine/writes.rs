@@ -46,6 +46,7 @@ impl Coordinator {
         if let (WriteKind::Delete, Origin::Client(session, id)) = (kind, origin) {
             // An awaited instance may have a copy, which would bring the key back when it joins.
             self.check_is_new(&key)?;
+            self.disown_unrecorded_copies(&key)?;
             if home.is_none() {
                 self.answer_call(session, id, Ok(Done::Written));
                 return Ok(());
@@ -116,6 +117,21 @@ impl Coordinator {
         };
         sent.durable_since = durable.then_some(self.now);
         self.send_to(target, request, Pending::Write(sent));
+        Ok(())
+    }
+
+    /// A crash can lose the record of a key's placement while its first write is on the way. So an instance
+    /// that has not joined this coordinator may have a copy, which must not come back after a delete.
+    fn disown_unrecorded_copies(&mut self, key: &Key) -> Result<(), Failure> {
+        let home = self.directory.home(key).map(|home| home.instance);
+        let members = self.membership.iter().map(|(id, _)| id);
+        let unheard =
+            members.filter(|&id| !self.instances[id.index()].has_joined && Some(id) != home);
+        for id in unheard.collect::<Vec<_>>() {
+            self.check_room()?;
+            self.directory.set_old_copy(id, key, true, &mut self.out.records);
+            self.out.sync(SyncWhen::BeforeSending);
+        }
         Ok(())
     }
 
