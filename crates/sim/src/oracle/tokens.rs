@@ -164,6 +164,8 @@ impl Tokens {
                 self.last_fence
             );
             self.last_fence = fence;
+            // A request that is granted again has lost the grant that an `unlock` found.
+            self.unlocks.retain(|_, (_, found)| *found != Some(party));
         }
         self.ever_held.insert(key.clone());
         self.latest.insert(key.clone(), fence);
