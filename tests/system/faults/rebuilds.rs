@@ -245,6 +245,26 @@ fn of_two_copies_of_a_moved_key_the_newer_stands_whichever_joins_first() {
 }
 
 #[test]
+fn a_key_written_elsewhere_after_its_delete_outlives_an_old_record_whichever_joins_first() {
+    for order in [["Inst1", "Inst2"], ["Inst2", "Inst1"]] {
+        let mut cluster = Cluster::with_instance(&LEASE);
+        cluster.start_instance("Inst2", &[]);
+        cluster.put("invoice", "1");
+        // Copied while it runs, so that the instances see no later generation than the copy has.
+        let backup = contents(&cluster.path("data/coordinator"));
+        cluster.redistinto(&["delete", "invoice"]).exits(0);
+        cluster.put("invoice", "501");
+        assert_eq!(cluster.read("data/Inst2/invoice"), "501");
+        // Frozen, it tells no instance that the other has left.
+        cluster.coordinator.signal(Signal::STOP);
+        cluster.instances.clear();
+        restore(&mut cluster, &backup);
+        order.iter().for_each(|name| _ = cluster.start_instance(name, &[]));
+        assert_eq!(cluster.get("invoice").as_deref(), Some("501"), "{order:?}");
+    }
+}
+
+#[test]
 fn a_coordinator_that_learns_of_a_lost_run_waits_out_its_leases() {
     let mut cluster = Cluster::with_instance(&["--lease-s", "3600"]);
     cluster.put("a", "1");

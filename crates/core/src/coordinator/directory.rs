@@ -15,8 +15,18 @@ pub struct Home {
     pub unsynced: bool,
     /// The instance has offered the key during its present join.
     offered: bool,
-    /// A write has been sent there since the coordinator started, so no other copy is newer.
-    pub written: bool,
+    pub evidence: Evidence,
+}
+
+/// How the coordinator knows that a key is at its home, from the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    /// Only from the record that it started with. If that is old, the instance may not have the key.
+    Record,
+    /// The instance has offered it.
+    Offer,
+    /// A write has been sent there, so no other copy is newer.
+    Write,
 }
 
 /// Each method that changes it appends the change to `records`, for the caller to save.
@@ -58,7 +68,7 @@ impl Directory {
     }
 
     pub fn set_home(&mut self, key: &Key, instance: Option<InstanceId>, records: &mut Vec<Record>) {
-        self.rehome(key.clone(), instance, true);
+        self.rehome(key.clone(), instance, Evidence::Offer);
         records.push(Record::Home(key.clone(), instance));
     }
 
@@ -81,31 +91,32 @@ impl Directory {
     }
 
     /// Records that `instance` has `key`, unless its copy is an old one. If the key is at another
-    /// instance and this copy is `newer_than` that one's, the key moves here, and the other
-    /// instance is returned.
+    /// instance and this copy is `newer_than` what is known of that one's, the key moves here, and the
+    /// other instance is returned.
     pub fn offer(
         &mut self,
         instance: InstanceId,
         key: Key,
-        newer_than: impl Fn(InstanceId) -> bool,
+        newer_than: impl Fn(Home, bool) -> bool,
         records: &mut Vec<Record>,
     ) -> Option<InstanceId> {
+        let is_old_copy = self.old_copies.contains(&(instance, key.clone()));
         match self.homes.get_mut(&key) {
             Some(home) if home.instance == instance => {
-                home.offered = true;
+                (home.offered, home.evidence) = (true, home.evidence.max(Evidence::Offer));
                 // A crash came between the records of a move, so the key never left.
-                if self.old_copies.contains(&(instance, key.clone())) {
+                if is_old_copy {
                     self.set_old_copy(instance, &key, false, records);
                 }
             }
-            Some(&mut Home { instance: other, written: false, .. }) if newer_than(other) => {
-                self.set_old_copy(other, &key, true, records);
+            Some(&mut home) if newer_than(home, is_old_copy) => {
+                self.set_old_copy(home.instance, &key, true, records);
                 self.set_old_copy(instance, &key, false, records);
                 self.set_home(&key, Some(instance), records);
-                return Some(other);
+                return Some(home.instance);
             }
             Some(_) => self.set_old_copy(instance, &key, true, records),
-            None if self.old_copies.contains(&(instance, key.clone())) => {}
+            None if is_old_copy => {}
             None => self.set_home(&key, Some(instance), records),
         }
         None
@@ -127,7 +138,7 @@ impl Directory {
     /// Applies a record that is already on disk.
     pub fn replay(&mut self, record: Record) {
         match record {
-            Record::Home(key, instance) => self.rehome(key, instance, false),
+            Record::Home(key, instance) => self.rehome(key, instance, Evidence::Record),
             Record::OldCopy(instance, key, true) => _ = self.old_copies.insert((instance, key)),
             Record::OldCopy(instance, key, false) => _ = self.old_copies.remove(&(instance, key)),
             _ => {}
@@ -136,11 +147,12 @@ impl Directory {
 
     /// Fills a directory that has no keys yet, from records that are already on disk.
     pub fn load_homes(&mut self, homes: Vec<(Key, InstanceId)>) {
-        self.homes = homes.into_iter().map(|(key, at)| (key, self.new_home(at, false))).collect();
+        let homes = homes.into_iter().map(|(key, at)| (key, self.new_home(at, Evidence::Record)));
+        self.homes = homes.collect();
     }
 
-    fn rehome(&mut self, key: Key, instance: Option<InstanceId>, unsynced: bool) {
-        let old = match instance.map(|instance| self.new_home(instance, unsynced)) {
+    fn rehome(&mut self, key: Key, instance: Option<InstanceId>, evidence: Evidence) {
+        let old = match instance.map(|instance| self.new_home(instance, evidence)) {
             None => self.homes.remove(&key),
             Some(home) => self.homes.insert(key, home),
         };
@@ -150,9 +162,10 @@ impl Directory {
     }
 
     /// Counts one more key at the instance.
-    fn new_home(&mut self, instance: InstanceId, unsynced: bool) -> Home {
+    fn new_home(&mut self, instance: InstanceId, evidence: Evidence) -> Home {
         self.counts.resize(self.counts.len().max(instance.index() + 1), 0);
         self.counts[instance.index()] += 1;
-        Home { instance, movable: false, unsynced, offered: true, written: false }
+        let unsynced = evidence != Evidence::Record;
+        Home { instance, movable: false, unsynced, offered: true, evidence }
     }
 }

@@ -11,6 +11,7 @@
 //!
 //! While any instance is *awaited*, a key that is not in the directory is unreachable, not empty.
 
+use super::directory::{Evidence, Home};
 use super::record::{InstanceId, Record, Standing};
 use redistinto_protocol::messages::instance::{ClusterVersion, Roster};
 use redistinto_protocol::{ClusterId, FolderId, Generation, InstanceName};
@@ -25,6 +26,8 @@ pub struct Member {
     settled: bool,
     /// The last generation in which its keys are known to have been the current copies.
     current_at: Generation,
+    /// The generation of the roster that it showed when it last said hello.
+    shown: Generation,
 }
 
 /// Each method that changes it appends the change to `records`, for the caller to save.
@@ -118,12 +121,18 @@ impl Membership {
     }
 
     /// Whether `newcomer`'s copy of a key is newer than the one that the directory has at `home`.
-    /// A key moves only from an instance that is away, so the copy left behind is on the instance
-    /// that has seen the earlier generation.
-    pub fn has_newer_copy(&self, newcomer: InstanceId, home: InstanceId) -> bool {
-        let newcomer = self.get(newcomer);
-        matches!(newcomer.standing, Standing::Awaited(_))
-            && newcomer.current_at > self.get(home).current_at
+    /// `is_old_copy` says whether the directory has it down as one that was left behind.
+    pub fn has_newer_copy(&self, newcomer: InstanceId, is_old_copy: bool, home: Home) -> bool {
+        let (newcomer, other) = (self.get(newcomer), self.get(home.instance));
+        match (newcomer.standing, home.evidence, other.standing) {
+            (Standing::Recorded | Standing::Forgotten, ..) | (_, Evidence::Write, _) => false,
+            // An instance that is up has no old copy. This one was up when the record was made, or
+            // later, so it got the key since: the key was deleted at `home`, and then written again.
+            (_, Evidence::Record, Standing::Awaited(as_of)) => newcomer.shown >= as_of && !is_old_copy,
+            // A key moves only from an instance that is away, so the copy left behind is on the
+            // instance that has seen the earlier generation.
+            _ => newcomer.current_at > other.current_at,
+        }
     }
 
     /// An instance has said hello with this folder. Returns its number, and whether it has joined
@@ -154,6 +163,7 @@ impl Membership {
         let Some(version) = version else { return (id, false) };
         self.generation = self.generation.max(version.generation);
         let member = &mut self.members[id.index()];
+        member.shown = version.generation;
         let Standing::Awaited(as_of) = member.standing else { return (id, false) };
         member.current_at = as_of.max(version.generation);
         (id, version.generation > as_of)
@@ -217,7 +227,8 @@ impl Membership {
                     Standing::Awaited(as_of) => as_of,
                     _ => known.map_or(self.generation, |member| member.current_at),
                 };
-                let member = Member { name, folder, standing, settled, current_at };
+                let shown = known.map_or_else(Generation::default, |member| member.shown);
+                let member = Member { name, folder, standing, settled, current_at, shown };
                 match self.members.get_mut(id.index()) {
                     Some(known) => *known = member,
                     None => self.members.push(member),

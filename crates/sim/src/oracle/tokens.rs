@@ -62,15 +62,14 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn client_believes(&mut self, now: Duration, key: &Key, fence: Fence, until: Duration) {
+        if until <= now {
+            return self.client_releases(key, fence);
+        }
         let latest = self.tokens.get(key).and_then(|token| token.grant);
-        let overtaken = latest.is_some_and(|grant| grant.fence != Some(fence));
         assert!(
-            !overtaken || until <= now,
+            latest.is_none_or(|grant| grant.fence == Some(fence)),
             "two holders: a client believes it holds {key}, which has gone to {latest:?}"
         );
-        if overtaken {
-            return;
-        }
         if let Some((other, ends)) = self.beliefs.insert(key.clone(), (fence, until)) {
             assert!(
                 other == fence || ends <= now,

@@ -118,7 +118,7 @@ impl Coordinator {
     pub(super) fn keys_offered(&mut self, id: InstanceId, keys: Vec<Key>) {
         let mut superseded = Vec::new();
         for key in keys {
-            let newer = |home| self.membership.has_newer_copy(id, home);
+            let newer = |home, is_old_copy| self.membership.has_newer_copy(id, is_old_copy, home);
             superseded.extend(self.directory.offer(id, key, newer, &mut self.out.records));
         }
         // Joining anew sets their old copies aside.

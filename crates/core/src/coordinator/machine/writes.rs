@@ -10,6 +10,7 @@ use super::effects::SyncWhen;
 use super::in_flight::{Forecast, InFlight, Origin, SentWrite, WriteKind};
 use super::peers::Pending;
 use super::state::Coordinator;
+use crate::coordinator::directory::Evidence;
 use crate::coordinator::fact::Fact;
 use crate::coordinator::placement::{self, Candidate, Cursor};
 use crate::coordinator::record::InstanceId;
@@ -83,7 +84,7 @@ impl Coordinator {
             }
         };
         if let Some(home) = self.directory.home_mut(&key) {
-            home.written = true;
+            home.evidence = Evidence::Write;
             if durable && std::mem::take(&mut home.unsynced) {
                 self.out.sync(SyncWhen::AfterSending);
             }
@@ -235,7 +236,7 @@ impl Coordinator {
                 self.directory.set_old_copy(from, key, true, records);
                 self.directory.set_old_copy(at, key, false, records);
                 self.directory.set_home(key, Some(at), records);
-                self.directory.home_mut(key).into_iter().for_each(|home| home.written = true);
+                self.directory.home_mut(key).expect("it was just set").evidence = Evidence::Write;
                 self.out.sync = SyncWhen::BeforeSending;
             }
             (Some(_), Landed::No) => self.directory.set_old_copy(at, key, false, records),
