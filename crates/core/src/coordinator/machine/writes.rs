@@ -141,9 +141,8 @@ impl Coordinator {
         let (target, cursor) = self
             .choose_home(key)
             .ok_or_else(|| FailureKind::NoInstance.because(Cause::NoneConnected(key.clone())))?;
-        if sent.moving_from.is_none() {
-            self.check_is_new(key)?;
-        }
+        // This holds for a move too: an old record may not know of every copy that it leaves behind.
+        self.check_is_new(key)?;
         self.check_room()?;
         self.narrate(|this| {
             let name = this.membership.get(target).name.clone();
