@@ -41,9 +41,9 @@ struct Bench {
     /// Be the other end of the round-trip measurement
     #[arg(long, hide = true)]
     echo: Option<String>,
-    /// Be a server that does nothing, or nothing but sync
-    #[arg(long, hide = true, value_name = "SYNCS")]
-    null_server: Option<bool>,
+    /// Be a server that does nothing but sync, or one that does nothing but relay to that one
+    #[arg(long, hide = true, value_name = "SYNCING")]
+    null_server: Option<Option<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -145,8 +145,8 @@ fn main() {
     if let Some(address) = &bench.echo {
         return floor::echo(address);
     }
-    if let Some(syncs) = bench.null_server {
-        return block_on(locks::null_server::serve(syncs));
+    if let Some(syncing) = bench.null_server {
+        return block_on(locks::null_server::serve(syncing));
     }
     let descriptors = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     let raised = rustix::process::Rlimit { current: descriptors.maximum, ..descriptors };

@@ -1,6 +1,9 @@
 //! etcd's own Lock API, and bare transactions as the floor of an update on etcd.
 
-use super::load::{Cycle, Load, Locker, Measured, Release, Slot, count_in, incremented, measure};
+use super::load::{
+    Cycle, Keys, Load, Locker, Measured, Release, Slot, count_in, incremented, measure,
+};
+use super::null_server;
 use crate::cpu::Servers;
 use etcdrs::client::{Delete, Put, TransactionCheck};
 use std::collections::BTreeSet;
@@ -92,15 +95,21 @@ impl Locker for Client {
     }
 }
 
-/// No lock and no read: one transaction after another, each with the writes of up to `batch` clients.
-pub async fn bare(url: String, members: Servers, load: Load, batch: usize) -> Measured {
+/// No lock and no read: a client makes its two round trips to a `null` server, and then one transaction
+/// has the writes of all who wait.
+pub async fn bare(url: String, null: [String; 2], servers: Servers, load: Load) -> Measured {
     let endpoint = Endpoint::from_shared(url).unwrap();
     let etcd = etcdrs::Client::builder().add_endpoint(endpoint).build().unwrap();
     let (writes, mut queue) = mpsc::unbounded_channel();
-    let client = Bare(writes);
     tokio::spawn(async move {
-        let mut waiting = Vec::new();
-        while queue.recv_many(&mut waiting, batch).await > 0 {
+        let mut waiting = Vec::<(i64, oneshot::Sender<()>)>::new();
+        while queue.recv_many(&mut waiting, load.clients).await > 0 {
+            // With own keys, waiting for everyone saves more than it costs.
+            let wanted = if load.keys == Keys::Own { load.clients } else { 1 };
+            let fill = async {
+                while waiting.len() < wanted && queue.recv_many(&mut waiting, wanted).await > 0 {}
+            };
+            let _ = tokio::time::timeout(Duration::from_millis(5), fill).await;
             // A transaction may write a key only once.
             let keys: BTreeSet<_> = waiting.iter().map(|(key, _)| format!("bare/{key}")).collect();
             let puts = keys.iter().map(|key| Put::new(key.as_bytes()).value(&[b'0'; 32][..]));
@@ -109,17 +118,24 @@ pub async fn bare(url: String, members: Servers, load: Load, batch: usize) -> Me
             waiting.drain(..).for_each(|(_, done)| done.send(()).unwrap());
         }
     });
-    measure(load, members, || async { client.clone() }).await
+    let connect = || async {
+        Bare { null: null_server::Client::connect(&null, false).await, writes: writes.clone() }
+    };
+    measure(load, servers, connect).await
 }
 
-/// Sends a key's number, and where to say that its write is committed.
 #[derive(Clone)]
-struct Bare(mpsc::UnboundedSender<(i64, oneshot::Sender<()>)>);
+struct Bare {
+    null: null_server::Client,
+    /// Takes a key's number, and where to say that its write is committed.
+    writes: mpsc::UnboundedSender<(i64, oneshot::Sender<()>)>,
+}
 
 impl Locker for Bare {
     async fn cycle(&mut self, _: Cycle, slot: &Slot) -> Option<Release> {
         let (done, committed) = oneshot::channel();
-        self.0.send((slot.number, done)).unwrap();
+        self.null.ask_twice(slot).await;
+        self.writes.send((slot.number, done)).unwrap();
         committed.await.unwrap();
         None
     }

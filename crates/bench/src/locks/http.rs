@@ -88,28 +88,21 @@ impl Locker for Etcd {
     }
 }
 
-/// The floor: a request to the null server that syncs, and one to the null server that does not.
+/// The floor: two requests to the null server that syncs.
 #[derive(Clone)]
-struct Null {
-    at_once: Connection,
-    syncing: Connection,
-}
+struct Null(Connection);
 
-pub async fn null([at_once, syncing]: [String; 2], servers: Servers, load: Load) -> Measured {
-    let connect = || async {
-        Null {
-            at_once: Connection::open(&at_once).await,
-            syncing: Connection::open(&syncing).await,
-        }
-    };
-    measure(load, servers, connect).await
+pub async fn null(syncing: String, servers: Servers, load: Load) -> Measured {
+    measure(load, servers, || async { Null(Connection::open(&syncing).await) }).await
 }
 
 impl Locker for Null {
     async fn cycle(&mut self, _: Cycle, slot: &Slot) -> Option<Release> {
-        let _turn = slot.turn.lock().await;
-        self.syncing.call(Method::POST, "/", None, String::new()).await;
-        self.at_once.call(Method::DELETE, "/", None, String::new()).await;
+        // On one key, a release shares its sync with the next grant.
+        let turn = slot.turn.lock().await;
+        self.0.call(Method::POST, "/", None, String::new()).await;
+        drop(turn);
+        self.0.call(Method::DELETE, "/", None, String::new()).await;
         None
     }
 }

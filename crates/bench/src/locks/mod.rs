@@ -97,7 +97,10 @@ impl Field {
                 all.push(Other.named("postgres_async_commit", postgres(AsyncCommit)));
             }
         }
-        all.push(Floor.named("null_server", |load| self.null.run(load)));
+        all.push(Floor.named("null_server", |load| self.null.run(load, false)));
+        if load.cycle == Cycle::Update {
+            all.push(Other.named("null_relay", |load| self.null.run(load, true)));
+        }
         all
     }
 }
@@ -130,17 +133,19 @@ pub fn etcd_rows(bench: &Bench) {
     let lock = |pipelined| {
         move |load| block_on(etcd::own_lock(url.clone(), members.clone(), load, pipelined))
     };
-    let bare = |batch| move |load| block_on(etcd::bare(url.clone(), members.clone(), load, batch));
+    let bare = |load| {
+        let servers = [members.clone(), null.processes()].concat();
+        block_on(etcd::bare(url.clone(), null.addresses.clone(), servers, load))
+    };
     for cycle in CYCLES {
         for (clients, keys) in SHAPES {
             let mut all = our_idioms(&server, cycle);
             all.push(Peer.named("etcd", lock(false)));
             if cycle == Cycle::Update {
-                all.push(Floor.named("bare_one_at_a_time", bare(1)));
-                all.extend((clients > 1).then(|| Floor.named("bare_batched", bare(clients))));
+                all.push(Floor.named("bare_transactions", bare));
             } else {
                 all.push(Peer.named("etcd_pipelined", lock(true)));
-                all.push(Floor.named("null_server", |load| null.run(load)));
+                all.push(Floor.named("null_server", |load| null.run(load, false)));
             }
             compare(bench, ", etcd", load(bench, cycle, clients, keys), all);
         }
@@ -178,7 +183,7 @@ pub fn http_rows(bench: &Bench) {
                 block_on(http::etcd(gateway.into(), member, load))
             }),
             Floor.named("null_server", |load| {
-                block_on(http::null(null.addresses.clone(), null.processes(), load))
+                block_on(http::null(null.addresses[1].clone(), null.processes(), load))
             }),
         ];
         compare(bench, ", HTTP", load(bench, Cycle::Lock, clients, keys), all);

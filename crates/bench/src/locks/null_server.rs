@@ -2,6 +2,9 @@
 //!
 //! One server answers at once. The other first writes and syncs, once for all who are waiting. An
 //! update is a round trip to each, and a lock is one to the first. Both poll as our servers do.
+//!
+//! Our clients reach an instance only through the coordinator. So in a second floor, the first server
+//! relays the update's second round trip to the other.
 
 use super::disk::Disk;
 use super::load::{Cycle, Load, Locker, Measured, Release, Slot, measure};
@@ -18,24 +21,38 @@ use tokio::sync::{Mutex, mpsc};
 
 /// The answer to whatever one read brings. It is HTTP, so that it serves those rows too.
 const ANSWER: &[u8] = b"HTTP/1.1 204 No Content\r\n\r\n";
+/// Every byte of a request says whether it is to be relayed.
+const DIRECT: u8 = 0;
+const RELAYED: u8 = 1;
 
-/// The work of a server's process.
-pub async fn serve(syncs: bool) {
+/// The work of a server's process. It syncs, unless it is given the address of the one that does.
+pub async fn serve(syncing: Option<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let file = tempfile::tempfile().unwrap();
     file.write_all_at(&[1; 4096], 0).unwrap();
     file.sync_all().unwrap();
     println!("listening on {}", listener.local_addr().unwrap());
     let (ask, mut asked) = mpsc::unbounded_channel();
+    let (relay, mut to_relay) = mpsc::unbounded_channel();
+    if let Some(address) = &syncing {
+        let (mut socket, ask, mut batch) = (connect(address).await, ask.clone(), Vec::new());
+        tokio::spawn(async move {
+            while to_relay.recv_many(&mut batch, usize::MAX).await > 0 {
+                round_trip(&mut socket, DIRECT).await;
+                batch.drain(..).for_each(|writer| ask.send(writer).unwrap());
+            }
+        });
+    }
     tokio::spawn(async move {
         loop {
-            let (socket, ask) = (listener.accept().await.unwrap().0, ask.clone());
+            let (socket, ask, relay) =
+                (listener.accept().await.unwrap().0, ask.clone(), relay.clone());
             socket.set_nodelay(true).unwrap();
             let (mut reader, writer) = socket.into_split();
             tokio::spawn(async move {
                 let (writer, mut request) = (Arc::new(writer), [0; 512]);
                 while let Ok(1..) = reader.read(&mut request).await {
-                    ask.send(writer.clone()).unwrap();
+                    if request[0] == RELAYED { &relay } else { &ask }.send(writer.clone()).unwrap();
                 }
             });
         }
@@ -44,7 +61,7 @@ pub async fn serve(syncs: bool) {
     loop {
         busy_poll.wait(asked.recv_many(&mut waiting, usize::MAX)).await;
         busy_poll.count_batch(waiting.len());
-        if syncs {
+        if syncing.is_none() {
             file.write_all_at(&[2; 64], 0).unwrap();
             file.sync_data().unwrap();
         }
@@ -62,53 +79,71 @@ pub struct Server {
 
 impl Server {
     pub fn start(disk: &Disk) -> Self {
-        let mut processes = ["--null-server=false", "--null-server=true"].map(|flag| {
-            Process::spawn(disk.apply_to(Command::new(std::env::current_exe().unwrap()).arg(flag)))
-        });
-        let addresses = processes.each_mut().map(|process| process.line_after("listening on "));
-        Self { addresses, processes }
+        let start = |arguments: &[&str]| {
+            let mut command = Command::new(std::env::current_exe().unwrap());
+            let mut process =
+                Process::spawn(disk.apply_to(command.arg("--null-server").args(arguments)));
+            (process.line_after("listening on "), process)
+        };
+        let syncing = start(&[]);
+        let at_once = start(&[&syncing.0]);
+        Self { addresses: [at_once.0, syncing.0], processes: [at_once.1, syncing.1] }
     }
 
     pub fn processes(&self) -> Servers {
         self.processes.iter().map(|process| ("server", process.id())).collect()
     }
 
-    pub fn run(&self, load: Load) -> Measured {
+    pub fn run(&self, load: Load, relayed: bool) -> Measured {
         let (addresses, servers) = (self.addresses.clone(), self.processes());
-        let connect = async |address: &str| {
-            let socket = TcpStream::connect(address).await.unwrap();
-            socket.set_nodelay(true).unwrap();
-            socket
-        };
-        block_on(async move {
-            let client = || async {
-                let sockets = [connect(&addresses[0]).await, connect(&addresses[1]).await];
-                Client(Arc::new(sockets.into()))
-            };
-            measure(load, servers, client).await
-        })
+        block_on(
+            async move { measure(load, servers, || Client::connect(&addresses, relayed)).await },
+        )
     }
 }
 
 #[derive(Clone)]
-struct Client(Arc<Mutex<[TcpStream; 2]>>);
+pub struct Client {
+    sockets: Arc<Mutex<[TcpStream; 2]>>,
+    relayed: bool,
+}
+
+impl Client {
+    pub async fn connect([at_once, syncing]: &[String; 2], relayed: bool) -> Self {
+        Self { sockets: Arc::new([connect(at_once).await, connect(syncing).await].into()), relayed }
+    }
+
+    /// The round trips of an update, with no sync.
+    pub async fn ask_twice(&mut self, slot: &Slot) {
+        self.cycle(Cycle::Lock, slot).await;
+        round_trip(&mut self.sockets.lock().await[0], DIRECT).await;
+    }
+}
 
 impl Locker for Client {
     async fn cycle(&mut self, cycle: Cycle, slot: &Slot) -> Option<Release> {
-        let [at_once, syncing] = &mut *self.0.lock().await;
+        let [at_once, syncing] = &mut *self.sockets.lock().await;
         // The clients of one key get it one after another, but may share a sync.
         let turn = slot.turn.lock().await;
-        round_trip(at_once).await;
+        round_trip(at_once, DIRECT).await;
         drop(turn);
-        if cycle == Cycle::Update {
-            round_trip(syncing).await;
+        match cycle {
+            Cycle::Lock => {}
+            Cycle::Update if self.relayed => round_trip(at_once, RELAYED).await,
+            Cycle::Update => round_trip(syncing, DIRECT).await,
         }
         None
     }
 }
 
-async fn round_trip(socket: &mut TcpStream) {
-    socket.write_all(&[0; 32]).await.unwrap();
+async fn connect(address: &str) -> TcpStream {
+    let socket = TcpStream::connect(address).await.unwrap();
+    socket.set_nodelay(true).unwrap();
+    socket
+}
+
+async fn round_trip(socket: &mut TcpStream, request: u8) {
+    socket.write_all(&[request; 32]).await.unwrap();
     // A read that does not fill its buffer tells tokio that no more is there, and saves a system call.
     assert_eq!(socket.read(&mut [0; 64]).await.unwrap(), ANSWER.len());
 }
