@@ -58,10 +58,14 @@ impl Client {
     /// Only for the HTTP API, which runs in the coordinator's own process. A restart does not wait
     /// for this client, so its guards protect nothing but the keys' own values.
     #[doc(hidden)]
-    pub async fn inside_coordinator(endpoint: Endpoint, label: &str) -> Result<Self, Error> {
+    pub async fn inside_coordinator(
+        endpoint: Endpoint,
+        label: &str,
+        poll_us: u16,
+    ) -> Result<Self, Error> {
         let hello =
             Hello { label: Label::new(label), under: Vec::new(), resume: None, in_process: true };
-        Self::begin(endpoint, hello, false, 0).await
+        Self::begin(endpoint, hello, false, poll_us).await
     }
 
     async fn begin(

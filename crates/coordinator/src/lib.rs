@@ -7,6 +7,7 @@ mod metrics;
 mod operations_log;
 mod server;
 mod settings;
+mod update_batch;
 
 pub use metrics::Metrics;
 pub use server::serve;

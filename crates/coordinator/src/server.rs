@@ -5,6 +5,7 @@ use crate::ledger::Ledger;
 use crate::metrics::{Metrics, Scrapes};
 use crate::operations_log::{self, NO_STATEMENT, OperationsLog};
 use crate::settings::{Audited, Settings};
+use crate::update_batch::UpdateBatch;
 use redistinto_core::coordinator::{
     Config, Coordinator, Effects, Input, Operation, Output, Record, Reply, Saved, SyncWhen,
 };
@@ -49,6 +50,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     http.serve(redistinto_http::Coordinator {
         address: hub.address(),
         credentials,
+        poll_us: settings.common.polling.micros(),
         active: active.subscribe(),
         metrics: Box::new(move || {
             let metrics = scraped.clone();
@@ -125,6 +127,7 @@ async fn turn_callers_away(hub: &mut Hub<ToCoordinator>) -> Infallible {
 struct Server<'a> {
     poll_us: u16,
     hub: &'a mut Hub<ToCoordinator>,
+    batch: UpdateBatch,
     ledger: Ledger,
     leadership: Leadership,
     log: OperationsLog,
@@ -169,9 +172,19 @@ impl<'a> Server<'a> {
             room: Box::new(move || if term.is_some() { Ok(()) } else { probe.room(0) }),
         };
         let (scrapes, metrics) = (metrics.lead(term), metrics.clone());
-        let poll_us = settings.common.polling.micros();
-        let server =
-            Self { poll_us, hub, ledger, leadership, log, audit, metrics, scrapes, commentary };
+        let (poll_us, batch) = (settings.common.polling.micros(), UpdateBatch::default());
+        let server = Self {
+            poll_us,
+            hub,
+            batch,
+            ledger,
+            leadership,
+            log,
+            audit,
+            metrics,
+            scrapes,
+            commentary,
+        };
         Ok((server, Coordinator::new(config, saved)))
     }
 
@@ -180,7 +193,7 @@ impl<'a> Server<'a> {
         let mut busy_poll = BusyPoll::new(self.poll_us);
         let (mut clock, mut events) = (Clock::start(), Vec::new());
         loop {
-            let deadline = machine.deadline();
+            let deadline = machine.deadline().into_iter().chain(self.batch.deadline()).min();
             let mut scrape = None;
             let stopping = poll_fn(|cx| match self.hub.poll_recv(cx, &mut events) {
                 _ if stop.poll(cx).is_ready() => Poll::Ready(true),
@@ -240,9 +253,17 @@ impl<'a> Server<'a> {
             std::thread::sleep(early);
         }
         self.leadership.prove()?;
+        let now = clock.now();
+        let sends_batch = std::mem::take(&mut effects.urgent) || self.batch.is_due(now);
+        if sends_batch {
+            self.batch.drain().for_each(|(conn, request)| self.hub.push(conn, &request));
+        }
         for output in effects.outputs.drain(..) {
             match output {
                 Output::Send(conn, Reply::Client(news)) => self.hub.push(conn, &news),
+                Output::Send(conn, Reply::Instance(request)) if !sends_batch => {
+                    self.batch.push(now, conn, request);
+                }
                 Output::Send(conn, Reply::Instance(request)) => self.hub.push(conn, &request),
                 Output::Send(conn, Reply::Planner(news)) => self.hub.push(conn, &news),
                 Output::Greet { conn, greeting, trusted } => {

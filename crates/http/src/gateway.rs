@@ -21,6 +21,7 @@ pub struct Coordinator {
     /// Where it listens for clients.
     pub address: SocketAddr,
     pub credentials: Option<Credentials>,
+    pub poll_us: u16,
     /// False while it stands by.
     pub active: watch::Receiver<bool>,
     /// Gives its metrics as Prometheus text.
@@ -73,7 +74,7 @@ impl Gateway {
             let (address, credentials) =
                 (address.to_string(), self.coordinator.credentials.clone());
             let endpoint = Endpoint { service: Service::Coordinator, address, credentials };
-            Box::pin(Client::inside_coordinator(endpoint, "http"))
+            Box::pin(Client::inside_coordinator(endpoint, "http", self.coordinator.poll_us))
         };
         let connected = self.within(ANSWER, client.get_or_try_init(connect)).await;
         connected.map_err(ApiError::unavailable)?.map_err(ApiError::unavailable)

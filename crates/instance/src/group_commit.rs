@@ -1,65 +1,92 @@
 //! Group commit: when a *turn* (the requests that share one commit) should wait for more writes.
 //!
-//! A sync costs as much as dozens of writes do. Writers who were answered together come back
-//! together, and the first of them would get a sync to itself while the rest wait for the next. So
-//! among many writers, a turn waits until it has half as many writes as recent turns had. One or two
-//! writers never wait.
+//! A commit costs as much as dozens of writes do. Many writers tend to fall into groups that take turns,
+//! each with a commit of its own. To join them, a turn waits for the writers of the last turn to come
+//! back, but for no longer than a commit takes. A few writers never wait.
 
 use redistinto_protocol::messages::instance::Request;
 use std::time::Duration;
 
-/// The longest that a turn waits.
-pub const MAX_DELAY: Duration = Duration::from_micros(100);
+/// How many writers are worth waiting for.
+const MANY: usize = 4;
+/// The pause between two looks for more writes. The kernel adds about as much again.
+pub const PAUSE: Duration = Duration::from_micros(50);
+const LONGEST_WAIT: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 pub struct GroupCommit {
-    /// The durable writes of the present turn, and then of those before it that had any.
-    writes: [usize; 8],
+    /// The writers of the last turn.
+    answered: usize,
+    /// How long a turn takes.
+    commit_time: Duration,
 }
 
 impl GroupCommit {
-    pub fn begin_turn(&mut self) {
-        if self.writes[0] > 0 {
-            self.writes.rotate_right(1);
-            self.writes[0] = 0;
-        }
+    pub fn has_many_writers(&self) -> bool {
+        self.answered >= MANY
     }
 
-    pub fn count(&mut self, request: &Request) {
-        let syncs = matches!(
-            request,
-            Request::Set { durable: true, .. }
-                | Request::Store { .. }
-                | Request::Update { .. }
-                | Request::Delete(_)
-        );
-        self.writes[0] += usize::from(syncs);
+    /// How many writers the next turn waits for, given the requests that came during the last one.
+    /// It does without the slowest tenth.
+    pub fn expected(&self, backlog: &[Request]) -> usize {
+        (self.answered + writers(backlog)) * 9 / 10
     }
 
-    pub fn expects_more(&self) -> bool {
-        self.writes[0] > 0 && self.writes.iter().any(|earlier| self.writes[0] < earlier / 2)
+    pub fn longest_wait(&self) -> Duration {
+        self.commit_time
     }
+
+    pub fn turn_ended(&mut self, requests: &[Request], took: Duration) {
+        self.answered = writers(requests);
+        // One slow commit, such as a checkpoint, must not cause a long wait.
+        self.commit_time = took.min(2 * self.commit_time + PAUSE).min(LONGEST_WAIT);
+    }
+}
+
+/// The durable writes. A run on one key counts once: its writers come one at a time, however long a turn waits.
+pub fn writers(requests: &[Request]) -> usize {
+    let mut last = None;
+    let keys = requests.iter().filter_map(|request| match request {
+        Request::Set { key, durable: true, .. }
+        | Request::Store { key, .. }
+        | Request::Update { key, .. }
+        | Request::Delete(key) => Some(key),
+        _ => None,
+    });
+    keys.filter(|&key| last.replace(key) != Some(key)).count()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// Whether a turn with that many writes, and one read, would wait.
-    fn waits(group: &mut GroupCommit, writes: usize) -> bool {
-        let key = || "k".parse().unwrap();
-        group.begin_turn();
-        group.count(&Request::Read(key()));
-        (0..writes).for_each(|_| group.count(&Request::Store { key: key(), expected: None }));
-        group.expects_more()
+    /// A read, and a `STORE` of each letter.
+    fn turn(keys: &str) -> Vec<Request> {
+        let key = |letter: char| letter.to_string().parse().unwrap();
+        let stores = keys.chars().map(|letter| Request::Store { key: key(letter), expected: None });
+        stores.chain([Request::Read(key('r'))]).collect()
     }
 
     #[test]
-    fn only_a_few_writes_soon_after_many_wait() {
+    fn only_many_writers_of_different_keys_are_waited_for() {
         let mut group = GroupCommit::default();
-        let turns = [1, 3, 1, 64, 0, 32, 31].map(|writes| waits(&mut group, writes));
-        assert_eq!(turns, [false, false, false, false, false, false, true]);
-        // When only one writer is left, it stops waiting after a few turns.
-        assert_eq!((0..20).filter(|_| waits(&mut group, 1)).count(), 7);
+        let waits = ["", "abc", "abcd", "aaaaaaaa", "abcdef"].map(|keys| {
+            group.turn_ended(&turn(keys), PAUSE);
+            group.has_many_writers()
+        });
+        assert_eq!(waits, [false, false, true, false, true]);
+        assert_eq!(group.expected(&turn("ghij")), 9);
+    }
+
+    #[test]
+    fn the_wait_follows_the_commits_but_not_a_single_slow_one() {
+        let mut group = GroupCommit::default();
+        let mut after = |count, micros| {
+            (0..count).for_each(|_| group.turn_ended(&[], Duration::from_micros(micros)));
+            group.longest_wait().as_micros()
+        };
+        let waits =
+            [after(9, 100), after(1, 50_000), after(1, 100), after(9, 2000), after(9, 50_000)];
+        assert_eq!(waits, [100, 250, 100, 2000, 10_000]);
     }
 }

@@ -1,6 +1,7 @@
 //! The `instance` program: a folder and a connection around the machine in `redistinto-core`.
 
 mod comparison;
+mod connection;
 mod copies;
 mod file_names;
 mod fingerprint;

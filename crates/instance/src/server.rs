@@ -3,11 +3,12 @@
 //! Handing each sync to another thread would add two wake-ups to every `STORE`. Instead the
 //! heartbeats have the other thread, so a long reload or a slow disk is never mistaken for a crash.
 
+use crate::connection::{Connection, Disconnect, TURN_REQUESTS};
 use crate::group_commit::{self, GroupCommit};
 use crate::mount::Mount;
 use crate::{Settings, recovery};
 use redistinto_core::instance::Instance;
-use redistinto_net::{BusyPoll, Clock, Endpoint, Link, LinkError, StandbyProbe, longest_silence};
+use redistinto_net::{BusyPoll, Clock, Endpoint, StandbyProbe, longest_silence};
 use redistinto_program::{Code, Fatal, Stop, screen};
 use redistinto_protocol::messages::instance::{Hello, Request};
 use redistinto_protocol::messages::{Role, Terms, ToCoordinator, Welcome};
@@ -22,8 +23,11 @@ use std::time::{Duration, Instant};
 /// How long an instance whose disk kept it from joining waits before it tries again.
 const DISK_RETRY: Duration = Duration::from_secs(1);
 
-/// The most requests in one turn.
-const TURN_REQUESTS: usize = 1024;
+/// The files of a run of updates are written when no request has come for this long,
+const LATE_FILES_PAUSE: Duration = Duration::from_millis(2);
+/// or at the latest after this long.
+const LATE_FILES_LIMIT: Duration = Duration::from_millis(50);
+
 /// A long turn sends its reports in batches, so early clients need not wait for later keys' files.
 const REPORTS_PER_WRITE: usize = 16;
 
@@ -57,6 +61,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
             coordinator_term: None,
             clock: Clock::start(),
             next_dump: None,
+            late_files_limit: None,
             has_joined,
             watched: screen::is_watched(),
         };
@@ -85,36 +90,9 @@ struct Server<'a> {
     coordinator_term: Option<Term>,
     clock: Clock,
     next_dump: Option<Duration>,
+    late_files_limit: Option<Duration>,
     has_joined: bool,
     watched: bool,
-}
-
-enum Disconnect {
-    Link(LinkError),
-    Disk(io::Error),
-    /// The coordinator was silent, and the one that has taken over has welcomed this instance.
-    Replaced(Box<(Link, Welcome<Terms>)>),
-}
-
-/// A connection to the coordinator, and the watch for its successor.
-struct Connection {
-    link: Link,
-    probe: StandbyProbe,
-    /// What to say to that successor.
-    hello: Hello,
-}
-
-impl Connection {
-    async fn recv(&mut self) -> Result<Request, Disconnect> {
-        let Self { link, probe, hello } = self;
-        poll_fn(|cx| match link.poll_recv(cx) {
-            Poll::Ready(request) => Poll::Ready(request.map_err(Disconnect::Link)),
-            Poll::Pending => probe
-                .poll(cx, link, || ToCoordinator::Hello(Role::Instance(hello.clone())))
-                .map(|joined| Err(Disconnect::Replaced(joined.into()))),
-        })
-        .await
-    }
 }
 
 impl Server<'_> {
@@ -208,20 +186,20 @@ impl Server<'_> {
         let mut group = GroupCommit::default();
         loop {
             requests.clear();
-            group.begin_turn();
-            let first = busy_poll.wait(self.dumping_until(connection.recv())).await?;
-            let (link, mut next) = (&mut connection.link, Some(Ok(first)));
-            let until = Instant::now() + group_commit::MAX_DELAY;
-            while let Some(request) = next.transpose().map_err(Disconnect::Link)? {
-                group.count(&request);
-                requests.push(request);
-                if requests.len() == TURN_REQUESTS {
-                    break;
-                }
-                next = link.ready().await.transpose();
-                if next.is_none() && group.expects_more() {
-                    next = busy_poll.poll_until(until, link.recv()).await;
-                }
+            let mut expected = 0;
+            if group.has_many_writers() {
+                connection.look_for_more(&mut requests).await?;
+                expected = group.expected(&requests);
+            }
+            busy_poll.wait(self.dumping_until(connection.at_least_one(&mut requests))).await?;
+            let until = Instant::now() + group.longest_wait();
+            while (1..expected).contains(&group_commit::writers(&requests))
+                && requests.len() < TURN_REQUESTS
+                && Instant::now() < until
+            {
+                // Tokio's timers count whole milliseconds.
+                std::thread::sleep(group_commit::PAUSE);
+                connection.look_for_more(&mut requests).await?;
             }
             busy_poll.count_batch(requests.len());
             let joins = |request: &Request| matches!(request, Request::Joined(_));
@@ -236,7 +214,9 @@ impl Server<'_> {
                     sender.flush();
                 }
             };
+            let began = Instant::now();
             self.instance.turn(&requests, answer).map_err(Disconnect::Disk)?;
+            group.turn_ended(&requests, began.elapsed());
             self.leadership.prove().map_err(Disconnect::Disk)?;
             sender.flush();
             self.instance.take_served().iter().map(describe::served).for_each(screen::show);
@@ -251,8 +231,8 @@ impl Server<'_> {
         }
     }
 
-    /// Waits for `work`, and meanwhile dumps when it is time, one slice between any two turns.
-    /// While there is nothing else to do, it writes the missing copies.
+    /// Waits for `work`, and meanwhile writes the late files and dumps when it is time, one slice of a
+    /// dump between any two turns. While there is nothing else to do, it writes the missing copies.
     async fn dumping_until<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = std::pin::pin!(work);
         loop {
@@ -264,12 +244,22 @@ impl Server<'_> {
             {
                 self.next_dump = Some(self.clock.now() + interval);
             }
+            let mut files_due = self.instance.has_late_files().then(|| {
+                let now = self.clock.now();
+                let limit = self.late_files_limit.get_or_insert(now + LATE_FILES_LIMIT);
+                (now + LATE_FILES_PAUSE).min(*limit)
+            });
             let mut copied = false;
             let done = poll_fn(|cx| {
-                let expired = self.clock.poll_until(cx, self.next_dump).is_ready();
+                let deadline = self.next_dump.into_iter().chain(files_due).min();
+                let expired = self.clock.poll_until(cx, deadline).is_ready();
                 let is_due = |at: &mut Duration| expired && *at <= self.clock.now();
                 if self.next_dump.take_if(is_due).is_some() {
                     self.instance.begin_dump();
+                }
+                if files_due.take_if(is_due).is_some() {
+                    self.late_files_limit = None;
+                    self.instance.write_late_files();
                 }
                 match work.as_mut().poll(cx) {
                     Poll::Pending if expired || self.instance.is_dumping() => Poll::Ready(None),

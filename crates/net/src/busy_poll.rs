@@ -7,7 +7,7 @@
 use crate::poll_policy::{LONG_WAIT, PollPolicy};
 use std::future::poll_fn;
 use std::pin::pin;
-use std::task::{Context, Poll};
+use std::task::Context;
 use std::time::{Duration, Instant};
 
 /// The default of the setting `poll_us`: the longest that one wait polls, in microseconds.
@@ -20,7 +20,6 @@ const CONTENDED: Duration = Duration::from_millis(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
 
 pub struct BusyPoll {
-    limit: Duration,
     policy: PollPolicy,
     backoff_until: Option<Instant>,
     backoff: Duration,
@@ -30,7 +29,7 @@ impl BusyPoll {
     /// With a `poll_us` of 0 it never polls.
     pub fn new(poll_us: u16) -> Self {
         let limit = Duration::from_micros(poll_us.min(MAX_POLL_US).into());
-        Self { limit, policy: PollPolicy::new(limit), backoff_until: None, backoff: Duration::ZERO }
+        Self { policy: PollPolicy::new(limit), backoff_until: None, backoff: Duration::ZERO }
     }
 
     pub async fn wait<T>(&mut self, message: impl Future<Output = T>) -> T {
@@ -59,26 +58,10 @@ impl BusyPoll {
         self.policy.count(messages.saturating_sub(1));
     }
 
-    /// Polls until `until`, which may be too soon for a timer, or for as long as one wait may.
-    pub async fn poll_until<T>(
-        &mut self,
-        until: Instant,
-        message: impl Future<Output = T>,
-    ) -> Option<T> {
-        let (start, mut message) = (Instant::now(), pin!(message));
-        let until = until.min(start + self.limit);
-        poll_fn(|cx| match message.as_mut().poll(cx) {
-            Poll::Pending if self.poll_again(cx, start, until) => Poll::Pending,
-            Poll::Pending => Poll::Ready(None),
-            Poll::Ready(message) => Poll::Ready(Some(message)),
-        })
-        .await
-    }
-
     /// Yields the core and has the task polled again, unless the time is up or it is backing off.
-    fn poll_again(&mut self, cx: &mut Context<'_>, start: Instant, until: Instant) -> bool {
+    fn poll_again(&mut self, cx: &mut Context<'_>, start: Instant, until: Instant) {
         if self.backoff_until.is_some_and(|end| start <= end) || Instant::now() >= until {
-            return false;
+            return;
         }
         std::thread::yield_now();
         if start.elapsed() > CONTENDED {
@@ -88,26 +71,5 @@ impl BusyPoll {
         }
         // Has the runtime look at the sockets without sleeping, and then poll again.
         let _ = pin!(tokio::task::yield_now()).poll(cx);
-        true
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn polling_ends_by_itself_and_takes_what_comes_before_then() {
-        let far = Instant::now() + Duration::from_secs(60);
-        let never = std::future::pending::<()>();
-        assert_eq!(BusyPoll::new(DEFAULT_POLL_US).poll_until(far, never).await, None);
-        // Ready at the second look, with no wake-up of its own.
-        let late = || {
-            let mut looks = [Poll::Pending, Poll::Ready("late")].into_iter();
-            poll_fn(move |_| looks.next().unwrap())
-        };
-        let mut patient = BusyPoll { limit: Duration::from_secs(60), ..BusyPoll::new(0) };
-        assert_eq!(patient.poll_until(far, late()).await, Some("late"));
-        assert_eq!(BusyPoll::new(0).poll_until(far, late()).await, None);
     }
 }

@@ -31,6 +31,10 @@ fn wait_for_write(client: &Client) {
     eventually("the update is sent", || client.token("k").unwrap()?.fence.is_none().then_some(()));
 }
 
+fn file(cluster: &Cluster, key: &str) -> String {
+    std::fs::read_to_string(cluster.dir().join("data/Inst1").join(key)).unwrap()
+}
+
 fn kind(outcome: JoinHandle<Outcome>) -> FailureKind {
     match outcome.join().unwrap() {
         Err(Error::Failed(failure)) => failure.kind,
@@ -62,7 +66,44 @@ fn updates_locks_and_esis_lose_nothing_of_each_other() {
     });
     results.sort();
     assert_eq!(results, (1001..=1200).map(|n| n.to_string()).collect::<Vec<_>>());
-    assert_eq!(std::fs::read_to_string(cluster.dir().join("data/Inst1/n")).unwrap(), "1200");
+    eventually("the file has it", || (file(&cluster, "n") == "1200").then_some(()));
+}
+
+#[test]
+fn a_run_of_updates_reaches_the_file_with_no_dump_and_sets_nothing_aside() {
+    let mut cluster = Cluster::start(&[]);
+    cluster.start_instance("Inst1", &["--dump-interval-s", "0"]);
+    let client = Client::connect(&cluster.address).unwrap();
+    let run = |last: u32| {
+        (0..=last).for_each(|n| _ = client.update("k", |_| Some(n.to_string())).unwrap())
+    };
+    run(200);
+    eventually("the file has it", || (file(&cluster, "k") == "200").then_some(()));
+    run(100);
+    cluster.stop_instance("Inst1", Signal::TERM).exits(0);
+    assert_eq!(file(&cluster, "k"), "100");
+    assert!(!cluster.dir().join("data/Inst1/.redistinto/set-aside").exists());
+}
+
+#[test]
+fn an_update_does_not_wait_for_the_function_of_the_next() {
+    let cluster = Cluster::with_instance(&[]);
+    let (client, (finish, finished)) =
+        (Client::connect(&cluster.address).unwrap(), mpsc::channel::<()>());
+    let queued = |count| {
+        let has = || (client.token("k").unwrap()?.queue.len() == count).then_some(());
+        eventually("it is queued", has)
+    };
+    let guard = client.lock("k").unwrap();
+    let (_, first) = update(&cluster, append("a"));
+    queued(1);
+    let (_, slow) =
+        update(&cluster, move |old| finished.recv().is_err().then(|| format!("{old}b")));
+    queued(2);
+    drop(guard);
+    eventually("the first is confirmed", || first.is_finished().then_some(()));
+    drop(finish);
+    assert_eq!(slow.join().unwrap().unwrap().as_deref(), Some("ab"));
 }
 
 #[test]

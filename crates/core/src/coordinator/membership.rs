@@ -128,7 +128,9 @@ impl Membership {
             (Standing::Recorded | Standing::Forgotten, ..) | (_, Evidence::Write, _) => false,
             // An instance that is up has no old copy. This one was up when the record was made, or
             // later, so it got the key since: the key was deleted at `home`, and then written again.
-            (_, Evidence::Record, Standing::Awaited(as_of)) => newcomer.shown >= as_of && !is_old_copy,
+            (_, Evidence::Record, Standing::Awaited(as_of)) => {
+                newcomer.shown >= as_of && !is_old_copy
+            }
             // A key moves only from an instance that is away, so the copy left behind is on the
             // instance that has seen the earlier generation.
             _ => newcomer.current_at > other.current_at,

@@ -158,7 +158,7 @@ impl Oracle {
             News::Done(id, Done::Written) => {
                 let (asked, request) = (&self.in_progress, (session, *id));
                 if let Some(write) = asked.writes.get(&request) {
-                    return self.values.stored(write);
+                    return self.values.stored(write, asked.updates.contains_key(&request));
                 }
                 // Only the delete of a key that has no value needs no instance.
                 let (key, fence) = &asked.write_grants[&request];

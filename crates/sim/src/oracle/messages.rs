@@ -309,7 +309,7 @@ impl Oracle {
     fn stored(&mut self, key: &Key, party: Party) {
         self.coverage.count(CodePath::Store);
         match self.in_progress.last_sets.remove(key) {
-            Some(last_set) => self.values.stored(&last_set),
+            Some(last_set) => self.values.stored(&last_set, false),
             None => self.values.stored_as_found(key),
         }
         self.tokens.release(key, party);

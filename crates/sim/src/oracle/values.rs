@@ -127,11 +127,11 @@ impl Values {
         self.of(&write.key).writes[write.version - 1].refused = true;
     }
 
-    /// A client's write has succeeded, or the `STORE` after a `SET`.
-    pub fn stored(&mut self, Write { key, version, .. }: &Write) {
+    /// A client's write has succeeded, or the `STORE` after a `SET`. Only an update's file may be late.
+    pub fn stored(&mut self, Write { key, version, .. }: &Write, is_update: bool) {
         let history = self.of(key);
         history.confirm(key, *version);
-        let in_file = history.in_file >= *version || history.may_be_gone(*version);
+        let in_file = is_update || history.in_file >= *version || history.may_be_gone(*version);
         assert!(in_file, "write {version} of {key} was confirmed before its file was written");
     }
 
@@ -204,8 +204,8 @@ impl Values {
 
     pub fn wrote_file(&mut self, key: &Key, value: &Value) {
         let history = self.of(key);
-        history.in_file =
-            history.in_file.max(history.version(value).expect("a file got an invented value"));
+        let version = history.version(value).expect("a file got an invented value");
+        history.in_file = history.in_file.max(version);
     }
 
     /// An instance has removed the key. A read may then find no value, but only under `drop` or

@@ -97,6 +97,9 @@ impl Program for SimInstance {
         if self.node.receive(inbox, cx).is_err() {
             cx.oracle.values.victims_went_unreported();
         }
+        if self.node.machine.has_late_files() && cx.rng.u8(..4) == 0 {
+            self.node.machine.write_late_files();
+        }
         self.dump_if_due(cx.now());
         self.tell_oracle(cx);
         self.node.dial_if_due(cx);

@@ -18,6 +18,8 @@ pub struct Effects {
     /// by a few milliseconds.
     pub not_before: Duration,
     pub outputs: Vec<Output>,
+    /// Without this, the requests to instances may wait a moment: each is an update with another behind it.
+    pub urgent: bool,
     pub operations: Vec<Operation>,
     pub facts: Vec<Fact>,
     pub activity: Vec<Activity>,

@@ -33,6 +33,8 @@ impl Coordinator {
         if !instance.timed {
             self.check_answer_timeout(id);
         }
+        self.out.urgent |=
+            !matches!(&request, Request::Update { key, .. } if self.may_move_early(key));
         self.out.send(conn, Reply::Instance(request));
     }
 

@@ -94,9 +94,13 @@ impl<D: Disk> Instance<D> {
             let served =
                 before.and_then(|it| self.after_request(request, &report, it)).map(Box::new);
             let in_flight = |key: &&Key| self.staged.get(*key).is_some_and(|change| change.durable);
-            reports.push((report, about.filter(in_flight), served));
+            let awaits_file = match request {
+                Request::Update { .. } => self.late_files.is_none(),
+                _ => matches!(report, Report::Written(_)),
+            };
+            reports.push((report, about.filter(in_flight), awaits_file, served));
         }
-        let needed = changed || reports.iter().any(|(_, awaited, _)| awaited.is_some());
+        let needed = changed || reports.iter().any(|(_, awaited, ..)| awaited.is_some());
         let committed = if needed { self.commit_store() } else { Ok(BTreeMap::new()) };
         let mut committed = match committed {
             Err(error) if self.has_removals() => return Err(error),
@@ -107,10 +111,10 @@ impl<D: Disk> Instance<D> {
             let _ = self.write_file(key, change);
         }
         // Each report is sent as soon as its own key's file is written.
-        for (mut report, awaited, served) in reports {
+        for (mut report, awaited, awaits_file, served) in reports {
             match (&mut committed, awaited) {
                 (Err(error), Some(_)) => retract(&mut report, error),
-                (Ok(changes), Some(key)) if matches!(report, Report::Written(_)) => {
+                (Ok(changes), Some(key)) if awaits_file => {
                     if let Some(Err(error)) = changes.get_mut(key).map(|c| self.write_file(key, c))
                     {
                         retract(&mut report, &error);
@@ -123,9 +127,10 @@ impl<D: Disk> Instance<D> {
             }
             answer(report);
         }
-        for (key, change) in committed.iter_mut().flatten() {
-            let _ = self.write_file(key, change);
+        if requests.iter().any(|request| matches!(request, Request::Update { .. })) {
+            self.late_files.get_or_insert_default();
         }
+        self.write_files_soon(committed.unwrap_or_default());
         Ok(())
     }
 

@@ -1,5 +1,8 @@
 //! A change's way to the disk: staged, committed, and then written to its file. A dump takes every
 //! changed value that way.
+//!
+//! Writing a file costs more than a key's share of a commit. So in a run of updates only the first
+//! waits for its file. The other files are *late*: each is written once, with its key's last value.
 
 use super::state::Instance;
 use crate::instance::disk::{Change, Disk};
@@ -12,6 +15,8 @@ use std::ops::Bound;
 /// A dump goes in slices of this many keys or bytes, so that requests are served in between.
 const DUMP_KEYS: usize = 128;
 const DUMP_BYTES: usize = 4 << 20;
+/// Writing more at once would be a noticeable pause.
+const LATE_FILES: usize = 256;
 
 impl<D: Disk> Instance<D> {
     /// Starts a dump of every changed value. [`continue_dump`](Self::continue_dump) does the work.
@@ -56,11 +61,38 @@ impl<D: Disk> Instance<D> {
 
     /// Makes every changed value durable and writes its file, all at once.
     pub fn dump(&mut self) -> io::Result<()> {
+        self.write_late_files();
         self.dump_from = Some(Bound::Unbounded);
         while self.is_dumping() {
             self.continue_dump()?;
         }
         Ok(())
+    }
+
+    /// Whether a run of updates has begun. The caller ends it soon, with
+    /// [`write_late_files`](Self::write_late_files).
+    pub fn has_late_files(&self) -> bool {
+        self.late_files.is_some()
+    }
+
+    pub fn write_late_files(&mut self) {
+        for (key, value) in self.late_files.take().into_iter().flatten() {
+            // A file that cannot be written now is left to the next dump.
+            let _ = self.write_file(&key, &mut Change { value: Some(value), durable: true });
+        }
+    }
+
+    /// Writes the files that these committed changes still lack, unless they can be late.
+    pub(super) fn write_files_soon(&mut self, committed: BTreeMap<Key, Change>) {
+        for (key, mut change) in committed.into_iter().filter(|(_, change)| change.durable) {
+            match (&mut self.late_files, &change.value) {
+                (Some(late), Some(value)) => _ = late.insert(key, value.clone()),
+                _ => _ = self.write_file(&key, &mut change),
+            }
+        }
+        if self.late_files.as_ref().is_some_and(|late| late.len() >= LATE_FILES) {
+            self.write_late_files();
+        }
     }
 
     /// The coordinator forgets a key as soon as it hears that it is gone. So it must not hear that
@@ -82,6 +114,8 @@ impl<D: Disk> Instance<D> {
 
     pub(super) fn stage(&mut self, key: &Key, value: Option<Value>, mut durable: bool) {
         durable |= self.staged.get(key).is_some_and(|earlier| earlier.durable);
+        // This change takes over the duty of writing the file.
+        durable |= self.late_files.as_mut().is_some_and(|late| late.remove(key).is_some());
         if durable {
             self.unsaved.remove(key);
         }

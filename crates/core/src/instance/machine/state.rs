@@ -19,6 +19,8 @@ pub struct Instance<D> {
     /// Changes for the next commit. After a failed one they stay, so that none is lost.
     pub(super) staged: BTreeMap<Key, Change>,
     pub(super) staged_bytes: usize,
+    /// During a run of updates, the durable values whose files are still to be written.
+    pub(super) late_files: Option<BTreeMap<Key, Value>>,
     /// How many staged bytes the disk has said it has room for, in this turn.
     pub(super) room_for: Option<usize>,
     /// Where the dump in progress goes on.
@@ -40,6 +42,7 @@ impl<D: Disk> Instance<D> {
             unsaved,
             staged,
             staged_bytes,
+            late_files: None,
             room_for,
             dump_from,
             unsaved_roster,

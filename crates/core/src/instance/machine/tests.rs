@@ -73,6 +73,11 @@ fn set(key: &str, value: &str, durable: bool) -> Request {
     Request::Set { key: key.parse().unwrap(), value: value.parse().unwrap(), durable }
 }
 
+fn update(key: &str, read: Option<&str>, value: &str) -> Request {
+    let read = read.map(|read| read.parse::<Value>().unwrap().digest());
+    Request::Update { key: key.parse().unwrap(), read, value: value.parse().ok() }
+}
+
 fn read(key: &str) -> Request {
     Request::Read(key.parse().unwrap())
 }
@@ -96,6 +101,30 @@ fn the_writes_of_one_turn_share_one_sync() {
     let mut instance = joined(8, Replacement::Circ);
     turn(&mut instance, &[set("a", "1", true), set("b", "2", true), set("c", "3", false)]);
     assert_eq!((instance.disk.syncs, instance.disk.files.len()), (1, 2));
+}
+
+#[test]
+fn only_the_first_of_a_run_of_updates_waits_for_its_file() {
+    let mut instance = joined(8, Replacement::Circ);
+    let mut file_after = |request| {
+        match request {
+            Some(request) => assert_eq!(turn(&mut instance, &[request]), ["ok"]),
+            None => instance.write_late_files(),
+        }
+        instance.disk.files.values().next().map_or("none".into(), Value::to_string)
+    };
+    let files = [
+        Some(update("a", None, "1")),
+        Some(update("a", Some("1"), "2")),
+        None,
+        Some(update("a", Some("2"), "3")),
+        Some(update("a", Some("3"), "4")),
+        Some(set("a", "5", true)),
+        Some(update("a", Some("5"), "6")),
+        Some(Request::Delete("a".parse().unwrap())),
+        None,
+    ];
+    assert_eq!(files.map(&mut file_after), ["1", "1", "2", "3", "3", "5", "5", "none", "none"]);
 }
 
 #[test]
@@ -162,13 +191,17 @@ proptest! {
     #[test]
     fn no_value_is_lost_under_keep(
         replacement in prop::sample::select(Replacement::VARIANTS),
-        steps in prop::collection::vec(("[a-h]", "[a-z]{1,16}", any::<bool>(), 0..10u8), 0..60),
+        steps in prop::collection::vec(("[a-h]", "[a-z]{1,16}", 0..3u8, 0..10u8), 0..60),
     ) {
         let mut instance = joined(5, replacement);
-        let mut want = BTreeMap::new();
-        for (key, value, durable, trouble) in steps {
+        let mut want = BTreeMap::<String, String>::new();
+        for (key, value, kind, trouble) in steps {
             (instance.disk.full, instance.disk.broken) = (trouble == 0, trouble == 1);
-            if turn(&mut instance, &[set(&key, &value, durable)]) != ["storage_failed"] {
+            let write = match kind {
+                2 => update(&key, want.get(&key).map(String::as_str), &value),
+                _ => set(&key, &value, kind == 1),
+            };
+            if turn(&mut instance, &[write]) != ["storage_failed"] {
                 want.insert(key, value);
             }
             (instance.disk.full, instance.disk.broken) = (false, false);
