@@ -95,8 +95,14 @@ pub fn replace(folder: &File, name: &str, value: Option<&Value>) -> io::Result<(
         };
     };
     let file = open(folder, name, OFlags::WRONLY | OFlags::CREATE)?;
+    write_in_place(&file, status(&file, "")?.stx_size, value)
+}
+
+/// Write first and truncate afterwards: ext4 flushes a file that was truncated to nothing.
+fn write_in_place(file: &File, size: u64, value: &Value) -> io::Result<()> {
     file.write_all_at(value.as_bytes(), 0)?;
-    file.set_len(value.as_bytes().len() as u64)
+    let length = value.as_bytes().len() as u64;
+    if length < size { file.set_len(length) } else { Ok(()) }
 }
 
 /// Writes a value under `set-aside/`, without syncing it.
@@ -143,12 +149,7 @@ fn overwrite(
     if status.stx_nlink > 1 || !is_unchanged() {
         return Ok(None);
     }
-    // Write first and truncate afterwards: ext4 flushes a file that was truncated to nothing.
-    file.write_all_at(value.as_bytes(), 0)?;
-    let length = value.as_bytes().len() as u64;
-    if length < status.stx_size {
-        file.set_len(length)?;
-    }
+    write_in_place(&file, status.stx_size, value)?;
     Ok(Some(OpenFile { file, inode: status.stx_ino }))
 }
 

@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 const DISK_RETRY: Duration = Duration::from_secs(1);
 
 /// The files of a run of updates are written when no request has come for this long,
-const LATE_FILES_PAUSE: Duration = Duration::from_millis(2);
+const LATE_FILES_PAUSE: Duration = Duration::from_millis(5);
 /// or at the latest after this long.
 const LATE_FILES_LIMIT: Duration = Duration::from_millis(50);
 

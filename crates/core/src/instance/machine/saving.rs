@@ -69,14 +69,16 @@ impl<D: Disk> Instance<D> {
         Ok(())
     }
 
-    /// Whether a run of updates has begun. The caller ends it soon, with
+    /// Whether a run of updates is under way. While it is, the caller must soon call
     /// [`write_late_files`](Self::write_late_files).
     pub fn has_late_files(&self) -> bool {
         self.late_files.is_some()
     }
 
+    /// The run ends if there are none.
     pub fn write_late_files(&mut self) {
-        for (key, value) in self.late_files.take().into_iter().flatten() {
+        self.late_files.take_if(|late| late.is_empty());
+        for (key, value) in self.late_files.as_mut().map(std::mem::take).into_iter().flatten() {
             // A file that cannot be written now is left to the next dump.
             let _ = self.write_file(&key, &mut Change { value: Some(value), durable: true });
         }

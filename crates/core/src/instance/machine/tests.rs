@@ -117,6 +117,7 @@ fn only_the_first_of_a_run_of_updates_waits_for_its_file() {
         Some(update("a", None, "1")),
         Some(update("a", Some("1"), "2")),
         None,
+        None,
         Some(update("a", Some("2"), "3")),
         Some(update("a", Some("3"), "4")),
         Some(set("a", "5", true)),
@@ -124,7 +125,10 @@ fn only_the_first_of_a_run_of_updates_waits_for_its_file() {
         Some(Request::Delete("a".parse().unwrap())),
         None,
     ];
-    assert_eq!(files.map(&mut file_after), ["1", "1", "2", "3", "3", "5", "5", "none", "none"]);
+    assert_eq!(
+        files.map(&mut file_after),
+        ["1", "1", "2", "2", "3", "3", "5", "5", "none", "none"]
+    );
 }
 
 #[test]
