@@ -39,6 +39,7 @@ return redis.call('del', KEYS[1])"""
 class Ours:
     address: str
     awaited: bool = True
+    through_update: bool = False
 
     def cycle(self, key: str, update: bool) -> Cycle:
         client = redistinto.Client(self.address)
@@ -50,7 +51,10 @@ class Ours:
                 elif self.awaited:
                     guard.release()
 
-        return cycle
+        def update_cycle() -> None:
+            client.update(key, lambda old: str(int(old or 0) + 1))
+
+        return update_cycle if self.through_update else cycle
 
     def count(self, key: str) -> int:
         with redistinto.Client(self.address) as client:
@@ -157,7 +161,9 @@ def main() -> None:
         servers.enter_context(server("joined ", "instance", "--coordinator", address))
         for update in False, True:
             contenders: dict[str, Ours | RedisPy] = {"redistinto": Ours(address)}
-            if not update:
+            if update:
+                contenders["through_update"] = Ours(address, through_update=True)
+            else:
                 contenders["not_awaited"] = Ours(address, awaited=False)
             contenders["redis_py"] = start_redis(servers, durable=update)
             for load, keys in loads.items():

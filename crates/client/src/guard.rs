@@ -122,10 +122,9 @@ impl Guard {
     /// Releases, and unlike dropping waits until the coordinator has. An error says that the lock
     /// was lost before, or that the token now moves on only when the lease is over.
     pub async fn release(self) -> Result<(), Error> {
-        let (loss, session) = (self.loss(), self.claim.session.clone());
-        drop(self);
-        let caught_up = session.catch_up().await;
-        loss.map_or(caught_up, |loss| Err(Error::Lost(loss)))
+        let loss = self.loss();
+        let released = self.claim.session.release_and_wait(self.claim.id).await;
+        loss.map_or(released, |loss| Err(Error::Lost(loss)))
     }
 
     /// Why the lock was lost, if it has been.

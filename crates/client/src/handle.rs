@@ -125,9 +125,15 @@ impl SessionHandle {
         id.ok_or_else(|| self.0.unreachable())
     }
 
-    /// Returns when the coordinator has dealt with everything sent so far.
-    pub async fn catch_up(&self) -> Result<(), Error> {
-        let number = self.0.state_now().session.renew();
+    /// Releases, and returns when the coordinator has. A renewal in the same packet brings the answer.
+    pub async fn release_and_wait(&self, id: RequestId) -> Result<(), Error> {
+        let number = {
+            let mut state = self.0.state_now();
+            state.session.release(id);
+            let (number, alone) = (state.session.renew(), state.session.has_one_caller());
+            state.send(alone);
+            number
+        };
         let caught_up = |state: &State| match state.session.lease().has_confirmed(number) {
             true => Some(true),
             false => state.session.has_ended().then_some(false),
