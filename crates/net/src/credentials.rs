@@ -104,11 +104,10 @@ impl Credentials {
         #[allow(deprecated)]
         let ring = Arc::new(rustls::crypto::ring::default_provider());
         let members = WebPkiClientVerifier::builder_with_provider(roots.clone(), ring.clone());
-        let mut server = ServerConfig::builder_with_provider(ring.clone())
+        let server = ServerConfig::builder_with_provider(ring.clone())
             .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_client_cert_verifier(members.build()?)
             .with_single_cert(vec![member.clone()], key.clone_key())?;
-        server.send_tls13_tickets = 0;
         let client = ClientConfig::builder_with_provider(ring)
             .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_root_certificates(roots)
@@ -168,6 +167,27 @@ fn new_pem(hosts: &[String]) -> Result<String, rcgen::Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// That spares it the signatures, which are most of a handshake's time.
+    #[tokio::test]
+    async fn a_peer_that_connects_again_resumes_its_tls_session() {
+        use rustls::HandshakeKind::{Full, Resumed};
+        use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+        let credentials = Credentials::parse(new_pem(&[]).unwrap().as_bytes()).unwrap();
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let handshake = async || {
+            let socket = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+            let accepted = credentials.accept(listener.accept().await.unwrap().0);
+            let (mut client, mut server) =
+                tokio::try_join!(credentials.connect(socket), accepted).unwrap();
+            // The ticket comes ahead of the first byte.
+            server.write_u8(0).await.unwrap();
+            client.read_u8().await.unwrap();
+            client.get_ref().1.handshake_kind()
+        };
+        assert_eq!([handshake().await, handshake().await], [Some(Full), Some(Resumed)]);
+    }
 
     #[test]
     fn only_root_may_share_the_file_with_a_group() {
