@@ -2,7 +2,7 @@
 
 use super::holder;
 use redistinto_client::{Acquire, Client, Error, Loss};
-use redistinto_testkit::{Cluster, Signal};
+use redistinto_testkit::{Cluster, Process, Signal};
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -138,4 +138,17 @@ async fn keys_come_in_pages_in_order() {
     }
     assert!(keys(&cluster).lines().eq(&all));
     assert_eq!(cluster.redistinto(&["keys", "a", "--json"]).stdout, "{\"key\":\"a\\\"\"}\n");
+}
+
+#[test]
+fn keys_shows_its_progress_on_a_terminal_only_while_it_writes_to_a_file() {
+    let cluster = Cluster::with_instance(&[]);
+    cluster.redistinto(&["put", "k", "1"]).exits(0);
+    let shown = |line| {
+        let mut shell = cluster.command("redistinto", &["lock", "other", "-c", line]);
+        Process::on_terminal(shell.env("SHELL", "/bin/sh")).finish().exits(0).stdout
+    };
+    assert!(shown("redistinto keys >list").contains("listing key 1"));
+    assert_eq!(fs::read_to_string(cluster.dir().join("list")).unwrap(), "k\n");
+    assert_eq!(shown("redistinto keys | cat").trim(), "k");
 }

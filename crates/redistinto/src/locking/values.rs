@@ -1,6 +1,7 @@
 //! `redistinto get`, `put`, `delete` and `keys`.
 
 use super::caller::{Caller, close, fatal, inherited_grant};
+use super::progress::Progress;
 use clap::Args;
 use redistinto_client::Error;
 use redistinto_program::{Code, Fatal, screen};
@@ -128,6 +129,9 @@ impl Keys {
             (false, true) => format!("{}\n", printable(key)),
             (false, false) => format!("{key}\n"),
         };
+        // On a terminal or in a pager, the keys themselves are the progress.
+        let to_file = std::fs::metadata("/dev/stdout").is_ok_and(|output| output.is_file());
+        let mut progress = to_file.then(|| Progress::new("listing", None));
         loop {
             let mut page =
                 client.keys(&prefix, after.as_deref(), PAGE_KEYS).await.map_err(fatal)?;
@@ -135,6 +139,9 @@ impl Keys {
             // On a thread of its own, so that the session stays alive while a pager holds the output up.
             let printing = tokio::task::spawn_blocking(|| screen::write(lines));
             printing.await.expect("a panic aborts")?;
+            if let Some(progress) = &mut progress {
+                page.keys.iter().for_each(|_| progress.count_one());
+            }
             if !page.more {
                 return Ok(());
             }
