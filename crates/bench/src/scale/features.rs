@@ -1,6 +1,8 @@
 //! The other features, each timed through the interface that users call.
 
-use super::{command_time, commands, exercises, mixed_sizes, resident_kib, servers, status_kib};
+use super::{
+    command_time, commands, exercises, mixed_sizes, polling, resident_kib, servers, status_kib,
+};
 use crate::locks::load::{Cycle, Keys};
 use crate::locks::{self, ours};
 use crate::scripts::run_script;
@@ -48,6 +50,7 @@ pub fn rows(bench: &Bench) {
     full_table(bench);
     mixed_sizes::rows(bench);
     restarted(bench);
+    polling::rows(bench);
     commands::rows(bench);
     exercises::rows(bench);
 }

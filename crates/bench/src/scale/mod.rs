@@ -7,6 +7,7 @@ mod exercises;
 pub mod features;
 pub mod keys;
 mod mixed_sizes;
+mod polling;
 pub mod restart;
 
 use crate::{median_time, rounded, timed};
