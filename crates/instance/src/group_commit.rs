@@ -5,12 +5,13 @@
 //! back, but for no longer than a commit takes. A few writers never wait.
 
 use redistinto_protocol::messages::instance::Request;
+use std::thread;
 use std::time::Duration;
 
 /// How many writers are worth waiting for.
 const MANY: usize = 4;
 /// The pause between two looks for more writes. The kernel adds about as much again.
-pub const PAUSE: Duration = Duration::from_micros(50);
+const PAUSE: Duration = Duration::from_micros(50);
 const LONGEST_WAIT: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
@@ -41,6 +42,12 @@ impl GroupCommit {
         // One slow commit, such as a checkpoint, must not cause a long wait.
         self.commit_time = took.min(2 * self.commit_time + PAUSE).min(LONGEST_WAIT);
     }
+}
+
+/// Lets others run before the next look for writes. It polls at first, since a sleeper that wakes takes
+/// the core from those who are about to write. Tokio's timers are no use: they count whole milliseconds.
+pub fn pause(waited: Duration, poll_us: u16) {
+    if waited.as_micros() < poll_us.into() { thread::yield_now() } else { thread::sleep(PAUSE) }
 }
 
 /// The durable writes. A run on one key counts once: its writers come one at a time, however long a turn waits.

@@ -182,7 +182,8 @@ impl Server<'_> {
             sender.send(&ToCoordinator::Instance(offer));
         }
         let mut requests = Vec::new();
-        let mut busy_poll = BusyPoll::new(self.settings.member.common.polling.micros());
+        let poll_us = self.settings.member.common.polling.micros();
+        let mut busy_poll = BusyPoll::new(poll_us);
         let mut group = GroupCommit::default();
         loop {
             requests.clear();
@@ -192,13 +193,12 @@ impl Server<'_> {
                 expected = group.expected(&requests);
             }
             busy_poll.wait(self.dumping_until(connection.at_least_one(&mut requests))).await?;
-            let until = Instant::now() + group.longest_wait();
+            let first_came = Instant::now();
             while (1..expected).contains(&group_commit::writers(&requests))
                 && requests.len() < TURN_REQUESTS
-                && Instant::now() < until
+                && first_came.elapsed() < group.longest_wait()
             {
-                // Tokio's timers count whole milliseconds.
-                std::thread::sleep(group_commit::PAUSE);
+                group_commit::pause(first_came.elapsed(), poll_us);
                 connection.look_for_more(&mut requests).await?;
             }
             busy_poll.count_batch(requests.len());
