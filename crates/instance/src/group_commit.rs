@@ -16,7 +16,7 @@ const LONGEST_WAIT: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 pub struct GroupCommit {
-    /// The writers of the last turn.
+    /// The writers of the last turn that had any.
     answered: usize,
     /// How long a turn takes.
     commit_time: Duration,
@@ -38,7 +38,8 @@ impl GroupCommit {
     }
 
     pub fn turn_ended(&mut self, requests: &[Request], took: Duration) {
-        self.answered = writers(requests);
+        let answered @ 1.. = writers(requests) else { return };
+        self.answered = answered;
         // One slow commit, such as a checkpoint, must not cause a long wait.
         self.commit_time = took.min(2 * self.commit_time + PAUSE).min(LONGEST_WAIT);
     }
@@ -77,11 +78,11 @@ mod tests {
     #[test]
     fn only_many_writers_of_different_keys_are_waited_for() {
         let mut group = GroupCommit::default();
-        let waits = ["", "abc", "abcd", "aaaaaaaa", "abcdef"].map(|keys| {
+        let waits = ["", "abc", "abcd", "", "aaaaaaaa", "abcdef"].map(|keys| {
             group.turn_ended(&turn(keys), PAUSE);
             group.has_many_writers()
         });
-        assert_eq!(waits, [false, false, true, false, true]);
+        assert_eq!(waits, [false, false, true, true, false, true]);
         assert_eq!(group.expected(&turn("ghij")), 9);
     }
 
@@ -89,7 +90,7 @@ mod tests {
     fn the_wait_follows_the_commits_but_not_a_single_slow_one() {
         let mut group = GroupCommit::default();
         let mut after = |count, micros| {
-            (0..count).for_each(|_| group.turn_ended(&[], Duration::from_micros(micros)));
+            (0..count).for_each(|_| group.turn_ended(&turn("a"), Duration::from_micros(micros)));
             group.longest_wait().as_micros()
         };
         let waits =

@@ -221,24 +221,28 @@ fn the_folders_of_two_clusters_do_not_mix() {
 
 #[test]
 fn of_two_copies_of_a_moved_key_the_newer_stands_whichever_joins_first() {
-    for (from_backup, order) in [false, true]
-        .into_iter()
-        .flat_map(|from_backup| [["Old", "New"], ["New", "Old"]].map(|order| (from_backup, order)))
+    let orders = |record| [["Old", "New"], ["New", "Old"]].map(|order| (record, order));
+    for (record, order) in
+        ["lost", "before the crash", "before the move"].into_iter().flat_map(orders)
     {
         let mut cluster = Cluster::start(&LEASE);
         cluster.start_instance("Old", &[]);
         cluster.put("a", "old");
         cluster.start_instance("New", &[]);
-        let backup = if from_backup { back_up(&mut cluster) } else { Contents::new() };
+        let mut backup =
+            if record == "before the crash" { back_up(&mut cluster) } else { Contents::new() };
         cluster.start_planner(&[]);
         cluster.crash_instance("Old");
         cluster.esi("GET a\nSET a new").finish().exits(1).says("key_unreachable");
         cluster.ctl("kill 1");
+        if record == "before the move" {
+            backup = contents(&cluster.path("data/coordinator"));
+        }
         cluster.set("a", "new");
         cluster.instances.clear();
         restore(&mut cluster, &backup);
         order.iter().for_each(|name| _ = cluster.start_instance(name, &[]));
-        assert_eq!(cluster.get("a").unwrap(), "new", "{from_backup} {order:?}");
+        assert_eq!(cluster.get("a").unwrap(), "new", "{record} {order:?}");
         cluster.instance("Old").logs("the old copy is now");
         assert_eq!(cluster.set_aside("Old", "a"), ["old"]);
     }

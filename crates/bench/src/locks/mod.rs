@@ -142,7 +142,7 @@ pub fn etcd_rows(bench: &Bench) {
             let mut all = our_idioms(&server, cycle);
             all.push(Peer.named("etcd", lock(false)));
             if cycle == Cycle::Update {
-                all.push(Floor.named("bare_transactions", bare));
+                all.push(Floor.named("null_server_on_etcd", bare));
             } else {
                 all.push(Peer.named("etcd_pipelined", lock(true)));
                 all.push(Floor.named("null_server", |load| null.run(load, false)));

@@ -288,7 +288,7 @@ impl Coordinator {
         }
     }
 
-    /// For a key that is not in the directory: fails if an instance that is away may have it.
+    /// Fails if an instance that is away may have a copy of the key that the directory knows nothing of.
     pub(super) fn check_is_new(&self, key: &Key) -> Result<(), Failure> {
         match self.membership.awaited() {
             None => Ok(()),
