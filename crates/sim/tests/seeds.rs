@@ -41,15 +41,3 @@ fn a_store_does_not_confirm_an_older_value_for_a_lost_set() {
     let coverage = lose_a_set(0);
     assert_eq!((coverage[CodePath::Store], coverage[CodePath::ValueLost]), (1, 1));
 }
-
-#[test]
-fn an_old_record_neither_loses_a_value_nor_brings_one_back() {
-    for seed in [50_351, 65_974, 89_671] {
-        assert!(simulate(seed, false)[CodePath::RestoredBackup] > 0, "{seed}");
-    }
-}
-
-#[test]
-fn a_write_whose_placement_was_lost_does_not_come_back_after_a_delete() {
-    assert!(simulate(20_804, false)[CodePath::SetAside] > 0);
-}

@@ -269,6 +269,34 @@ fn a_key_written_elsewhere_after_its_delete_outlives_an_old_record_whichever_joi
 }
 
 #[test]
+fn no_key_moves_during_a_rebuild() {
+    let (mut cluster, _) = cluster_with_invoice_unreachable();
+    cluster.coordinator.signal(Signal::TERM).finish();
+    let backup = contents(&cluster.path("data/coordinator"));
+    restore(&mut cluster, &backup);
+    cluster.coordinator.logs("Inst1 joined");
+    cluster.start_planner(&[]);
+    for (esi, why) in [(1, "is on Inst2"), (2, "may be on Inst2")] {
+        cluster.esi("GET invoice\nSET invoice 1").finish().exits(1).says(why);
+        cluster.ctl(&format!("kill {esi}"));
+    }
+    cluster.start_instance("Inst2", &[]);
+    assert_eq!(cluster.get("invoice").unwrap(), "501");
+}
+
+#[test]
+fn a_copy_whose_placement_was_lost_does_not_come_back_after_a_delete() {
+    let (mut cluster, _) = cluster_with_invoice_unreachable();
+    // What a write leaves behind if the coordinator loses power before its record is synced.
+    cluster.write("data/Inst2/k", "unconfirmed");
+    cluster.restart_coordinator(&LEASE).logs("Inst1 joined");
+    cluster.put("k", "confirmed");
+    cluster.redistinto(&["delete", "k"]).exits(0);
+    cluster.start_instance("Inst2", &[]);
+    assert_eq!(cluster.get("k"), None);
+}
+
+#[test]
 fn a_coordinator_that_learns_of_a_lost_run_waits_out_its_leases() {
     let mut cluster = Cluster::with_instance(&["--lease-s", "3600"]);
     cluster.put("a", "1");
