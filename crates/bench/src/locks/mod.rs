@@ -24,7 +24,7 @@ use std::path::Path;
 use std::time::Duration;
 
 const CYCLES: [Cycle; 2] = [Cycle::Update, Cycle::Lock];
-const SHAPES: [(usize, Keys); 3] = [(1, Keys::Own), (64, Keys::Own), (64, Keys::One)];
+pub const SHAPES: [(usize, Keys); 3] = [(1, Keys::Own), (64, Keys::Own), (64, Keys::One)];
 const UNDER_LOCK: &str = "redistinto_under_lock";
 const NO_POLLING: &str = "redistinto_no_polling";
 

@@ -50,6 +50,7 @@ pub fn rows(bench: &Bench) {
     full_table(bench);
     mixed_sizes::rows(bench);
     restarted(bench);
+    audited(bench);
     polling::rows(bench);
     commands::rows(bench);
     exercises::rows(bench);
@@ -92,6 +93,20 @@ fn restarted(bench: &Bench) {
         "start_ms": millis(start),
     });
     bench.row("update, after a restart", figures);
+}
+
+/// The lock rows with every hold in the audit trail and with the default, in turns.
+fn audited(bench: &Bench) {
+    let clusters = [&["--audit", "all"][..], &[]].map(Cluster::start);
+    for (clients, keys) in locks::SHAPES {
+        let load = locks::load(bench, Cycle::Lock, clients, keys);
+        let rate =
+            |cluster: &Cluster| block_on(ours::run(cluster.address.clone().into(), load)).rate;
+        let runs = (0..bench.runs).map(|_| clusters.each_ref().map(rate)).collect();
+        let [all, default] = median(runs, |[all, default]| all / default);
+        let figures = json!({"cycles_per_s": rounded(all), "by_default": rounded(default)});
+        bench.row(&format!("{load}, audited"), figures);
+    }
 }
 
 /// A default-sized instance, full of unsaved atomic values.
