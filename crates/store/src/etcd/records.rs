@@ -213,7 +213,9 @@ async fn check_compaction(etcd: Etcd, key: Vec<u8>) {
         Ok(Some(count @ MANY_REVISIONS..)) => {
             tracing::warn!("etcd has never been compacted, and keeps {count} revisions. {advice}");
         }
-        Ok(Some(_)) => tracing::info!("etcd has not been compacted yet. {advice}"),
+        Ok(Some(_)) => tracing::info!(
+            "etcd has not been compacted yet, as is normal while it is new. {advice}"
+        ),
         Ok(None) | Err(_) => {}
     }
 }
