@@ -1,8 +1,11 @@
 //! Group commit: when a *turn* (the requests that share one commit) should wait for more writes.
 //!
-//! A commit costs as much as dozens of writes do. Many writers tend to fall into groups that take turns,
-//! each with a commit of its own. To join them, a turn waits for the writers of the last turn to come
-//! back, but for no longer than a commit takes. A few writers never wait.
+//! A commit costs as much as dozens of writes do. Many writers tend to fall into small groups, each with
+//! a commit of its own. To join them, a turn waits for the writers of the last turn to come back, but for
+//! no longer than a commit takes. A few writers never wait.
+//!
+//! If commits are slow, it waits for nearly all writers. If they are quick it waits for half, so that one
+//! half makes its round trips while the other is served.
 
 use redistinto_protocol::messages::instance::Request;
 use std::thread;
@@ -12,13 +15,13 @@ use std::time::Duration;
 const MANY: usize = 4;
 /// The pause between two looks for more writes. The kernel adds about as much again.
 const PAUSE: Duration = Duration::from_micros(50);
+const SLOW_COMMIT: Duration = Duration::from_millis(1);
 const LONGEST_WAIT: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 pub struct GroupCommit {
     /// The writers of the last turn that had any.
     answered: usize,
-    /// How long a turn takes.
     commit_time: Duration,
 }
 
@@ -28,15 +31,16 @@ impl GroupCommit {
     }
 
     /// How many writers the next turn waits for, given the requests that came during the last one.
-    /// It does without the slowest tenth.
     pub fn expected(&self, backlog: &[Request]) -> usize {
-        (self.answered + writers(backlog)) * 9 / 10
+        let percent = if self.commit_time >= SLOW_COMMIT { 90 } else { 45 };
+        (self.answered + writers(backlog)) * percent / 100
     }
 
     pub fn longest_wait(&self) -> Duration {
         self.commit_time
     }
 
+    /// `took` is the time until the turn's first answer.
     pub fn turn_ended(&mut self, requests: &[Request], took: Duration) {
         let answered @ 1.. = writers(requests) else { return };
         self.answered = answered;
@@ -83,6 +87,8 @@ mod tests {
             group.has_many_writers()
         });
         assert_eq!(waits, [false, false, true, true, false, true]);
+        assert_eq!(group.expected(&turn("ghij")), 4);
+        (0..9).for_each(|_| group.turn_ended(&turn("abcdef"), SLOW_COMMIT));
         assert_eq!(group.expected(&turn("ghij")), 9);
     }
 

@@ -203,8 +203,9 @@ impl Server<'_> {
             }
             busy_poll.count_batch(requests.len());
             let joins = |request: &Request| matches!(request, Request::Joined(_));
-            let mut answered = 0;
+            let (began, mut commit_time, mut answered) = (Instant::now(), None, 0);
             let answer = |report| {
+                commit_time.get_or_insert_with(|| began.elapsed());
                 if self.leadership.prove().is_err() {
                     return;
                 }
@@ -214,9 +215,8 @@ impl Server<'_> {
                     sender.flush();
                 }
             };
-            let began = Instant::now();
             self.instance.turn(&requests, answer).map_err(Disconnect::Disk)?;
-            group.turn_ended(&requests, began.elapsed());
+            group.turn_ended(&requests, commit_time.unwrap_or_default());
             self.leadership.prove().map_err(Disconnect::Disk)?;
             sender.flush();
             self.instance.take_served().iter().map(describe::served).for_each(screen::show);
