@@ -16,10 +16,10 @@ use crate::coordinator::saved::Saved;
 use crate::coordinator::token_table::{Party, SessionId, TokenTable};
 use crate::coordinator::value_cache::ValueCache;
 use foldhash::HashMap;
-use redistinto_protocol::Key;
 use redistinto_protocol::activity::Notice;
 use redistinto_protocol::console::Awaited;
 use redistinto_protocol::messages::client::{Reclaim, Revocation};
+use redistinto_protocol::{Key, Label};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -145,9 +145,9 @@ impl Coordinator {
         self.end_grace_if_due();
     }
 
-    /// The sessions that have not come back yet, by label.
+    /// The sessions that have not come back yet, by label, and then one entry for all that are not on record.
     pub(super) fn awaited(&self) -> Vec<Awaited> {
-        if self.grace.awaited == 0 {
+        if !self.grace.is_on() {
             return Vec::new();
         }
         let sessions = self.sessions.values().filter(|session| session.awaited);
@@ -157,7 +157,11 @@ impl Coordinator {
             label: session.label.clone(),
             time_left: session.expires.saturating_sub(self.now),
         });
-        awaited.collect()
+        let unrecorded = self.grace.unrecorded_until.map(|until| Awaited {
+            label: Label::new("(clients that are not on record)"),
+            time_left: until.saturating_sub(self.now),
+        });
+        awaited.chain(unrecorded).collect()
     }
 
     fn end_grace_if_due(&mut self) {
