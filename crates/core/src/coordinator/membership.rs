@@ -24,9 +24,10 @@ pub struct Member {
     /// It has joined or been forgotten since the coordinator started, so no instance's roster has
     /// newer facts about it.
     settled: bool,
-    /// The last generation in which its keys are known to have been the current copies. Once an awaited
-    /// instance has said hello, that is the generation of its own roster.
+    /// The last generation in which its keys are known to have been the current copies.
     current_at: Generation,
+    /// The generation of the roster that it showed when it last said hello.
+    shown: Generation,
 }
 
 /// Each method that changes it appends the change to `records`, for the caller to save.
@@ -128,7 +129,7 @@ impl Membership {
             // An instance that is up has no old copy. This one was up when the record was made, or
             // later, so it got the key since: the key was deleted at `home`, and then written again.
             (_, Evidence::Record, Standing::Awaited(as_of)) => {
-                newcomer.current_at >= as_of && !is_old_copy
+                newcomer.shown >= as_of && !is_old_copy
             }
             // A key moves only from an instance that is away, so the copy left behind is on the
             // instance that has seen the earlier generation.
@@ -164,6 +165,7 @@ impl Membership {
         let Some(version) = version else { return (id, false) };
         self.generation = self.generation.max(version.generation);
         let member = &mut self.members[id.index()];
+        member.shown = version.generation;
         let Standing::Awaited(as_of) = member.standing else { return (id, false) };
         member.current_at = version.generation;
         (id, version.generation > as_of)
@@ -227,7 +229,8 @@ impl Membership {
                     Standing::Awaited(as_of) => as_of,
                     _ => known.map_or(self.generation, |member| member.current_at),
                 };
-                let member = Member { name, folder, standing, settled, current_at };
+                let shown = known.map_or_else(Generation::default, |member| member.shown);
+                let member = Member { name, folder, standing, settled, current_at, shown };
                 match self.members.get_mut(id.index()) {
                     Some(known) => *known = member,
                     None => self.members.push(member),
