@@ -2,10 +2,10 @@
 //!
 //! A commit costs as much as dozens of writes do. Many writers tend to fall into small groups, each with
 //! a commit of its own. To join them, a turn waits for the writers of the last turn to come back, but for
-//! no longer than a commit takes. A few writers never wait.
+//! no longer than a commit takes. A few writers do not wait, except once after a burst.
 //!
-//! If commits are slow, it waits for nearly all writers. If they are quick it waits for half, so that one
-//! half makes its round trips while the other is served.
+//! If commits are slow, it waits for nearly all writers. If they are quick it waits for nearly half, so
+//! that one half makes its round trips while the other is served.
 
 use redistinto_protocol::messages::instance::Request;
 use std::thread;

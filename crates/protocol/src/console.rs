@@ -189,6 +189,7 @@ pub enum HoldChangeKind {
 }
 
 /// A session from before the coordinator started, which may hold tokens and has not come back yet.
+/// After a lost or copied folder, one entry stands for all that are not on record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Awaited {
     pub label: Label,

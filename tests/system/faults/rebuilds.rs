@@ -302,7 +302,7 @@ fn a_coordinator_that_learns_of_a_lost_run_waits_out_its_leases() {
     cluster.put("a", "1");
     restore(&mut cluster, &Contents::new());
     cluster.coordinator.logs("Inst1 joined");
-    assert!(cluster.redistinto(&["locks"]).stdout.contains("(clients that are not on record)"));
+    assert!(cluster.redistinto(&["locks"]).stdout.contains("clients that are not on record"));
     let mut waiter = cluster.spawn("redistinto", &["lock", "a", "--", "true"]);
     redistinto_testkit::eventually("the request is queued", || {
         assert!(waiter.is_running(), "it was granted a token that may still be held");

@@ -158,7 +158,7 @@ impl Coordinator {
             time_left: session.expires.saturating_sub(self.now),
         });
         let unrecorded = self.grace.unrecorded_until.map(|until| Awaited {
-            label: Label::new("(clients that are not on record)"),
+            label: Label::new("clients that are not on record"),
             time_left: until.saturating_sub(self.now),
         });
         awaited.chain(unrecorded).collect()
