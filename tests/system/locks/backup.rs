@@ -54,7 +54,8 @@ fn a_backup_moves_every_value_to_a_cluster_of_another_size() {
 #[test]
 fn a_backup_that_fails_leaves_what_was_there() {
     let mut cluster = Cluster::with_instance(&[]);
-    cluster.redistinto(&["put", "k", "v"]).exits(0);
+    // Too large for the coordinator's cache, so that reading it needs the instance.
+    cluster.redistinto(&["put", "k", &"v".repeat(20_000)]).exits(0);
     let notes = cluster.write("notes", "mine");
     for (file, why) in [("notes", "another kind"), ("data", "not a plain"), ("no/b", "No such")] {
         cluster.redistinto(&["backup", file]).exits(2).says(why);
