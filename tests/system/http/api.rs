@@ -164,14 +164,16 @@ fn a_missing_instance_is_unhealthy_and_never_an_empty_value() {
 #[test]
 fn reads_of_a_frozen_instance_do_not_hold_up_locks() {
     let (mut cluster, api) = cluster();
-    api.call("PUT /v1/values/k", r#"{"value": "1"}"#).is(204);
+    // Too large for the coordinator's cache, so that reading it needs the instance.
+    let value = "v".repeat(17_000);
+    api.call("PUT /v1/values/k", &format!(r#"{{"value": "{value}"}}"#)).is(204);
     cluster.instance("Inst1").signal(Signal::STOP);
     let reads: Vec<_> = (0..200).map(|_| api.send("GET /v1/values/k", "", "")).collect();
     let held = api.lock("other");
     api.under(&held, "PATCH /v1/locks/other", "").is(200);
     api.under(&held, "DELETE /v1/locks/other", "").is(204);
     cluster.instance("Inst1").signal(Signal::CONT);
-    reads.into_iter().for_each(|read| assert_eq!(Answer::read(read).json["value"], "1"));
+    reads.into_iter().for_each(|read| assert!(Answer::read(read).json["value"] == value));
 }
 
 #[test]
