@@ -3,7 +3,7 @@
 use super::{
     command_time, commands, exercises, mixed_sizes, polling, resident_kib, servers, status_kib,
 };
-use crate::locks::load::{Cycle, Keys};
+use crate::locks::load::{Cycle, Keys, Load};
 use crate::locks::{self, ours};
 use crate::scripts::run_script;
 use crate::{Bench, block_on, median, median_time, micros, millis, rounded, timed};
@@ -84,10 +84,7 @@ fn restarted(bench: &Bench) {
     let mut clusters = [(); 2].map(|()| Cluster::with_instance(&[]));
     clusters[1].stop_instance("Inst1", Signal::TERM).exits(0);
     let start = timed(|| _ = clusters[1].start_instance("Inst1", &[]));
-    let load = locks::load(bench, Cycle::Update, 1, Keys::Own);
-    let rate = |cluster: &Cluster| block_on(ours::run(cluster.address.clone().into(), load)).rate;
-    let runs = (0..bench.runs).map(|_| clusters.each_ref().map(rate)).collect();
-    let [new, reopened] = median(runs, |[new, reopened]| reopened / new);
+    let [new, reopened] = rates(bench, &clusters, locks::load(bench, Cycle::Update, 1, Keys::Own));
     let figures = json!({
         "cycles_per_s": rounded(reopened), "on_a_new_folder": rounded(new),
         "start_ms": millis(start),
@@ -97,16 +94,20 @@ fn restarted(bench: &Bench) {
 
 /// The lock rows with every hold in the audit trail and with the default, in turns.
 fn audited(bench: &Bench) {
-    let clusters = [&["--audit", "all"][..], &[]].map(Cluster::start);
+    let clusters = [&[][..], &["--audit", "all"]].map(Cluster::start);
     for (clients, keys) in locks::SHAPES {
         let load = locks::load(bench, Cycle::Lock, clients, keys);
-        let rate =
-            |cluster: &Cluster| block_on(ours::run(cluster.address.clone().into(), load)).rate;
-        let runs = (0..bench.runs).map(|_| clusters.each_ref().map(rate)).collect();
-        let [all, default] = median(runs, |[all, default]| all / default);
+        let [default, all] = rates(bench, &clusters, load);
         let figures = json!({"cycles_per_s": rounded(all), "by_default": rounded(default)});
         bench.row(&format!("{load}, audited"), figures);
     }
+}
+
+/// Runs the load on two clusters in turn, and returns the pair of rates with the median ratio.
+fn rates(bench: &Bench, clusters: &[Cluster; 2], load: Load) -> [f64; 2] {
+    let rate = |cluster: &Cluster| block_on(ours::run(cluster.address.clone().into(), load)).rate;
+    let runs = (0..bench.runs).map(|_| clusters.each_ref().map(rate)).collect();
+    median(runs, |[first, second]| second / first)
 }
 
 /// A default-sized instance, full of unsaved atomic values.
