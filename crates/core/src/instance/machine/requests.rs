@@ -110,7 +110,7 @@ impl<D: Disk> Instance<D> {
         for (key, change) in committed.iter_mut().flatten().filter(|(_, c)| c.value.is_none()) {
             let _ = self.write_file(key, change);
         }
-        // Each report is sent as soon as its own key's file is written.
+        // Each report is sent as soon as its own key's file is written, or at once if that may be late.
         for (mut report, awaited, awaits_file, served) in reports {
             match (&mut committed, awaited) {
                 (Err(error), Some(_)) => retract(&mut report, error),
