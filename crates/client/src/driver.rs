@@ -16,6 +16,12 @@ use tokio::time::Instant;
 /// so this is how long a holder can go on after the machine wakes before it learns of the loss.
 const SUSPENSION_CHECK: Duration = Duration::from_millis(50);
 
+/// The checks fall on the clock's multiples, so that all clients of a process share one wake-up.
+fn next_suspension_check() -> Duration {
+    let since_last = clock::now().as_nanos() % SUSPENSION_CHECK.as_nanos();
+    SUSPENSION_CHECK - Duration::from_nanos(since_last as u64)
+}
+
 type Dialing = Pin<Box<dyn Future<Output = Result<(Link, Welcome<Terms>), DialError>> + Send>>;
 
 pub struct Driver {
@@ -35,9 +41,9 @@ impl Driver {
     }
 
     pub async fn run(mut self, poll_us: u16) {
-        let mut busy_poll = BusyPoll::new(poll_us);
+        let busy_poll = BusyPoll::new(poll_us);
         while self.meet_need() {
-            self.next_change(&mut busy_poll).await;
+            self.next_change(&busy_poll).await;
         }
     }
 
@@ -68,7 +74,7 @@ impl Driver {
         }
         let due = deadline.saturating_sub(clock::now());
         self.alarm
-            .reset(Instant::now() + if self.holding { due.min(SUSPENSION_CHECK) } else { due });
+            .reset(Instant::now() + if self.holding { due.min(next_suspension_check()) } else { due });
         true
     }
 
@@ -89,7 +95,7 @@ impl Driver {
     }
 
     /// Passes on the news until something happens that may change the session's need.
-    async fn next_change(&mut self, busy_poll: &mut BusyPoll) {
+    async fn next_change(&mut self, busy_poll: &BusyPoll) {
         let Self { shared, link, dialing, alarm, holding, .. } = self;
         let mut woken = std::pin::pin!(shared.wake_driver.notified());
         loop {
@@ -110,7 +116,7 @@ impl Driver {
                     state.send(false);
                     if first_grant {
                         *holding = true;
-                        alarm.reset(alarm.deadline().min(Instant::now() + SUSPENSION_CHECK));
+                        alarm.reset(alarm.deadline().min(Instant::now() + next_suspension_check()));
                     }
                     if dialing.is_some() || state.session.has_ended() {
                         return;

@@ -190,7 +190,7 @@ impl<'a> Server<'a> {
 
     /// Returns when told to stop, or with the error of its store.
     async fn run(&mut self, mut machine: Coordinator, stop: &mut Stop) -> io::Result<()> {
-        let mut busy_poll = BusyPoll::new(self.poll_us);
+        let busy_poll = BusyPoll::new(self.poll_us);
         let (mut clock, mut events) = (Clock::start(), Vec::new());
         loop {
             let deadline = machine.deadline().into_iter().chain(self.batch.deadline()).min();

@@ -76,7 +76,7 @@ pub async fn run(settings: Settings) -> Result<Code, Fatal> {
     };
 
     let mut me = "ESI".to_string();
-    let mut busy_poll = BusyPoll::new(settings.servers.member.common.polling.micros());
+    let busy_poll = BusyPoll::new(settings.servers.member.common.polling.micros());
     let ending = loop {
         // The coordinator never speaks to an ESI; listening keeps the connection alive.
         let order = tokio::select! {

@@ -183,7 +183,7 @@ impl Server<'_> {
         }
         let mut requests = Vec::new();
         let poll_us = self.settings.member.common.polling.micros();
-        let mut busy_poll = BusyPoll::new(poll_us);
+        let busy_poll = BusyPoll::new(poll_us);
         let mut group = GroupCommit::default();
         loop {
             requests.clear();

@@ -3,12 +3,18 @@
 //! Waking a halted core takes longer than handling a message, and a statement is a chain of five
 //! such wake-ups. So a program may keep polling for the next message for a moment, and yield the
 //! core to any other process. [`PollPolicy`] decides when.
+//!
+//! It is a runtime that sleeps, and not a connection. So the connections of one runtime share a
+//! [`BusyPoll`]: a *wait* lasts until any of them has a message, and one of them polls for all.
 
 use crate::poll_policy::{LONG_WAIT, PollPolicy};
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::pin::pin;
-use std::task::Context;
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
+use tokio::runtime::{Handle, Id};
 
 /// The default of the setting `poll_us`: the longest that one wait polls, in microseconds.
 pub const DEFAULT_POLL_US: u16 = 250;
@@ -19,57 +25,171 @@ pub const MAX_POLL_US: u16 = LONG_WAIT.as_micros() as u16;
 const CONTENDED: Duration = Duration::from_millis(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
 
-pub struct BusyPoll {
+type Sharing = (Option<(Id, u16)>, Weak<Mutex<State>>);
+
+thread_local! {
+    /// The runtime and the `poll_us` that this thread asked for last, and their state.
+    static LATEST: RefCell<Sharing> = RefCell::default();
+}
+
+pub struct BusyPoll(Arc<Mutex<State>>);
+
+struct State {
     policy: PollPolicy,
+    waiting_since: Option<Instant>,
+    /// The task that polls holds a clone.
+    token: Arc<()>,
     backoff_until: Option<Instant>,
     backoff: Duration,
 }
 
+/// What the task that polls keeps until its next turn.
+struct Polling {
+    token: Arc<()>,
+    waiting_since: Instant,
+}
+
 impl BusyPoll {
-    /// With a `poll_us` of 0 it never polls.
+    /// With a `poll_us` of 0 it never polls. It must be called inside a runtime.
     pub fn new(poll_us: u16) -> Self {
-        let limit = Duration::from_micros(poll_us.min(MAX_POLL_US).into());
-        Self { policy: PollPolicy::new(limit), backoff_until: None, backoff: Duration::ZERO }
+        let wanted = Some((Handle::current().id(), poll_us));
+        LATEST.with_borrow_mut(|latest| {
+            let shared = latest.1.upgrade().filter(|_| latest.0 == wanted);
+            let state = shared.unwrap_or_else(|| Arc::new(State::new(poll_us).into()));
+            *latest = (wanted, Arc::downgrade(&state));
+            Self(state)
+        })
     }
 
-    pub async fn wait<T>(&mut self, message: impl Future<Output = T>) -> T {
-        let (mut start, mut message) = (None, pin!(message));
-        let received = poll_fn(|cx| {
+    pub async fn wait<T>(&self, message: impl Future<Output = T>) -> T {
+        let (mut message, mut polling) = (pin!(message), None);
+        poll_fn(|cx| {
             let received = message.as_mut().poll(cx);
-            if received.is_pending() {
-                let (start, time) =
-                    (*start.get_or_insert_with(Instant::now), self.policy.poll_for());
-                if !time.is_zero() {
-                    self.poll_again(cx, start, start + time);
-                }
+            match received {
+                Poll::Ready(_) => self.state().message_came(),
+                Poll::Pending => polling = self.poll_again(cx, polling.take()),
             }
             received
-        });
-        let received = received.await;
-        self.policy.count(1);
-        if let Some(start) = start {
-            self.policy.waited(start, Instant::now());
-        }
-        received
+        })
+        .await
     }
 
     /// Says that the last wait brought this many messages, and not just one.
-    pub fn count_batch(&mut self, messages: usize) {
-        self.policy.count(messages.saturating_sub(1));
+    pub fn count_batch(&self, messages: usize) {
+        self.state().policy.count(messages.saturating_sub(1));
     }
 
-    /// Yields the core and has the task polled again, unless the time is up or it is backing off.
-    fn poll_again(&mut self, cx: &mut Context<'_>, start: Instant, until: Instant) {
-        if self.backoff_until.is_some_and(|end| start <= end) || Instant::now() >= until {
-            return;
+    /// Has the task polled again, unless it is time to sleep or another task polls.
+    fn poll_again(&self, cx: &mut Context<'_>, last: Option<Polling>) -> Option<Polling> {
+        let mut state = self.state();
+        let waiting_since = *state.waiting_since.get_or_insert_with(Instant::now);
+        let is_taken = last.is_none() && Arc::strong_count(&state.token) > 1;
+        if is_taken || !state.may_poll(waiting_since) {
+            return None;
         }
-        std::thread::yield_now();
-        if start.elapsed() > CONTENDED {
-            let again = self.backoff_until.is_some_and(|end| start < end + 10 * CONTENDED);
-            self.backoff = if again { MAX_BACKOFF.min(2 * self.backoff) } else { 2 * CONTENDED };
-            self.backoff_until = Some(Instant::now() + self.backoff);
+        // Right after a message the core is kept, because other tasks still have work to do for it.
+        let is_idle = last.as_ref().is_some_and(|last| last.waiting_since == waiting_since);
+        let token = last.map_or_else(|| state.token.clone(), |last| last.token);
+        drop(state);
+        if is_idle {
+            std::thread::yield_now();
+            if waiting_since.elapsed() > CONTENDED {
+                self.state().back_off(waiting_since);
+            }
         }
         // Has the runtime look at the sockets without sleeping, and then poll again.
         let _ = pin!(tokio::task::yield_now()).poll(cx);
+        Some(Polling { token, waiting_since })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().expect("no one panics while polling")
+    }
+}
+
+impl State {
+    fn new(poll_us: u16) -> Self {
+        let policy = PollPolicy::new(Duration::from_micros(poll_us.min(MAX_POLL_US).into()));
+        let (waiting_since, token, backoff_until, backoff) = Default::default();
+        Self { policy, waiting_since, token, backoff_until, backoff }
+    }
+
+    fn message_came(&mut self) {
+        self.policy.count(1);
+        if let Some(start) = self.waiting_since.take() {
+            self.policy.waited(start, Instant::now());
+        }
+    }
+
+    fn may_poll(&self, start: Instant) -> bool {
+        let time = self.policy.poll_for();
+        !time.is_zero() && self.backoff_until < Some(start) && start.elapsed() < time
+    }
+
+    fn back_off(&mut self, start: Instant) {
+        let again = self.backoff_until.is_some_and(|end| start < end + 10 * CONTENDED);
+        self.backoff = if again { MAX_BACKOFF.min(2 * self.backoff) } else { 2 * CONTENDED };
+        self.backoff_until = Some(Instant::now() + self.backoff);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::future::pending;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    use tokio::task::{JoinHandle, yield_now};
+
+    /// One in the middle of a chain, whose wait does not run out while the test lasts.
+    fn in_a_chain() -> BusyPoll {
+        let busy_poll = BusyPoll::new(DEFAULT_POLL_US);
+        let (mut state, now) = (busy_poll.state(), Instant::now());
+        while state.policy.poll_for().is_zero() {
+            state.policy.waited(now, now + Duration::from_micros(10));
+        }
+        state.waiting_since = Some(now + Duration::from_secs(3600));
+        drop(state);
+        busy_poll
+    }
+
+    /// A task that waits for a message which never comes, and how often it has looked for it.
+    fn waiter(poll_us: u16) -> (JoinHandle<()>, Arc<AtomicUsize>) {
+        let looks = Arc::new(AtomicUsize::new(0));
+        let counted = looks.clone();
+        let message = poll_fn(move |cx| {
+            counted.fetch_add(1, Relaxed);
+            pin!(pending()).poll(cx)
+        });
+        (tokio::spawn(async move { BusyPoll::new(poll_us).wait(message).await }), looks)
+    }
+
+    /// Whether each of these goes on looking.
+    async fn polls<const N: usize>(looks: [&AtomicUsize; N]) -> [bool; N] {
+        for _ in 0..20 {
+            yield_now().await;
+        }
+        looks.map(|looks| looks.load(Relaxed) > 5)
+    }
+
+    #[tokio::test]
+    async fn one_task_polls_for_its_runtime_and_another_can_take_over() {
+        let _chain = in_a_chain();
+        let [(task, first), (_, second)] = [DEFAULT_POLL_US; 2].map(waiter);
+        assert_eq!(polls([&first, &second]).await, [true, false]);
+        task.abort();
+        task.await.unwrap_err();
+        let [(_, third), (_, turned_off)] = [DEFAULT_POLL_US, 0].map(waiter);
+        assert_eq!(polls([&third, &turned_off]).await, [true, false]);
+    }
+
+    #[test]
+    fn a_runtime_that_is_not_running_does_not_keep_another_from_polling() {
+        let runtimes = [(); 2].map(|()| tokio::runtime::Builder::new_current_thread().build());
+        for runtime in &runtimes {
+            runtime.as_ref().unwrap().block_on(async {
+                let _chain = in_a_chain();
+                assert_eq!(polls([&waiter(DEFAULT_POLL_US).1]).await, [true]);
+            });
+        }
     }
 }

@@ -11,7 +11,7 @@
 use std::time::{Duration, Instant};
 
 const WAITS_PER_WINDOW: u32 = 64;
-/// A window is busy unless waits longer than this took a quarter of its time.
+/// A window is busy unless waits longer than this took a quarter of its time, or its mean wait was half as long.
 pub const LONG_WAIT: Duration = Duration::from_micros(500);
 /// How many busy windows come before any polling.
 const WARM_UP: u8 = 4;
@@ -41,6 +41,7 @@ struct Window {
     start: Option<Instant>,
     waits: u32,
     messages: usize,
+    in_waits: Duration,
     in_long_waits: Duration,
 }
 
@@ -65,6 +66,7 @@ impl PollPolicy {
         let (wait, window) = (end - start, &mut self.window);
         self.last_wait_was_short = wait < self.limit;
         window.waits += 1;
+        window.in_waits += wait;
         if wait > LONG_WAIT {
             window.in_long_waits += wait;
         }
@@ -77,8 +79,9 @@ impl PollPolicy {
 
     /// Returns whether the next window polls.
     fn judge_window(&mut self, length: Duration) -> bool {
-        let Window { polls, messages, in_long_waits, .. } = self.window;
-        let (is_busy, rate) = (in_long_waits < length / 4, messages as f64 / length.as_secs_f64());
+        let Window { polls, messages, in_waits, in_long_waits, .. } = self.window;
+        let is_busy = in_long_waits < length / 4 && in_waits / WAITS_PER_WINDOW < LONG_WAIT / 2;
+        let rate = messages as f64 / length.as_secs_f64();
         // The cap lets a busy program ride out one stall.
         self.busy =
             if is_busy { (self.busy + 1).min(WARM_UP + 2) } else { self.busy.saturating_sub(2) };
@@ -147,6 +150,8 @@ mod tests {
             let paced = |n, polls| if n % links == 0 { 700 } else { chain(n, polls) };
             assert_eq!(polled_share(&mut policy(LIMIT), paced), 0.0);
         }
+        let with_a_sync = |n: usize, _| [450, 100, 450][n % 3];
+        assert_eq!(polled_share(&mut policy(LIMIT), with_a_sync), 0.0);
         let in_bursts = |n, polls| if n % 100 == 0 { 95_000 } else { chain(n, polls) };
         assert_eq!(polled_share(&mut policy(LIMIT), in_bursts), 0.0);
     }

@@ -34,7 +34,7 @@ pub async fn serve(settings: Settings) -> Result<Code, Fatal> {
     let credentials = endpoint.credentials.clone();
     let hub = Hub::listen(Service::Planner, &settings.listen, credentials, HELLO_TIMEOUT).await?;
     let _terminal = SavedTerminal::of_stdin();
-    let mut busy_poll = BusyPoll::new(settings.member.common.polling.micros());
+    let busy_poll = BusyPoll::new(settings.member.common.polling.micros());
     let mut server = Server {
         machine: Planner::new(config),
         coordinator: Coordinator::joining(&endpoint, false),

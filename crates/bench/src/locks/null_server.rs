@@ -1,7 +1,7 @@
 //! The floor of a row: the same round trips and sync, with servers that do nothing else.
 //!
 //! One server answers at once. The other first writes and syncs, once for all who are waiting. An
-//! update is a round trip to each, and a lock is one to the first. Both poll as our servers do.
+//! update is a round trip to each, and a lock is one to the first. They and their clients poll as ours do.
 //!
 //! Our clients reach an instance only through the coordinator. So in a second floor, the first server
 //! relays the update's second round trip to the other.
@@ -38,7 +38,7 @@ pub async fn serve(syncing: Option<String>) {
         let (mut socket, ask, mut batch) = (connect(address).await, ask.clone(), Vec::new());
         tokio::spawn(async move {
             while to_relay.recv_many(&mut batch, usize::MAX).await > 0 {
-                round_trip(&mut socket, DIRECT).await;
+                socket.round_trip(DIRECT).await;
                 batch.drain(..).for_each(|writer| ask.send(writer).unwrap());
             }
         });
@@ -57,7 +57,7 @@ pub async fn serve(syncing: Option<String>) {
             });
         }
     });
-    let (mut busy_poll, mut waiting) = (BusyPoll::new(DEFAULT_POLL_US), Vec::new());
+    let (busy_poll, mut waiting) = (BusyPoll::new(DEFAULT_POLL_US), Vec::new());
     loop {
         busy_poll.wait(asked.recv_many(&mut waiting, usize::MAX)).await;
         busy_poll.count_batch(waiting.len());
@@ -104,7 +104,7 @@ impl Server {
 
 #[derive(Clone)]
 pub struct Client {
-    sockets: Arc<Mutex<[TcpStream; 2]>>,
+    sockets: Arc<Mutex<[Socket; 2]>>,
     relayed: bool,
 }
 
@@ -116,7 +116,7 @@ impl Client {
     /// The round trips of an update, with no sync.
     pub async fn ask_twice(&mut self, slot: &Slot) {
         self.cycle(Cycle::Lock, slot).await;
-        round_trip(&mut self.sockets.lock().await[0], DIRECT).await;
+        self.sockets.lock().await[0].round_trip(DIRECT).await;
     }
 }
 
@@ -125,25 +125,30 @@ impl Locker for Client {
         let [at_once, syncing] = &mut *self.sockets.lock().await;
         // The clients of one key get it one after another, but may share a sync.
         let turn = slot.turn.lock().await;
-        round_trip(at_once, DIRECT).await;
+        at_once.round_trip(DIRECT).await;
         drop(turn);
         match cycle {
             Cycle::Lock => {}
-            Cycle::Update if self.relayed => round_trip(at_once, RELAYED).await,
-            Cycle::Update => round_trip(syncing, DIRECT).await,
+            Cycle::Update if self.relayed => at_once.round_trip(RELAYED).await,
+            Cycle::Update => syncing.round_trip(DIRECT).await,
         }
         None
     }
 }
 
-async fn connect(address: &str) -> TcpStream {
+struct Socket(TcpStream, BusyPoll);
+
+async fn connect(address: &str) -> Socket {
     let socket = TcpStream::connect(address).await.unwrap();
     socket.set_nodelay(true).unwrap();
-    socket
+    Socket(socket, BusyPoll::new(DEFAULT_POLL_US))
 }
 
-async fn round_trip(socket: &mut TcpStream, request: u8) {
-    socket.write_all(&[request; 32]).await.unwrap();
-    // A read that does not fill its buffer tells tokio that no more is there, and saves a system call.
-    assert_eq!(socket.read(&mut [0; 64]).await.unwrap(), ANSWER.len());
+impl Socket {
+    async fn round_trip(&mut self, request: u8) {
+        let Self(socket, busy_poll) = self;
+        socket.write_all(&[request; 32]).await.unwrap();
+        // A read that does not fill its buffer tells tokio that no more is there, and saves a system call.
+        assert_eq!(busy_poll.wait(socket.read(&mut [0; 64])).await.unwrap(), ANSWER.len());
+    }
 }
