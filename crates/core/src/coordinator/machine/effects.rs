@@ -69,7 +69,13 @@ pub enum Reply {
 
 impl Effects {
     pub(super) fn send(&mut self, conn: ConnId, reply: Reply) {
+        self.urgent |= matches!(reply, Reply::Instance(_));
         self.outputs.push(Output::Send(conn, reply));
+    }
+
+    /// Sends a request that may wait a moment for others to join it.
+    pub(super) fn send_soon(&mut self, conn: ConnId, request: instance::Request) {
+        self.outputs.push(Output::Send(conn, Reply::Instance(request)));
     }
 
     pub(super) fn sync(&mut self, when: SyncWhen) {

@@ -27,7 +27,7 @@ impl Coordinator {
             healthy: self.health().is_ok(),
             deadlocks: deadlocks.cycles.len() + deadlocks.nested.len(),
             clients: self.peers.values().filter(|peer| matches!(peer, Peer::Client(_))).count(),
-            awaited_sessions: self.grace.awaited,
+            awaited_sessions: self.awaited().len(),
             instances: self.instance_views(),
             ..Survey::default()
         };

@@ -33,9 +33,11 @@ impl Coordinator {
         if !instance.timed {
             self.check_answer_timeout(id);
         }
-        self.out.urgent |=
-            !matches!(&request, Request::Update { key, .. } if self.may_move_early(key));
-        self.out.send(conn, Reply::Instance(request));
+        if matches!(&request, Request::Update { key, .. } if self.may_move_early(key)) {
+            self.out.send_soon(conn, request);
+        } else {
+            self.out.send(conn, Reply::Instance(request));
+        }
     }
 
     /// Drops the instance if its answer is overdue, and otherwise sets the timer for that.

@@ -159,7 +159,6 @@ impl Coordinator {
         self.tell_instances(&roster, None);
         self.instances[id.index()].presence = Presence::Up(conn);
         self.instances[id.index()].has_joined = true;
-        self.out.urgent = true;
         self.out.send(conn, Reply::Instance(Request::Joined(roster)));
         self.announce(id, true);
         if forgotten > 0 {
