@@ -26,6 +26,7 @@ use std::time::Duration;
 const CYCLES: [Cycle; 2] = [Cycle::Update, Cycle::Lock];
 pub const SHAPES: [(usize, Keys); 3] = [(1, Keys::Own), (64, Keys::Own), (64, Keys::One)];
 const UNDER_LOCK: &str = "redistinto_under_lock";
+const SLEEPING_CLIENTS: &str = "redistinto_sleeping_clients";
 const NO_POLLING: &str = "redistinto_no_polling";
 
 /// The six rows and their mean, then the updates with slow syncs, then the paced rows.
@@ -87,6 +88,9 @@ impl Field {
         let mut all = our_idioms(&self.ours, load.cycle);
         if !load.slow_sync {
             all.push(Other.named(NO_POLLING, |load| self.ours_without_polling.run(load, Best)));
+        }
+        if load.keys == Keys::One {
+            all.push(Other.named(SLEEPING_CLIENTS, |load| self.ours.run_sleeping_clients(load)));
         }
         all.extend(redis_idioms(&self.redis, load.cycle));
         all.push(Peer.named("postgres_advisory", postgres(Advisory)));

@@ -46,10 +46,19 @@ impl Server {
     }
 
     pub fn run(&self, load: Load, idiom: Idiom) -> Measured {
+        self.run_clients(self.config.clone(), load, idiom)
+    }
+
+    /// Only the servers poll. That is how it goes when each client of one key is a process of its own.
+    pub fn run_sleeping_clients(&self, load: Load) -> Measured {
+        self.run_clients(self.config.clone().poll_us(0), load, Idiom::Best)
+    }
+
+    fn run_clients(&self, config: Config, load: Load, idiom: Idiom) -> Measured {
         let mut servers = self.helpers.clone();
         servers.push(("coordinator", self.cluster.coordinator.id()));
         servers.push(("instance", self.cluster.instances["Inst1"].id()));
-        block_on(run_with(self.config.clone(), load, idiom, servers))
+        block_on(run_with(config, load, idiom, servers))
     }
 }
 
