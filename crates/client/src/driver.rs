@@ -73,8 +73,9 @@ impl Driver {
             Need::AnotherCoordinator => {}
         }
         let due = deadline.saturating_sub(clock::now());
-        self.alarm
-            .reset(Instant::now() + if self.holding { due.min(next_suspension_check()) } else { due });
+        self.alarm.reset(
+            Instant::now() + if self.holding { due.min(next_suspension_check()) } else { due },
+        );
         true
     }
 

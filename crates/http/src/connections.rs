@@ -10,7 +10,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use redistinto_net::{Credentials, accept_any};
+use redistinto_net::{BusyPoll, Credentials, accept_any};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -31,6 +31,7 @@ pub async fn accept(
     credentials: Option<Credentials>,
     router: Router,
     most: usize,
+    busy_poll: BusyPoll,
 ) {
     let (slots, refusals) = (Arc::new(Semaphore::new(most)), Arc::new(Semaphore::new(REFUSALS)));
     let full = Router::new().fallback(move || async move {
@@ -50,9 +51,9 @@ pub async fn accept(
         let slot = slots.clone().try_acquire_owned();
         let router = if slot.is_ok() { router.clone() } else { full.clone() };
         let Ok(slot) = slot.or_else(|_| refusals.clone().try_acquire_owned()) else { continue };
-        let credentials = credentials.clone();
+        let (credentials, busy_poll) = (credentials.clone(), busy_poll.clone());
         tokio::spawn(async move {
-            if let Err(cause) = open(socket, caller, credentials, router).await {
+            if let Err(cause) = open(socket, caller, credentials, router, &busy_poll).await {
                 tracing::debug!("dropped the HTTP connection from {caller}: {cause}");
             }
             drop(slot);
@@ -65,17 +66,20 @@ async fn open(
     caller: SocketAddr,
     credentials: Option<Credentials>,
     router: Router,
+    busy_poll: &BusyPoll,
 ) -> io::Result<()> {
     socket.set_nodelay(true)?;
     let socket = Socket(&socket);
-    let Some(credentials) = credentials else { return serve(socket, socket, caller, router).await };
+    let Some(credentials) = credentials else {
+        return serve(socket, socket, caller, router, busy_poll).await;
+    };
     let stream = timeout(TRANSFER, Box::pin(credentials.accept(socket))).await?;
     let refused = |cause: &io::Error| {
         if cause.kind() == io::ErrorKind::InvalidData {
             tracing::warn!("refused the HTTPS connection from {caller}: {cause}");
         }
     };
-    serve(Box::new(stream.inspect_err(refused)?), socket, caller, router).await
+    serve(Box::new(stream.inspect_err(refused)?), socket, caller, router, busy_poll).await
 }
 
 /// `stream` is `socket`, or TLS over it.
@@ -84,9 +88,12 @@ async fn serve(
     socket: Socket<'_>,
     caller: SocketAddr,
     router: Router,
+    busy_poll: &BusyPoll,
 ) -> io::Result<()> {
     let (mut stream, router) = (WriteTimeout::new(stream), TowerToHyperService::new(router));
     let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        // The thread's client of the coordinator does the polling, for callers too.
+        busy_poll.count_message();
         request.extensions_mut().insert(caller);
         router.call(request)
     });

@@ -74,8 +74,7 @@ impl Gateway {
             let (address, credentials) =
                 (address.to_string(), self.coordinator.credentials.clone());
             let endpoint = Endpoint { service: Service::Coordinator, address, credentials };
-            // Between two answers this thread waits twice: for a caller, and then for the coordinator.
-            Box::pin(Client::inside_coordinator(endpoint, "http", 2 * self.coordinator.poll_us))
+            Box::pin(Client::inside_coordinator(endpoint, "http", self.coordinator.poll_us))
         };
         let connected = self.within(ANSWER, client.get_or_try_init(connect)).await;
         connected.map_err(ApiError::unavailable)?.map_err(ApiError::unavailable)

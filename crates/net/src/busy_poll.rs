@@ -32,6 +32,7 @@ thread_local! {
     static LATEST: RefCell<Sharing> = RefCell::default();
 }
 
+#[derive(Clone)]
 pub struct BusyPoll(Arc<Mutex<State>>);
 
 struct State {
@@ -66,12 +67,21 @@ impl BusyPoll {
         poll_fn(|cx| {
             let received = message.as_mut().poll(cx);
             match received {
-                Poll::Ready(_) => self.state().message_came(),
+                Poll::Ready(_) => self.count_message(),
                 Poll::Pending => polling = self.poll_again(cx, polling.take()),
             }
             received
         })
         .await
+    }
+
+    /// Ends the present wait. Call it for a message that does not come through [`wait`](Self::wait).
+    pub fn count_message(&self) {
+        let mut state = self.state();
+        state.policy.count(1);
+        if let Some(start) = state.waiting_since.take() {
+            state.policy.waited(start, Instant::now());
+        }
     }
 
     /// Says that the last wait brought this many messages, and not just one.
@@ -112,13 +122,6 @@ impl State {
         let policy = PollPolicy::new(Duration::from_micros(poll_us.min(MAX_POLL_US).into()));
         let (waiting_since, token, backoff_until, backoff) = Default::default();
         Self { policy, waiting_since, token, backoff_until, backoff }
-    }
-
-    fn message_came(&mut self) {
-        self.policy.count(1);
-        if let Some(start) = self.waiting_since.take() {
-            self.policy.waited(start, Instant::now());
-        }
     }
 
     fn may_poll(&self, start: Instant) -> bool {
