@@ -1,6 +1,6 @@
 //! The figures at `/metrics`.
 
-use crate::http::caller::{Api, cluster};
+use crate::http::caller::{Api, HTTP, cluster};
 use redistinto_testkit::{Signal, eventually};
 
 fn metric(api: &Api, name: &str) -> f64 {
@@ -62,4 +62,14 @@ fn they_follow_a_queue_from_its_first_grant_to_its_last_release() {
     assert!(metric(&api, "wait_seconds_sum") >= waited);
     assert!(metric(&api, "hold_seconds_sum") >= waited);
     assert!(metric(&api, "sync_seconds_count") > 0.0);
+}
+
+#[test]
+fn leases_that_are_not_on_record_count_as_one_awaited_session() {
+    let (mut cluster, api) = cluster();
+    reaches(&api, &[("awaited_sessions", 0.0)]);
+    cluster.coordinator.signal(Signal::KILL).finish();
+    std::fs::remove_dir_all(cluster.path("data/coordinator")).unwrap();
+    let api = Api::of(cluster.restart_coordinator(&HTTP));
+    reaches(&api, &[("awaited_sessions", 1.0), ("healthy", 0.0)]);
 }

@@ -119,7 +119,10 @@ pub async fn bare(url: String, null: [String; 2], servers: Servers, load: Load) 
         }
     });
     let connect = || async {
-        Bare { null: null_server::Client::connect(&null, false).await, writes: writes.clone() }
+        Bare {
+            null: null_server::Client::connect(&null, load, false).await,
+            writes: writes.clone(),
+        }
     };
     measure(load, servers, connect).await
 }

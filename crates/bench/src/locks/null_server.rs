@@ -1,7 +1,8 @@
 //! The floor of a row: the same round trips and sync, with servers that do nothing else.
 //!
 //! One server answers at once. The other first writes and syncs, once for all who are waiting. An
-//! update is a round trip to each, and a lock is one to the first. They and their clients poll as ours do.
+//! update is a round trip to each, and a lock is one to the first. They poll as our servers do, and
+//! so do their clients unless the load is paced.
 //!
 //! Our clients reach an instance only through the coordinator. So in a second floor, the first server
 //! relays the update's second round trip to the other.
@@ -35,7 +36,7 @@ pub async fn serve(syncing: Option<String>) {
     let (ask, mut asked) = mpsc::unbounded_channel();
     let (relay, mut to_relay) = mpsc::unbounded_channel();
     if let Some(address) = &syncing {
-        let (mut socket, ask, mut batch) = (connect(address).await, ask.clone(), Vec::new());
+        let (mut socket, ask, mut batch) = (connect(address, 0).await, ask.clone(), Vec::new());
         tokio::spawn(async move {
             while to_relay.recv_many(&mut batch, usize::MAX).await > 0 {
                 socket.round_trip(DIRECT).await;
@@ -96,9 +97,9 @@ impl Server {
 
     pub fn run(&self, load: Load, relayed: bool) -> Measured {
         let (addresses, servers) = (self.addresses.clone(), self.processes());
-        block_on(
-            async move { measure(load, servers, || Client::connect(&addresses, relayed)).await },
-        )
+        block_on(async move {
+            measure(load, servers, || Client::connect(&addresses, load, relayed)).await
+        })
     }
 }
 
@@ -109,8 +110,10 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn connect([at_once, syncing]: &[String; 2], relayed: bool) -> Self {
-        Self { sockets: Arc::new([connect(at_once).await, connect(syncing).await].into()), relayed }
+    pub async fn connect([at_once, syncing]: &[String; 2], load: Load, relayed: bool) -> Self {
+        let poll_us = if load.pace.is_some() { 0 } else { DEFAULT_POLL_US };
+        let sockets = [connect(at_once, poll_us).await, connect(syncing, poll_us).await];
+        Self { sockets: Arc::new(sockets.into()), relayed }
     }
 
     /// The round trips of an update, with no sync.
@@ -138,10 +141,10 @@ impl Locker for Client {
 
 struct Socket(TcpStream, BusyPoll);
 
-async fn connect(address: &str) -> Socket {
+async fn connect(address: &str, poll_us: u16) -> Socket {
     let socket = TcpStream::connect(address).await.unwrap();
     socket.set_nodelay(true).unwrap();
-    Socket(socket, BusyPoll::new(DEFAULT_POLL_US))
+    Socket(socket, BusyPoll::new(poll_us))
 }
 
 impl Socket {
