@@ -61,6 +61,7 @@ impl Config {
 
     /// How long the client may poll for an answer before it sleeps, in microseconds: 250 by
     /// default, at most 500, and 0 for never. It polls only while that makes its calls faster.
+    /// Clients that have the same setting and run on the same thread poll as one.
     pub fn poll_us(self, poll_us: u16) -> Self {
         Self { poll_us, ..self }
     }

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 /// so this is how long a holder can go on after the machine wakes before it learns of the loss.
 const SUSPENSION_CHECK: Duration = Duration::from_millis(50);
 
-/// The checks fall on the clock's multiples, so that all clients of a process share one wake-up.
+/// The checks fall on the clock's multiples, so that all clients of a runtime share one wake-up.
 fn next_suspension_check() -> Duration {
     let since_last = clock::now().as_nanos() % SUSPENSION_CHECK.as_nanos();
     SUSPENSION_CHECK - Duration::from_nanos(since_last as u64)

@@ -10,7 +10,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use redistinto_net::{BusyPoll, Credentials, accept_any};
+use redistinto_net::{Credentials, accept_any};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -31,7 +31,6 @@ pub async fn accept(
     credentials: Option<Credentials>,
     router: Router,
     most: usize,
-    busy_poll: BusyPoll,
 ) {
     let (slots, refusals) = (Arc::new(Semaphore::new(most)), Arc::new(Semaphore::new(REFUSALS)));
     let full = Router::new().fallback(move || async move {
@@ -51,9 +50,9 @@ pub async fn accept(
         let slot = slots.clone().try_acquire_owned();
         let router = if slot.is_ok() { router.clone() } else { full.clone() };
         let Ok(slot) = slot.or_else(|_| refusals.clone().try_acquire_owned()) else { continue };
-        let (credentials, busy_poll) = (credentials.clone(), busy_poll.clone());
+        let credentials = credentials.clone();
         tokio::spawn(async move {
-            if let Err(cause) = open(socket, caller, credentials, router, &busy_poll).await {
+            if let Err(cause) = open(socket, caller, credentials, router).await {
                 tracing::debug!("dropped the HTTP connection from {caller}: {cause}");
             }
             drop(slot);
@@ -66,20 +65,17 @@ async fn open(
     caller: SocketAddr,
     credentials: Option<Credentials>,
     router: Router,
-    busy_poll: &BusyPoll,
 ) -> io::Result<()> {
     socket.set_nodelay(true)?;
     let socket = Socket(&socket);
-    let Some(credentials) = credentials else {
-        return serve(socket, socket, caller, router, busy_poll).await;
-    };
+    let Some(credentials) = credentials else { return serve(socket, socket, caller, router).await };
     let stream = timeout(TRANSFER, Box::pin(credentials.accept(socket))).await?;
     let refused = |cause: &io::Error| {
         if cause.kind() == io::ErrorKind::InvalidData {
             tracing::warn!("refused the HTTPS connection from {caller}: {cause}");
         }
     };
-    serve(Box::new(stream.inspect_err(refused)?), socket, caller, router, busy_poll).await
+    serve(Box::new(stream.inspect_err(refused)?), socket, caller, router).await
 }
 
 /// `stream` is `socket`, or TLS over it.
@@ -88,12 +84,9 @@ async fn serve(
     socket: Socket<'_>,
     caller: SocketAddr,
     router: Router,
-    busy_poll: &BusyPoll,
 ) -> io::Result<()> {
     let (mut stream, router) = (WriteTimeout::new(stream), TowerToHyperService::new(router));
     let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
-        // The thread's client of the coordinator does the polling, for callers too.
-        busy_poll.count_message();
         request.extensions_mut().insert(caller);
         router.call(request)
     });

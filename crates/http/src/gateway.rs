@@ -7,7 +7,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use futures_util::future::BoxFuture;
 use redistinto_client::{Client, Error, Options};
-use redistinto_net::{Credentials, Endpoint, Service};
+use redistinto_net::{BusyPoll, Credentials, Endpoint, Service};
 use redistinto_protocol::Key;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
@@ -37,16 +37,20 @@ pub struct Gateway {
     /// values have a session of their own, and can never delay a renewal or a release.
     locks: OnceCell<Client>,
     values: OnceCell<Client>,
+    /// Those sessions share it, and do the polling.
+    busy_poll: BusyPoll,
     waiters: Semaphore,
     buffers: Semaphore,
     waiting_bytes: Semaphore,
 }
 
 impl Gateway {
+    /// To be called inside the runtime that will serve the requests.
     pub fn new(coordinator: Coordinator, waiters: usize) -> Self {
         let (locks, values) = Default::default();
         let (waiters, buffers) = (Semaphore::new(waiters), Semaphore::new(BUFFER_BYTES));
         Self {
+            busy_poll: BusyPoll::new(coordinator.poll_us),
             coordinator,
             locks,
             values,
@@ -65,6 +69,8 @@ impl Gateway {
     }
 
     async fn connected<'a>(&self, client: &'a OnceCell<Client>) -> Result<&'a Client> {
+        // The wait for a caller is over, and the wait for the coordinator begins.
+        self.busy_poll.restart_wait();
         let connect = || {
             let mut address = self.coordinator.address;
             if address.ip().is_unspecified() {

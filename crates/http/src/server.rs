@@ -5,7 +5,7 @@ use crate::guard::Hosts;
 use crate::limits::{CONNECTIONS, PROBE_CONNECTIONS};
 use crate::{connections, routes};
 use clap::Args;
-use redistinto_net::{BusyPoll, ListenAddresses, check_address, reserve_descriptors};
+use redistinto_net::{ListenAddresses, check_address, reserve_descriptors};
 use redistinto_program::{Code, Fatal};
 use std::io;
 use std::net::SocketAddr;
@@ -119,7 +119,6 @@ impl Listeners {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let _entered = runtime.enter();
         let waiters = self.api.as_ref().map_or(0, |api| api.connections * 3 / 4);
-        let busy_poll = BusyPoll::new(coordinator.poll_us);
         let gateway: &_ = Box::leak(Box::new(Gateway::new(coordinator, waiters)));
         for (listener, routes) in [(self.api, routes::all()), (self.probes, routes::probes())] {
             let Some(Listener { sockets, tls, hosts, connections, .. }) = listener else {
@@ -129,13 +128,7 @@ impl Listeners {
                 sockets.into_iter().map(TcpListener::from_std).collect::<io::Result<_>>()?;
             let credentials = gateway.coordinator.credentials.clone().filter(|_| tls);
             let router = routes::router(routes, gateway, hosts);
-            runtime.spawn(connections::accept(
-                sockets,
-                credentials,
-                router,
-                connections,
-                busy_poll.clone(),
-            ));
+            runtime.spawn(connections::accept(sockets, credentials, router, connections));
         }
         Ok(runtime)
     }

@@ -4,10 +4,12 @@
 //! such wake-ups. So a program may keep polling for the next message for a moment, and yield the
 //! core to any other process. [`PollPolicy`] decides when.
 //!
-//! It is a runtime that sleeps, and not a connection. So the connections of one runtime share a
-//! [`BusyPoll`]: a *wait* lasts until any of them has a message, and one of them polls for all.
+//! It is a thread that sleeps, and not a connection. So the connections of one thread share a
+//! [`BusyPoll`], if they have the same runtime and `poll_us`. A *wait* lasts until any of them has a
+//! message, and one of them polls for all.
 
 use crate::poll_policy::{LONG_WAIT, PollPolicy};
+use foldhash::HashMap;
 use std::cell::RefCell;
 use std::future::poll_fn;
 use std::pin::pin;
@@ -25,20 +27,19 @@ pub const MAX_POLL_US: u16 = LONG_WAIT.as_micros() as u16;
 const CONTENDED: Duration = Duration::from_millis(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
 
-type Sharing = (Option<(Id, u16)>, Weak<Mutex<State>>);
+type Shared = Weak<Mutex<State>>;
 
 thread_local! {
-    /// The runtime and the `poll_us` that this thread asked for last, and their state.
-    static LATEST: RefCell<Sharing> = RefCell::default();
+    /// By runtime and `poll_us`. A thread may run several runtimes in turn, as the blocking clients' callers do.
+    static SHARED: RefCell<HashMap<(Id, u16), Shared>> = RefCell::default();
 }
 
-#[derive(Clone)]
 pub struct BusyPoll(Arc<Mutex<State>>);
 
 struct State {
     policy: PollPolicy,
     waiting_since: Option<Instant>,
-    /// The task that polls holds a clone.
+    /// The one task that polls holds a clone, so it is free when its count is 1. A cancelled wait drops its clone.
     token: Arc<()>,
     backoff_until: Option<Instant>,
     backoff: Duration,
@@ -53,11 +54,11 @@ struct Polling {
 impl BusyPoll {
     /// With a `poll_us` of 0 it never polls. It must be called inside a runtime.
     pub fn new(poll_us: u16) -> Self {
-        let wanted = Some((Handle::current().id(), poll_us));
-        LATEST.with_borrow_mut(|latest| {
-            let shared = latest.1.upgrade().filter(|_| latest.0 == wanted);
-            let state = shared.unwrap_or_else(|| Arc::new(State::new(poll_us).into()));
-            *latest = (wanted, Arc::downgrade(&state));
+        SHARED.with_borrow_mut(|all| {
+            all.retain(|_, shared| shared.strong_count() > 0);
+            let shared = all.entry((Handle::current().id(), poll_us)).or_default();
+            let state = shared.upgrade().unwrap_or_else(|| Arc::new(State::new(poll_us).into()));
+            *shared = Arc::downgrade(&state);
             Self(state)
         })
     }
@@ -67,7 +68,7 @@ impl BusyPoll {
         poll_fn(|cx| {
             let received = message.as_mut().poll(cx);
             match received {
-                Poll::Ready(_) => self.count_message(),
+                Poll::Ready(_) => self.state().end_wait(),
                 Poll::Pending => polling = self.poll_again(cx, polling.take()),
             }
             received
@@ -75,13 +76,11 @@ impl BusyPoll {
         .await
     }
 
-    /// Ends the present wait. Call it for a message that does not come through [`wait`](Self::wait).
-    pub fn count_message(&self) {
+    /// Counts a message that did not come through [`wait`](Self::wait), and begins the wait for the next.
+    pub fn restart_wait(&self) {
         let mut state = self.state();
-        state.policy.count(1);
-        if let Some(start) = state.waiting_since.take() {
-            state.policy.waited(start, Instant::now());
-        }
+        state.end_wait();
+        state.waiting_since = Some(Instant::now());
     }
 
     /// Says that the last wait brought this many messages, and not just one.
@@ -97,7 +96,7 @@ impl BusyPoll {
         if is_taken || !state.may_poll(waiting_since) {
             return None;
         }
-        // Right after a message the core is kept, because other tasks still have work to do for it.
+        // Do not yield the core right after a message: other tasks still have work to do.
         let is_idle = last.as_ref().is_some_and(|last| last.waiting_since == waiting_since);
         let token = last.map_or_else(|| state.token.clone(), |last| last.token);
         drop(state);
@@ -124,6 +123,13 @@ impl State {
         Self { policy, waiting_since, token, backoff_until, backoff }
     }
 
+    fn end_wait(&mut self) {
+        self.policy.count(1);
+        if let Some(start) = self.waiting_since.take() {
+            self.policy.waited(start, Instant::now());
+        }
+    }
+
     fn may_poll(&self, start: Instant) -> bool {
         let time = self.policy.poll_for();
         !time.is_zero() && self.backoff_until < Some(start) && start.elapsed() < time
@@ -147,9 +153,12 @@ mod tests {
     fn in_a_chain() -> BusyPoll {
         let busy_poll = BusyPoll::new(DEFAULT_POLL_US);
         let (mut state, now) = (busy_poll.state(), Instant::now());
-        while state.policy.poll_for().is_zero() {
-            state.policy.waited(now, now + Duration::from_micros(10));
-        }
+        let at = |number| now + number * Duration::from_micros(10);
+        let polls = (0..1000).any(|number| {
+            state.policy.waited(at(number), at(number + 1));
+            !state.policy.poll_for().is_zero()
+        });
+        assert!(polls);
         state.waiting_since = Some(now + Duration::from_secs(3600));
         drop(state);
         busy_poll
@@ -175,14 +184,14 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn one_task_polls_for_its_runtime_and_another_can_take_over() {
+    async fn one_task_polls_for_all_with_its_setting_until_it_is_cancelled() {
         let _chain = in_a_chain();
-        let [(task, first), (_, second)] = [DEFAULT_POLL_US; 2].map(waiter);
-        assert_eq!(polls([&first, &second]).await, [true, false]);
+        let [(_, turned_off), (task, first), (_, second)] =
+            [0, DEFAULT_POLL_US, DEFAULT_POLL_US].map(waiter);
+        assert_eq!(polls([&turned_off, &first, &second]).await, [false, true, false]);
         task.abort();
         task.await.unwrap_err();
-        let [(_, third), (_, turned_off)] = [DEFAULT_POLL_US, 0].map(waiter);
-        assert_eq!(polls([&third, &turned_off]).await, [true, false]);
+        assert_eq!(polls([&waiter(DEFAULT_POLL_US).1]).await, [true]);
     }
 
     #[test]

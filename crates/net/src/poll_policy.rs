@@ -11,14 +11,15 @@
 use std::time::{Duration, Instant};
 
 const WAITS_PER_WINDOW: u32 = 64;
-/// A window is busy unless waits longer than this took a quarter of its time, or its mean wait was half as long.
+/// A window is busy if waits longer than this took under a quarter of its time, and polling would have
+/// lasted through its mean wait.
 pub const LONG_WAIT: Duration = Duration::from_micros(500);
 /// How many busy windows come before any polling.
 const WARM_UP: u8 = 4;
 /// How much faster messages must come with polling.
 const GAIN: f64 = 1.05;
-/// How many comparisons it takes to change the verdict.
-const SURE: u8 = 4;
+/// How many comparisons it takes to change the verdict. Messages that come at random win about two in five.
+const SURE: u8 = 8;
 /// With a verdict, one window in this many tries the other way.
 const RETRY_EVERY: u32 = 64;
 
@@ -49,7 +50,7 @@ impl PollPolicy {
     /// `limit` is the longest that one wait polls.
     pub fn new(limit: Duration) -> Self {
         let (last_wait_was_short, window, windows, busy, previous) = Default::default();
-        Self { limit, last_wait_was_short, window, windows, busy, score: SURE, previous }
+        Self { limit, last_wait_was_short, window, windows, busy, score: SURE / 2, previous }
     }
 
     /// How long the next wait should poll before it sleeps.
@@ -80,7 +81,7 @@ impl PollPolicy {
     /// Returns whether the next window polls.
     fn judge_window(&mut self, length: Duration) -> bool {
         let Window { polls, messages, in_waits, in_long_waits, .. } = self.window;
-        let is_busy = in_long_waits < length / 4 && in_waits / WAITS_PER_WINDOW < LONG_WAIT / 2;
+        let is_busy = in_long_waits < length / 4 && in_waits / WAITS_PER_WINDOW < self.limit;
         let rate = messages as f64 / length.as_secs_f64();
         // The cap lets a busy program ride out one stall.
         self.busy =
@@ -154,6 +155,16 @@ mod tests {
         assert_eq!(polled_share(&mut policy(LIMIT), with_a_sync), 0.0);
         let in_bursts = |n, polls| if n % 100 == 0 { 95_000 } else { chain(n, polls) };
         assert_eq!(polled_share(&mut policy(LIMIT), in_bursts), 0.0);
+    }
+
+    #[test]
+    fn messages_that_come_at_random_are_seldom_polled_for() {
+        let exponential = |n: usize, _| {
+            let chance = fastrand::Rng::with_seed(n as u64).f64();
+            (-100.0 * (1.0 - chance).ln()) as u64
+        };
+        let share = polled_share(&mut policy(LIMIT), exponential);
+        assert!(share < 0.1, "{share}");
     }
 
     #[test]
