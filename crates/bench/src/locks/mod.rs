@@ -36,11 +36,18 @@ pub fn rows(bench: &Bench) {
     let six = CYCLES.map(|cycle| SHAPES.map(|(clients, keys)| load(bench, cycle, clients, keys)));
     let six: Vec<_> = six.as_flattened().iter().map(|&load| row(&plain, load)).collect();
     let mean = |name| {
-        let product = six.iter().map(|ratios| ratios.get(name)).product::<Option<f64>>();
-        product.map(|product| rounded(product.powf(1.0 / 6.0)))
+        // A single client has a thread to itself in any case.
+        let alone = |row: usize| name == SLEEPING_CLIENTS && SHAPES[row % 3].0 == 1;
+        let ratios = six.iter().enumerate();
+        let ratios = ratios.map(|(row, ratios)| ratios.get(if alone(row) { OURS } else { name }));
+        ratios.product::<Option<f64>>().map(|product| rounded(product.powf(1.0 / 6.0)))
     };
     if let Some(ratio) = mean(OURS) {
-        let figures = json!({"ratio": ratio, "ratio_with_polling_off": mean(NO_POLLING)});
+        let figures = json!({
+            "ratio": ratio,
+            "ratio_with_sleeping_clients": mean(SLEEPING_CLIENTS),
+            "ratio_with_polling_off": mean(NO_POLLING),
+        });
         bench.row("geometric mean of the six", figures);
     }
     for (clients, keys) in SHAPES {
@@ -89,7 +96,7 @@ impl Field {
         if !load.slow_sync {
             all.push(Other.named(NO_POLLING, |load| self.ours_without_polling.run(load, Best)));
         }
-        if load.keys == Keys::One {
+        if load.clients > 1 && load.pace.is_none() {
             all.push(Other.named(SLEEPING_CLIENTS, |load| self.ours.run_sleeping_clients(load)));
         }
         all.extend(redis_idioms(&self.redis, load.cycle));

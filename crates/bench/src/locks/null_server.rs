@@ -2,7 +2,7 @@
 //!
 //! One server answers at once. The other first writes and syncs, once for all who are waiting. An
 //! update is a round trip to each, and a lock is one to the first. They poll as our servers do, and
-//! so do their clients unless the load is paced.
+//! so does the [`Client`] here unless the load is paced.
 //!
 //! Our clients reach an instance only through the coordinator. So in a second floor, the first server
 //! relays the update's second round trip to the other.

@@ -49,7 +49,7 @@ impl Server {
         self.run_clients(self.config.clone(), load, idiom)
     }
 
-    /// Only the servers poll. That is how it goes when each client of one key is a process of its own.
+    /// Only the servers poll, as when each client is a process of its own, whose waits are too long to poll.
     pub fn run_sleeping_clients(&self, load: Load) -> Measured {
         self.run_clients(self.config.clone().poll_us(0), load, Idiom::Best)
     }
