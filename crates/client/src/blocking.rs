@@ -16,17 +16,9 @@
 //! # }
 //! ```
 
-use crate::{Acquire, Config, Delegation, Error, KeyPage, Loss, Options, TokenView};
+use crate::{Acquire, Config, Delegation, Error, KeyPage, Loss, Options, Runtime, TokenView};
+use std::ops::ControlFlow::{Break, Continue};
 use std::{sync::Arc, time::Duration};
-use tokio::runtime::{Builder, Handle};
-use tokio::sync::oneshot;
-
-/// The thread that drives the connection. It ends with the last client or guard.
-#[derive(Debug)]
-struct Runtime {
-    handle: Handle,
-    _running: oneshot::Sender<()>,
-}
 
 /// See [`crate::Client`]. Its calls panic inside an async runtime, as all blocking on a future does.
 #[derive(Clone, Debug)]
@@ -45,14 +37,11 @@ pub struct Guard {
 
 impl Client {
     pub fn connect(config: impl Into<Config>) -> Result<Self, Error> {
-        let no_thread =
-            |error| Error::Unreachable(format!("cannot start the client's thread: {error}"));
-        let runtime = Builder::new_current_thread().enable_all().build().map_err(no_thread)?;
-        let (handle, (_running, stopped)) = (runtime.handle().clone(), oneshot::channel());
-        let thread = std::thread::Builder::new().name("redistinto".into());
-        thread.spawn(move || runtime.block_on(stopped)).map_err(no_thread)?;
-        let client = handle.block_on(crate::Client::connect_unbatched(config))?;
-        Ok(Self { client, runtime: Arc::new(Runtime { handle, _running }) })
+        let runtime = Runtime::start().map_err(|error| {
+            Error::Unreachable(format!("cannot start the client's thread: {error}"))
+        })?;
+        let client = runtime.block_on(crate::Client::connect_unbatched(config))?;
+        Ok(Self { client, runtime: Arc::new(runtime) })
     }
 
     pub fn lock(&self, key: &str) -> Result<Guard, Error> {
@@ -64,16 +53,16 @@ impl Client {
     }
 
     pub fn lock_with(&self, key: &str, options: Options) -> Result<Guard, Error> {
-        let guard = self.runtime.handle.block_on(self.client.lock_with(key, options))?;
+        let guard = self.runtime.block_on(self.client.lock_with(key, options))?;
         Ok(Guard { guard, runtime: self.runtime.clone() })
     }
 
     pub fn get(&self, key: &str) -> Result<Option<String>, Error> {
-        self.runtime.handle.block_on(self.client.get(key))
+        self.runtime.block_on(self.client.get(key))
     }
 
     pub fn put(&self, key: &str, value: impl Into<String>) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.client.put(key, value))
+        self.runtime.block_on(self.client.put(key, value))
     }
 
     pub fn update(
@@ -88,41 +77,47 @@ impl Client {
         &self,
         key: &str,
         options: Options,
-        change: impl FnMut(Option<&str>) -> Option<String>,
+        mut change: impl FnMut(Option<&str>) -> Option<String>,
     ) -> Result<Option<String>, Error> {
-        self.runtime.handle.block_on(self.client.update_with(key, options, change))
+        let mut attempt = self.runtime.block_on(self.client.begin_update(key, options))?;
+        loop {
+            match self.runtime.block_on(attempt.apply(&mut change))? {
+                Continue(next) => attempt = next,
+                Break(value) => return Ok(value),
+            }
+        }
     }
 
     pub fn delete(&self, key: &str) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.client.delete(key))
+        self.runtime.block_on(self.client.delete(key))
     }
 
     pub fn delete_under(&self, grant: &Delegation, release: bool) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.client.delete_under(grant, release))
+        self.runtime.block_on(self.client.delete_under(grant, release))
     }
 
     pub fn keys(&self, prefix: &str, after: Option<&str>, limit: usize) -> Result<KeyPage, Error> {
-        self.runtime.handle.block_on(self.client.keys(prefix, after, limit))
+        self.runtime.block_on(self.client.keys(prefix, after, limit))
     }
 
     pub fn get_under(&self, grant: &Delegation) -> Result<Option<String>, Error> {
-        self.runtime.handle.block_on(self.client.get_under(grant))
+        self.runtime.block_on(self.client.get_under(grant))
     }
 
     pub fn write_under(&self, grant: &Delegation, value: impl Into<String>) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.client.write_under(grant, value))
+        self.runtime.block_on(self.client.write_under(grant, value))
     }
 
     pub fn acquire(&self, key: &str, acquire: Acquire) -> Result<Delegation, Error> {
-        self.runtime.handle.block_on(self.client.acquire(key, acquire))
+        self.runtime.block_on(self.client.acquire(key, acquire))
     }
 
     pub fn renew(&self, grant: &Delegation, ttl: Option<Duration>) -> Result<Duration, Error> {
-        self.runtime.handle.block_on(self.client.renew(grant, ttl))
+        self.runtime.block_on(self.client.renew(grant, ttl))
     }
 
     pub fn release(&self, grant: &Delegation) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.client.release(grant))
+        self.runtime.block_on(self.client.release(grant))
     }
 
     pub fn write_and_release_under(
@@ -130,35 +125,35 @@ impl Client {
         grant: &Delegation,
         value: impl Into<String>,
     ) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.client.write_and_release_under(grant, value))
+        self.runtime.block_on(self.client.write_and_release_under(grant, value))
     }
 
     pub fn token(&self, key: &str) -> Result<Option<TokenView>, Error> {
-        self.runtime.handle.block_on(self.client.token(key))
+        self.runtime.block_on(self.client.token(key))
     }
 
     pub fn locks(&self) -> Result<Vec<TokenView>, Error> {
-        self.runtime.handle.block_on(self.client.locks())
+        self.runtime.block_on(self.client.locks())
     }
 
     pub fn unlock(&self, key: &str) -> Result<String, Error> {
-        self.runtime.handle.block_on(self.client.unlock(key))
+        self.runtime.block_on(self.client.unlock(key))
     }
 
     pub fn unlock_fence(&self, key: &str, fence: u64) -> Result<String, Error> {
-        self.runtime.handle.block_on(self.client.unlock_fence(key, fence))
+        self.runtime.block_on(self.client.unlock_fence(key, fence))
     }
 
     pub fn forget(&self, instance: &str) -> Result<usize, Error> {
-        self.runtime.handle.block_on(self.client.forget(instance))
+        self.runtime.block_on(self.client.forget(instance))
     }
 
     pub fn health(&self) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.client.health())
+        self.runtime.block_on(self.client.health())
     }
 
     pub fn close(self) {
-        self.runtime.handle.block_on(self.client.close());
+        self.runtime.block_on(self.client.close());
     }
 }
 
@@ -176,27 +171,27 @@ impl Guard {
     }
 
     pub fn get(&self) -> Result<Option<String>, Error> {
-        self.runtime.handle.block_on(self.guard.get())
+        self.runtime.block_on(self.guard.get())
     }
 
     pub fn write(&self, value: impl Into<String>) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.guard.write(value))
+        self.runtime.block_on(self.guard.write(value))
     }
 
     pub fn write_and_release(self, value: impl Into<String>) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.guard.write_and_release(value))
+        self.runtime.block_on(self.guard.write_and_release(value))
     }
 
     pub fn delete(&self) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.guard.delete())
+        self.runtime.block_on(self.guard.delete())
     }
 
     pub fn delete_and_release(self) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.guard.delete_and_release())
+        self.runtime.block_on(self.guard.delete_and_release())
     }
 
     pub fn release(self) -> Result<(), Error> {
-        self.runtime.handle.block_on(self.guard.release())
+        self.runtime.block_on(self.guard.release())
     }
 
     pub fn loss(&self) -> Option<Loss> {
@@ -209,6 +204,6 @@ impl Guard {
 
     /// Blocks until the lock is lost.
     pub fn lost(&self) -> Loss {
-        self.runtime.handle.block_on(self.guard.lost())
+        self.runtime.block_on(self.guard.lost())
     }
 }

@@ -47,6 +47,7 @@ mod error;
 mod guard;
 mod handle;
 mod options;
+mod runtime;
 mod shared;
 mod update;
 
@@ -62,4 +63,5 @@ pub use redistinto_core::client::Loss;
 pub use redistinto_protocol::console::{Awaited, TokenView, WaiterView};
 pub use redistinto_protocol::messages::bulk::Summary;
 pub use redistinto_protocol::{Cause, Failure, FailureKind, Who};
+pub use runtime::Runtime;
 pub use update::Attempt;

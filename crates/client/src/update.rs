@@ -4,6 +4,7 @@ use crate::delegation::parse_key;
 use crate::{Client, Error, FailureKind, Guard, Options};
 use redistinto_protocol::messages::client::{Call, Wait};
 use redistinto_protocol::{Key, Value};
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant};
 
 /// An update that was granted in time and must run again waits at least this long for its next turn.
@@ -48,11 +49,9 @@ impl Client {
     ) -> Result<Option<String>, Error> {
         let mut attempt = self.begin_update(key, options).await?;
         loop {
-            let new = change(attempt.value());
-            let result = new.as_deref().or(attempt.value()).map(String::from);
-            match attempt.commit(new).await? {
-                Some(next) => attempt = next,
-                None => return Ok(result),
+            match attempt.apply(&mut change).await? {
+                Continue(next) => attempt = next,
+                Break(value) => return Ok(value),
             }
         }
     }
@@ -99,6 +98,16 @@ impl Update {
 impl Attempt {
     pub fn value(&self) -> Option<&str> {
         self.read.as_ref().map(Value::as_str)
+    }
+
+    /// Calls `change` at once. The future commits its result, and ends with the key's value or the next attempt.
+    pub(crate) fn apply(
+        self,
+        change: impl FnOnce(Option<&str>) -> Option<String>,
+    ) -> impl Future<Output = Result<ControlFlow<Option<String>, Self>, Error>> {
+        let new = change(self.value());
+        let value = new.as_deref().or(self.value()).map(String::from);
+        async { Ok(self.commit(new).await?.map_or(Break(value), Continue)) }
     }
 
     /// Returns the next attempt if this one was refused because the value that it read did not last.

@@ -2,11 +2,10 @@
 
 use crate::errors::{exception, forked};
 use crate::fork::ProcessLocal;
-use crate::runtime::Runtime;
 use crate::wakeups::Wakeups;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::{IntoPyObjectExt, prelude::*};
-use redistinto_client::Error;
+use redistinto_client::{Error, Runtime};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll};

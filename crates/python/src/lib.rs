@@ -12,7 +12,6 @@ mod errors;
 mod fork;
 mod grant;
 mod guard;
-mod runtime;
 mod seconds;
 mod session;
 mod wakeups;

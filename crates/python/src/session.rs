@@ -1,7 +1,6 @@
 //! What a connection, its guards and its calls share.
 
-use crate::runtime::Runtime;
-use redistinto_client::{Client, Config, Error, Guard, Options};
+use redistinto_client::{Client, Config, Error, Guard, Options, Runtime};
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};

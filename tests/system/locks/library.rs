@@ -1,6 +1,6 @@
 //! The client crate against real servers.
 
-use redistinto_client::{Client, Config, Error, FailureKind, Loss, Options};
+use redistinto_client::{Client, Config, Error, FailureKind, Loss, Options, blocking};
 use redistinto_testkit::{Cluster, Relay, Signal};
 use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
@@ -78,7 +78,7 @@ fn a_guard_dropped_as_its_runtime_ends_still_releases() {
     runtime
         .block_on(async { drop(Client::connect(&cluster.address).await.unwrap().lock("k").await) });
     drop(runtime);
-    let blocking = redistinto_client::blocking::Client::connect(&cluster.address).unwrap();
+    let blocking = blocking::Client::connect(&cluster.address).unwrap();
     drop(blocking.lock_with("k", Options::new().timeout(redistinto_testkit::TIMEOUT)).unwrap());
     drop(blocking);
     cluster.redistinto(&["lock", "k", "true"]).exits(0);
@@ -106,11 +106,46 @@ fn a_raw_value_is_copied_byte_for_byte() {
 #[test]
 fn a_delegated_grant_opens_no_other_key_of_its_connection() {
     let cluster = Cluster::with_instance(&[]);
-    let client = redistinto_client::blocking::Client::connect(&cluster.address).unwrap();
+    let client = blocking::Client::connect(&cluster.address).unwrap();
     let (lent, other) = (client.lock("lent").unwrap(), client.lock("other").unwrap());
     let text = lent.delegate().encode();
     let altered = format!("rdgrant{}:{}:other", other.fence(), text.split(':').nth(1).unwrap());
     let written = client.write_under(&altered.parse().unwrap(), "x");
     assert_eq!(written, Err(redistinto_client::Error::Lost(redistinto_client::Loss::Over)));
     client.write_under(&text.parse().unwrap(), "x").unwrap();
+}
+
+/// Calls `work` until a renewal is answered, which raises the time that is left.
+fn until_renewed(guard: &blocking::Guard, work: impl Fn()) {
+    let mut before = guard.time_left();
+    loop {
+        work();
+        assert_eq!(guard.loss(), None);
+        let left = guard.time_left();
+        if left > std::mem::replace(&mut before, left) {
+            return;
+        }
+    }
+}
+
+#[test]
+fn a_blocking_client_renews_while_its_caller_computes_or_never_has_to_wait() {
+    let cluster = Cluster::with_instance(&["--lease-s", "5"]);
+    let client = blocking::Client::connect(&cluster.address).unwrap();
+    let guard = client.lock("held").unwrap();
+    until_renewed(&guard, || assert_eq!(guard.get(), Ok(None)));
+    let slow = |_: Option<&str>| {
+        until_renewed(&guard, std::thread::yield_now);
+        Some("new".into())
+    };
+    assert_eq!(client.update("k", slow), Ok(Some("new".into())));
+}
+
+#[tokio::test]
+async fn a_blocking_guard_can_be_dropped_in_async_code() {
+    let cluster = Cluster::start(&["--lease-s", "3600"]);
+    let address = cluster.address.clone();
+    let lock = move || blocking::Client::connect(&address)?.lock("k");
+    drop(tokio::task::spawn_blocking(lock).await.unwrap().unwrap());
+    cluster.redistinto(&["lock", "k", "--", "true"]).exits(0);
 }
