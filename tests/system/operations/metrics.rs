@@ -69,7 +69,7 @@ fn leases_that_are_not_on_record_count_as_one_awaited_session() {
     let (mut cluster, api) = cluster();
     reaches(&api, &[("awaited_sessions", 0.0)]);
     cluster.coordinator.signal(Signal::KILL).finish();
-    std::fs::remove_dir_all(cluster.path("data/coordinator")).unwrap();
+    std::fs::remove_dir_all(cluster.dir().join("data/coordinator")).unwrap();
     let api = Api::of(cluster.restart_coordinator(&HTTP));
     reaches(&api, &[("awaited_sessions", 1.0), ("healthy", 0.0)]);
 }
