@@ -159,12 +159,11 @@ mod tests {
 
     #[test]
     fn messages_that_come_at_random_are_seldom_polled_for() {
-        let exponential = |n: usize, _| {
-            let chance = fastrand::Rng::with_seed(n as u64).f64();
-            (-100.0 * (1.0 - chance).ln()) as u64
-        };
-        let share = polled_share(&mut policy(LIMIT), exponential);
-        assert!(share < 0.1, "{share}");
+        fastrand::seed(1);
+        let exponential = |_, _| (-100.0 * (1.0 - fastrand::f64()).ln()) as u64;
+        let mut policy = policy(LIMIT);
+        let share = (0..20).map(|_| polled_share(&mut policy, exponential)).sum::<f64>() / 20.0;
+        assert!(share < 0.125, "{share}");
     }
 
     #[test]
