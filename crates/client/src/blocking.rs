@@ -62,7 +62,7 @@ impl Client {
     }
 
     pub fn put(&self, key: &str, value: impl Into<String>) -> Result<(), Error> {
-        self.runtime.block_on(self.client.put(key, value))
+        self.runtime.block_on(self.client.put(key, value.into()))
     }
 
     pub fn update(
@@ -105,7 +105,7 @@ impl Client {
     }
 
     pub fn write_under(&self, grant: &Delegation, value: impl Into<String>) -> Result<(), Error> {
-        self.runtime.block_on(self.client.write_under(grant, value))
+        self.runtime.block_on(self.client.write_under(grant, value.into()))
     }
 
     pub fn acquire(&self, key: &str, acquire: Acquire) -> Result<Delegation, Error> {
@@ -125,7 +125,7 @@ impl Client {
         grant: &Delegation,
         value: impl Into<String>,
     ) -> Result<(), Error> {
-        self.runtime.block_on(self.client.write_and_release_under(grant, value))
+        self.runtime.block_on(self.client.write_and_release_under(grant, value.into()))
     }
 
     pub fn token(&self, key: &str) -> Result<Option<TokenView>, Error> {
@@ -175,11 +175,11 @@ impl Guard {
     }
 
     pub fn write(&self, value: impl Into<String>) -> Result<(), Error> {
-        self.runtime.block_on(self.guard.write(value))
+        self.runtime.block_on(self.guard.write(value.into()))
     }
 
     pub fn write_and_release(self, value: impl Into<String>) -> Result<(), Error> {
-        self.runtime.block_on(self.guard.write_and_release(value))
+        self.runtime.block_on(self.guard.write_and_release(value.into()))
     }
 
     pub fn delete(&self) -> Result<(), Error> {

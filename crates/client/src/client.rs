@@ -36,7 +36,7 @@ impl Client {
     }
 
     /// Like [`connect`](Self::connect), but each request and release is written at once, and not when
-    /// the runtime next runs. For callers outside that runtime, such as a binding to another language.
+    /// the runtime next runs. For callers that do not keep it running, such as a binding to another language.
     pub async fn connect_unbatched(config: impl Into<Config>) -> Result<Self, Error> {
         Self::open(config.into(), true).await
     }

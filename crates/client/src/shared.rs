@@ -29,7 +29,7 @@ pub struct Shared {
 pub struct State {
     pub session: TaskSession,
     pub sender: Sender,
-    /// Write at once, for callers that are not on the driver's thread anyway.
+    /// Write at once, because the runtime may not run again soon.
     eager: bool,
     /// Why there is no connection, while there is none.
     pub cause: Option<String>,

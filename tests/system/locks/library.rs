@@ -139,6 +139,15 @@ fn a_blocking_client_renews_while_its_caller_computes_or_never_has_to_wait() {
         Some("new".into())
     };
     assert_eq!(client.update("k", slow), Ok(Some("new".into())));
+
+    struct Slow<'a>(&'a blocking::Guard);
+    impl From<Slow<'_>> for String {
+        fn from(Slow(guard): Slow<'_>) -> Self {
+            until_renewed(guard, std::thread::yield_now);
+            "converted".into()
+        }
+    }
+    assert_eq!(guard.write(Slow(&guard)), Ok(()));
 }
 
 #[tokio::test]
