@@ -23,9 +23,18 @@ const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 /// Far more than a credentials file has, so that a wrong path or an endless pipe is not read whole.
 pub const CREDENTIALS_BYTES: u64 = 64 << 10;
 
+fn remedy(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::PermissionDenied => {
+            "Give it to this user, or to root and this user's group with mode 640"
+        }
+        _ => "`redistinto keygen FILE` makes one",
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum CredentialsError {
-    #[error("cannot read the credentials file {}: {cause}. `redistinto keygen FILE` makes one", path.display())]
+    #[error("cannot read the credentials file {}: {cause}. {}", path.display(), remedy(cause))]
     Read { path: PathBuf, cause: io::Error },
     #[error("{} is no credentials file: {cause}. Copy it again, or make one with `redistinto keygen FILE`", path.display())]
     Invalid { path: PathBuf, cause: String },
@@ -187,6 +196,13 @@ mod tests {
             client.get_ref().1.handshake_kind()
         };
         assert_eq!([handshake().await, handshake().await], [Some(Full), Some(Resumed)]);
+    }
+
+    #[test]
+    fn a_file_that_is_there_but_forbidden_is_not_to_be_made_again() {
+        let cause = io::ErrorKind::PermissionDenied.into();
+        let said = CredentialsError::Read { path: "cluster.pem".into(), cause }.to_string();
+        assert!(said.contains("mode 640") && !said.contains("keygen"), "{said}");
     }
 
     #[test]
