@@ -1,7 +1,7 @@
 //! The client crate against real servers.
 
 use redistinto_client::{Client, Config, Error, FailureKind, Loss, Options, blocking};
-use redistinto_testkit::{Cluster, Relay, Signal};
+use redistinto_testkit::{Cluster, Relay, Signal, eventually};
 use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 
@@ -118,14 +118,12 @@ fn a_delegated_grant_opens_no_other_key_of_its_connection() {
 /// Calls `work` until a renewal is answered, which raises the time that is left.
 fn until_renewed(guard: &blocking::Guard, work: impl Fn()) {
     let mut before = guard.time_left();
-    loop {
+    eventually("a renewal is answered", || {
         work();
         assert_eq!(guard.loss(), None);
         let left = guard.time_left();
-        if left > std::mem::replace(&mut before, left) {
-            return;
-        }
-    }
+        (left > std::mem::replace(&mut before, left)).then_some(())
+    });
 }
 
 #[test]
@@ -135,7 +133,7 @@ fn a_blocking_client_renews_while_its_caller_computes_or_never_has_to_wait() {
     let guard = client.lock("held").unwrap();
     until_renewed(&guard, || assert_eq!(guard.get(), Ok(None)));
     let slow = |_: Option<&str>| {
-        until_renewed(&guard, std::thread::yield_now);
+        until_renewed(&guard, || {});
         Some("new".into())
     };
     assert_eq!(client.update("k", slow), Ok(Some("new".into())));
@@ -143,7 +141,7 @@ fn a_blocking_client_renews_while_its_caller_computes_or_never_has_to_wait() {
     struct Slow<'a>(&'a blocking::Guard);
     impl From<Slow<'_>> for String {
         fn from(Slow(guard): Slow<'_>) -> Self {
-            until_renewed(guard, std::thread::yield_now);
+            until_renewed(guard, || {});
             "converted".into()
         }
     }
